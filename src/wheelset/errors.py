@@ -1,0 +1,93 @@
+"""The failures that users are meant to read. Anything else that escapes is a bug."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class WheelsetError(Exception):
+    """One or more problems, each a message and, where there is one, a remedy."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.problems = [(message, hint)]
+
+    def __str__(self) -> str:
+        lines = []
+        for message, hint in self.problems:
+            lines.append(f"error: {message}")
+            if hint:
+                lines.append(f"hint: {hint}")
+        return "\n".join(lines)
+
+
+class UsageError(WheelsetError):
+    """The call was wrong, as opposed to the project or the machine."""
+
+    exit_status = 2
+
+
+class Problems:
+    """Collects mistakes so that one run reports all of them."""
+
+    def __init__(self, kind: type[WheelsetError] = WheelsetError) -> None:
+        self.found: list[tuple[str, str | None]] = []
+        self._kind = kind
+
+    def add(self, message: str, hint: str | None = None) -> None:
+        if (message, hint) not in self.found:
+            self.found.append((message, hint))
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except WheelsetError as error:
+            for problem in error.problems:
+                self.add(*problem)
+
+    def raise_any(self) -> None:
+        if self.found:
+            error = self._kind(*self.found[0])
+            error.problems = self.found
+            raise error
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    import difflib
+
+    spellings = {name.lower(): name for name in known}
+    matches = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str]) -> str | None:
+    """A hint for a name that is not among the known ones."""
+    names = sorted(known)
+    if match := nearest(word, names):
+        return f'did you mean "{match}"?'
+    return f"use one of: {', '.join(names)}" if 0 < len(names) <= 16 else None
+
+
+def listing(items: Iterable[object], limit: int = 10) -> str:
+    """Indented lines to end a message with."""
+    lines = [f"\n  {item}" for item in items]
+    rest = f"\n  and {len(lines) - limit} more" if len(lines) > limit else ""
+    return "".join(lines[:limit]) + rest
+
+
+def from_os_error(error: OSError) -> WheelsetError:
+    import errno
+
+    hints = {
+        errno.ENOSPC: "free some space, or choose another folder with -o or build-dir",
+        errno.EFBIG: "raise the file size limit, or choose another file system",
+        errno.EACCES: "check the permissions, or choose another folder with -o or build-dir",
+        errno.EROFS: "choose a writable folder with -o or build-dir",
+        errno.ENOENT: "check the path's spelling",
+    }
+    where = f"{error.filename}: " if error.filename else ""
+    return WheelsetError(f"{where}{error.strerror or error}", hints.get(error.errno or 0))
