@@ -1,0 +1,1 @@
+"""Reading and writing zip files, wheels and compressed tar files."""

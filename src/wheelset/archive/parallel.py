@@ -1,0 +1,103 @@
+"""Work that runs on every core, yet is consumed in order and in bounded memory."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from wheelset.archive import codecs
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class OrderedPool:
+    """Runs jobs on threads, and hands each result to its consumer on the calling thread, in order."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._queue: deque[tuple[Future[Any] | None, Callable[..., object], int]] = deque()
+        self._held = 0
+        # Room for one whole file of the largest size, and for a few chunks per thread beside it.
+        self._budget = (24 + 4 * threads) << 20
+
+    def __enter__(self) -> OrderedPool:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        try:
+            if kind is None:
+                self.drain()
+        finally:
+            self._pool.shutdown(cancel_futures=True)
+
+    def submit(self, job: Callable[[], T], consume: Callable[[T], object], cost: int) -> None:
+        while self._queue and self._held + cost > self._budget:
+            self._consume_one()
+        self._held += cost
+        self._queue.append((self._pool.submit(job), consume, cost))
+
+    def then(self, action: Callable[[], object]) -> None:
+        """Run `action` once everything before it has been consumed."""
+        self._queue.append((None, action, 0))
+
+    def drain(self) -> None:
+        while self._queue:
+            self._consume_one()
+
+    def _consume_one(self) -> None:
+        future, consume, cost = self._queue.popleft()
+        self._held -= cost
+        if future is None:
+            consume()
+        else:
+            consume(future.result())
+
+
+def deflate_stream(
+    pool: OrderedPool,
+    compressor: codecs.Compressor,
+    blocks: Iterable[bytes],
+    write: Callable[[bytes], object],
+) -> None:
+    """Compress blocks side by side into one stream whose bytes do not depend on the number of threads."""
+    before = b""
+    for block in blocks:
+        pool.submit(partial(compressor.compress_chunk, block, before), write, len(block))
+        before = block[-codecs.WINDOW :]
+    pool.then(lambda: write(codecs.END_OF_STREAM))
+
+
+def batches(items: Iterable[T], size: Callable[[T], int], limit: int = 1 << 20) -> Iterator[list[T]]:
+    """Group small items, since a job costs more to hand over than a small file does to process."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        batch.append(item)
+        total += size(item) + 4096
+        if total >= limit:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def map_largest_first(
+    job: Callable[[T], R], items: Iterable[T], size: Callable[[T], int], threads: int
+) -> list[tuple[T, R]]:
+    """Each item with its result. The largest start first, so that none is left to finish alone."""
+    groups = list(batches(sorted(items, key=size, reverse=True), size, 4 << 20))
+    if len(groups) < 2 or threads < 2:
+        return [(item, job(item)) for group in groups for item in group]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return [
+            pair
+            for pairs in pool.map(lambda group: [(item, job(item)) for item in group], groups)
+            for pair in pairs
+        ]
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,79 @@
+"""Compressed members kept from the previous build, so that unchanged files are not compressed again.
+
+The store is the previous wheel itself (a hard link where possible) and an index into it. A member is
+reused only if the file's SHA-256 is the same and the stored bytes pass their own checksum, so a
+damaged store costs time and nothing else.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelset import storage
+from wheelset.archive import codecs
+from wheelset.archive.reader import FileSource
+from wheelset.content import BLOCK
+from wheelset.errors import WheelsetError
+
+FORMAT = 1
+
+
+class Stored(NamedTuple):
+    digest: str
+    size: int
+    method: int
+    crc: int
+    offset: int
+    packed_size: int
+    packed_crc: int
+
+
+class MemberStore:
+    def __init__(self, stem: Path, compressor: codecs.Compressor) -> None:
+        self._archive, self._index = stem.with_name(stem.name + ".zip"), stem.with_name(stem.name + ".index")
+        self._header = f"{FORMAT} {compressor}".encode()
+        self._source: FileSource | None = None
+        self._old: dict[str, Stored] = {}
+        self._new: list[Stored] = []
+        self.hits = 0
+        with suppress(OSError, ValueError, TypeError, WheelsetError):
+            header, checksum, body = self._index.read_bytes().split(b"\n", 2)
+            if header == self._header and int(checksum) == codecs.crc32(body):
+                self._source = FileSource(self._archive)
+                self._old = {row[0]: Stored(*row) for row in json.loads(body)}
+        self._sizes = {stored.size for stored in self._old.values()}
+
+    def may_hold(self, size: int) -> bool:
+        """False spares hashing a large file before compressing it."""
+        return size in self._sizes
+
+    def find(self, digest: str) -> Stored | None:
+        return self._old.get(digest)
+
+    def read(self, stored: Stored) -> bytes | None:
+        assert self._source is not None
+        data = self._source.read_at(stored.offset, stored.packed_size)
+        return data if len(data) == stored.packed_size and codecs.crc32(data) == stored.packed_crc else None
+
+    def blocks(self, stored: Stored) -> Iterator[bytes]:
+        """Unchecked: the caller compares their checksum with `packed_crc`."""
+        assert self._source is not None
+        for done in range(0, stored.packed_size, BLOCK):
+            yield self._source.read_at(stored.offset + done, min(BLOCK, stored.packed_size - done))
+
+    def remember(self, stored: Stored) -> None:
+        self._new.append(stored)
+
+    def save(self, archive: Path) -> None:
+        if self._source:
+            self._source.close()
+        body = json.dumps(self._new).encode()
+        with suppress(OSError):
+            self._archive.parent.mkdir(parents=True, exist_ok=True)
+            self._archive.unlink(missing_ok=True)
+            storage.link_or_copy(archive, self._archive)
+            storage.write_atomically(self._index, b"%s\n%d\n%s" % (self._header, codecs.crc32(body), body))

@@ -1,0 +1,73 @@
+"""Reproducible .tar.gz files, compressed on every core."""
+
+from __future__ import annotations
+
+import struct
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelset import report
+from wheelset.archive import codecs
+from wheelset.archive.parallel import OrderedPool, deflate_stream
+from wheelset.archive.writer import Packing
+from wheelset.content import BLOCK, Content
+
+# No name, no date, and an unknown system: nothing that differs between machines.
+_GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+_STORE = codecs.Compressor(("zlib", 0), ("zlib", 0))
+
+
+@dataclass(frozen=True)
+class TarItem:
+    name: str
+    content: Content
+    executable: bool = False
+    link_to: str | None = None
+
+
+def write_tarball(path: Path, items: list[TarItem], packing: Packing) -> None:
+    crc = size = 0
+
+    def summed(progress: report.Progress) -> Iterator[bytes]:
+        nonlocal crc, size
+        for block in _reblock(_tar_stream(items, packing.epoch)):
+            crc, size = codecs.crc32(block, crc), size + len(block)
+            progress.advance(len(block))
+            yield block
+
+    with (
+        path.open("wb") as file,
+        report.Progress("packing", sum(item.content.size for item in items)) as progress,
+    ):
+        file.write(_GZIP_HEADER)
+        with OrderedPool(packing.threads) as pool:
+            deflate_stream(pool, packing.compressor or _STORE, summed(progress), file.write)
+        file.write(struct.pack("<II", crc, size & 0xFFFFFFFF))
+
+
+def _tar_stream(items: list[TarItem], epoch: int) -> Iterator[bytes]:
+    for item in items:
+        info = tarfile.TarInfo(item.name)
+        info.mtime, info.mode = epoch, 0o755 if item.executable else 0o644
+        if item.link_to is None:
+            info.size = item.content.size
+        else:
+            info.type, info.linkname = tarfile.SYMTYPE, item.link_to
+        yield info.tobuf(tarfile.PAX_FORMAT, "utf-8")
+        if info.size:
+            yield from item.content.blocks()
+            yield bytes(-info.size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _reblock(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    buffer = bytearray()
+    for piece in pieces:
+        buffer += piece
+        while len(buffer) >= BLOCK:
+            yield bytes(buffer[:BLOCK])
+            del buffer[:BLOCK]
+    if buffer:
+        yield bytes(buffer)

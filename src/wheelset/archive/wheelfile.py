@@ -1,0 +1,188 @@
+"""Wheels on disk: the mapping between a manifest and the layout of a .whl file."""
+
+from __future__ import annotations
+
+import csv
+import io
+from pathlib import Path
+
+from wheelset import __version__, report
+from wheelset.archive.reader import Zipped, ZipReader
+from wheelset.archive.reuse import MemberStore
+from wheelset.archive.writer import Item, Packing, ZipWriter
+from wheelset.content import Generated
+from wheelset.errors import WheelsetError, listing
+from wheelset.manifest import METADATA, SCHEMES, Entry, Manifest
+from wheelset.names import escape
+from wheelset.wheel import Fields, Wheel, WheelName
+
+MAX_METADATA_SIZE = 256 << 20
+# A signature covers RECORD, so it cannot survive any edit.
+_REMADE = ("WHEEL", "RECORD", "RECORD.jws", "RECORD.p7s")
+
+
+def archive_name(path: str, stem: str) -> str:
+    if path[0] != "{":
+        return path
+    scheme, _, rest = path.partition("/")
+    if scheme == METADATA:
+        return f"{stem}.dist-info/{rest}"
+    return f"{stem}.data/{scheme[1:-1]}/{rest}" if scheme in SCHEMES else path
+
+
+def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None = None) -> dict[str, str]:
+    """Write the wheel and return each entry's hash. `reuse` is where compressed members are kept."""
+    stem = wheel.id.stem
+    entries = sorted(wheel.manifest, key=lambda entry: (entry.path.startswith(METADATA), entry.path))
+    items = [Item(archive_name(entry.path, stem), entry.content, entry.executable) for entry in entries]
+    items.append(Item(f"{stem}.dist-info/WHEEL", Generated(_wheel_file(wheel, packing))))
+    store = MemberStore(reuse, packing.compressor) if reuse and packing.compressor else None
+    with (
+        path.open("wb") as file,
+        report.Progress(wheel.id.name, sum(item.content.size for item in items)) as progress,
+    ):
+        writer = ZipWriter(file, packing, progress, store)
+        writer.write(items)
+        writer.write([_record(f"{stem}.dist-info/RECORD", items)])
+        writer.finish()
+    if store:
+        report.detail(f"reused {store.hits} compressed files of {len(items) + 1}")
+        store.save(path)
+    return {entry.path: item.digest for entry, item in zip(entries, items, strict=False)}
+
+
+def _wheel_file(wheel: Wheel, packing: Packing) -> str:
+    generator = wheel.generator or f"wheelset {__version__} ({packing.compressor or 'stored'})"
+    lines = [
+        "Wheel-Version: 1.0",
+        f"Generator: {generator}",
+        f"Root-Is-Purelib: {str(wheel.purelib).lower()}",
+    ]
+    lines += [f"Tag: {tag}" for tag in wheel.id.tag.expand()]
+    if wheel.id.build:
+        lines.append(f"Build: {wheel.id.build}")
+    return "\n".join(lines) + "\n"
+
+
+def _record(name: str, items: list[Item]) -> Item:
+    text = io.StringIO()
+    rows = [(item.name, item.digest, item.content.size) for item in items]
+    csv.writer(text, lineterminator="\n").writerows([*rows, (name, "", "")])
+    return Item(name, Generated(text.getvalue()))
+
+
+class WheelFile:
+    """An existing wheel. Opening it reads only the zip directory, WHEEL and RECORD."""
+
+    def __init__(self, archive: ZipReader, filename: str) -> None:
+        self.archive, self.filename = archive, filename
+        self.id = WheelName.parse(filename)
+        self.files = {
+            member.name: Zipped(archive, member) for member in archive.members if member.name[-1] != "/"
+        }
+        self.dist_info = self._find_dist_info()
+
+    @classmethod
+    def open(cls, path: Path) -> WheelFile:
+        return cls(ZipReader.open(path), path.name)
+
+    def text(self, name: str) -> str | None:
+        """A file of the dist-info folder."""
+        content = self.files.get(f"{self.dist_info}/{name}")
+        if content and content.size > MAX_METADATA_SIZE:
+            raise self._invalid(f"its {name} is larger than the limit of 256 MiB")
+        return content.read().decode(errors="surrogateescape") if content else None
+
+    def required_text(self, name: str) -> str:
+        text = self.text(name)
+        if text is None:
+            raise self._invalid(f"it has no {self.dist_info}/{name}")
+        return text
+
+    def load(self) -> Wheel:
+        """The wheel as a manifest whose entries are members of this file."""
+        self.required_text("METADATA")
+        fields = Fields(self.required_text("WHEEL"))
+        if fields.get("Wheel-Version").partition(".")[0] != "1":
+            raise self._invalid(
+                f'its Wheel-Version is "{fields.get("Wheel-Version")}", and only 1.x is known'
+            )
+        self._read_record()
+        remade = {f"{self.dist_info}/{name}" for name in _REMADE}
+        manifest = Manifest(
+            Entry(self._entry_path(name), content, self.filename, bool(content.member.mode & 0o111))
+            for name, content in self.files.items()
+            if name not in remade
+        )
+        return Wheel(
+            self.id,
+            manifest,
+            fields.get("Root-Is-Purelib").lower() == "true",
+            fields.get("Generator") or None,
+        )
+
+    def _entry_path(self, name: str) -> str:
+        top, _, rest = name.partition("/")
+        if top == self.dist_info:
+            return f"{METADATA}/{rest}"
+        if top.endswith(".data") and escape(top[:-5]) == escape(self.dist_info.removesuffix(".dist-info")):
+            scheme, _, rest = rest.partition("/")
+            if f"{{{scheme}}}" not in SCHEMES or not rest:
+                raise self._invalid(f"{name} is in no folder that installers know")
+            return f"{{{scheme}}}/{rest}"
+        if top in SCHEMES or top == METADATA:
+            raise self._invalid(f"the folder name {top} is reserved")
+        return name
+
+    def _read_record(self) -> None:
+        try:
+            rows = {
+                row[0]: row
+                for row in csv.reader(io.StringIO(self.required_text("RECORD"), newline=""))
+                if row
+            }
+        except csv.Error as error:
+            raise self._invalid(f"its RECORD is not CSV: {error}") from None
+        unhashed = {f"{self.dist_info}/{name}" for name in _REMADE[1:]}
+        faults = [
+            f"{name} is listed but absent"
+            for name in rows
+            if name not in self.files and not name.endswith("/")
+        ]
+        for name, content in self.files.items():
+            row = rows.get(name)
+            if name in unhashed:
+                continue
+            if row is None or len(row) != 3 or not row[1]:
+                faults.append(f"{name} is not listed with a hash")
+            elif row[2] not in ("", str(content.size)):
+                faults.append(f"{name} is listed with another size")
+            elif row[1].startswith("sha256="):
+                content.recorded = row[1].rstrip("=")
+            elif not _matches_other_hash(content, row[1]):
+                faults.append(f"{name} does not match its hash, or the hash is weaker than SHA-256")
+        if faults:
+            raise self._invalid("its RECORD does not describe its files:" + listing(faults))
+
+    def _find_dist_info(self) -> str:
+        folders = {name.partition("/")[0] for name in self.files if ".dist-info/" in name}
+        found = sorted(folder for folder in folders if folder.endswith(".dist-info"))
+        if len(found) != 1:
+            raise self._invalid(f"it has {len(found)} .dist-info folders, and must have one")
+        return found[0]
+
+    def _invalid(self, reason: str) -> WheelsetError:
+        return WheelsetError(f"{self.filename} is not a valid wheel: {reason}", "download or build it again")
+
+
+def _matches_other_hash(content: Zipped, recorded: str) -> bool:
+    import base64
+    import hashlib
+
+    algorithm, _, expected = recorded.partition("=")
+    if algorithm not in ("sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s"):
+        return False
+    hasher = hashlib.new(algorithm)
+    for block in content.blocks():
+        hasher.update(block)
+    return base64.urlsafe_b64encode(hasher.digest()).decode().rstrip("=") == expected.rstrip("=")
