@@ -1,0 +1,136 @@
+"""The manylinux and musllinux policies: which libraries, and how new a symbol, each tag allows.
+
+A test compares this table with auditwheel's, version by version.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+ALIASES = {
+    "manylinux1": "manylinux_2_5",
+    "manylinux2010": "manylinux_2_12",
+    "manylinux2014": "manylinux_2_17",
+}
+
+_GLIBC_MINORS = (5, 12, 17, 24, 26, 27, 28, 31, 34, 35, 36, 37, 38, 39, 40, 41)
+_FIRST_MINOR = {"x86_64": 5, "i686": 5, "riscv64": 31, "loongarch64": 36}
+
+# library: the first glibc 2.x policy that allows it
+_LIBRARIES = dict.fromkeys(
+    ["libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libanl.so.1", "libnsl.so.1",
+     "libutil.so.1", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1", "libz.so.1",
+     "libX11.so.6", "libXext.so.6", "libXrender.so.1", "libICE.so.6", "libSM.so.6", "libGL.so.1",
+     "libglib-2.0.so.0", "libgobject-2.0.so.0", "libgthread-2.0.so.0"], 5,
+) | {"libexpat.so.1": 12, "libmvec.so.1": 24}  # fmt: skip
+_LOADER = re.compile(r"ld-linux.*|ld64\.so\.\d|ld-musl-.*")
+_MUSL = re.compile(r"libc\.so|libc\.musl-.*|libz\.so\.1")
+
+# family: {first policy: newest version}. GLIBC itself follows the tag.
+_NEWEST = {
+    "CXXABI": {5: "1.3.1", 12: "1.3.3", 17: "1.3.7", 24: "1.3.10", 26: "1.3.11", 31: "1.3.12", 34: "1.3.13", 39: "1.3.15"},
+    "GLIBCXX": {5: "3.4.8", 12: "3.4.13", 17: "3.4.19", 24: "3.4.22", 26: "3.4.24", 31: "3.4.28", 34: "3.4.29",
+                35: "3.4.30", 39: "3.4.33"},
+    "GCC": {17: "4.7.0", 26: "7.0.0", 39: "14.0.0"},
+    "LIBATOMIC": {17: "1.0", 24: "1.2"},
+    "ZLIB": {12: "1.2.2.4", 17: "1.2.5.2", 26: "1.2.9", 37: "1.2.12"},
+}  # fmt: skip
+_NEWEST_BY_ARCH: dict[str, dict[str, dict[int, str | None]]] = {
+    "x86_64": {
+        "CXXABI": {26: "1.3.10", 27: "1.3.11"},
+        "GLIBCXX": {26: "3.4.22", 27: "3.4.24"},
+        "GCC": {5: "4.2.0", 12: "4.3.0", 17: "4.8.0", 26: "4.8.0", 27: "7.0.0", 35: "12.0.0"},
+        "LIBATOMIC": {17: None},
+        "ZLIB": {26: "1.2.5.2", 27: "1.2.9"},
+    },
+    "i686": {"GCC": {5: "4.2.0", 12: "4.5.0", 17: "4.8.0", 35: "12.0.0"}, "ZLIB": {36: "1.2.12"}},
+    # RHEL 7 for Arm, the base of manylinux2014, carries symbols of glibc 2.18.
+    "aarch64": {"GCC": {34: "11.0"}, "GLIBC": {17: "2.18", 24: None}, "ZLIB": {26: "1.2.9"}},
+    "s390x": {"LIBATOMIC": {17: None}},
+    "ppc64": {"GCC": {17: "4.8.0"}},
+    "loongarch64": {"GLIBCXX": {39: "3.4.32", 40: "3.4.33"}},
+}
+_NAMED_VERSIONS = {"CXXABI_TM_1": 17, "CXXABI_FLOAT128": 24, "GLIBC_ABI_DT_RELR": 36}
+
+# Symbols that old systems lack although their version, or the lack of one, says otherwise.
+_LATE_SYMBOLS = {
+    "libc.so.6": dict.fromkeys(
+        ["__cxa_thread_atexit_impl", "__issignaling", "__issignalingf", "__issignalingl",
+         "pthread_getattr_default_np", "pthread_setattr_default_np"], 24),
+    "libz.so.1": {"uncompress2": 34, "crc32_combine_gen": 37, "crc32_combine_gen64": 37, "crc32_combine_op": 37},
+}  # fmt: skip
+
+
+@dataclass(frozen=True, order=True)
+class Policy:
+    libc: str
+    version: tuple[int, int]
+    arch: str
+
+    @classmethod
+    def parse(cls, tag: str) -> Policy | None:
+        for alias, name in ALIASES.items():
+            tag = tag.replace(f"{alias}_", f"{name}_")
+        match = re.fullmatch(r"(many|musl)linux_(\d+)_(\d+)_(\w+)", tag)
+        return match and cls(
+            "glibc" if match[1] == "many" else "musl", (int(match[2]), int(match[3])), match[4]
+        )
+
+    def __str__(self) -> str:
+        return f"{'many' if self.libc == 'glibc' else 'musl'}linux_{self.version[0]}_{self.version[1]}_{self.arch}"
+
+    @property
+    def spellings(self) -> list[str]:
+        return [
+            str(self),
+            *(
+                f"{alias}_{self.arch}"
+                for alias, name in ALIASES.items()
+                if f"{name}_{self.arch}" == str(self)
+            ),
+        ]
+
+    def allows_library(self, name: str) -> bool:
+        if _LOADER.fullmatch(name):
+            return True
+        return (
+            bool(_MUSL.fullmatch(name))
+            if self.libc == "musl"
+            else _LIBRARIES.get(name, 999) <= self.version[1]
+        )
+
+    def allows_version(self, name: str) -> bool:
+        family, _, number = name.partition("_")
+        if self.libc == "musl" or (family != "GLIBC" and family not in _NEWEST):
+            return True
+        if name in _NAMED_VERSIONS:
+            return _NAMED_VERSIONS[name] <= self.version[1]
+        number = re.sub(r"^(LDBL|IEEE128|ARM)_", "", number)
+        newest = self._newest(family)
+        return bool(
+            newest and re.fullmatch(r"\d{1,9}(\.\d{1,9})*", number) and _numbers(number) <= _numbers(newest)
+        )
+
+    def missing_symbols(self, library: str, imports: frozenset[str]) -> list[str]:
+        late = _LATE_SYMBOLS.get(library, {}) if self.libc == "glibc" else {}
+        return [name for name, first in late.items() if first > self.version[1] and name in imports]
+
+    def _newest(self, family: str) -> str | None:
+        steps = {**_NEWEST.get(family, {}), **_NEWEST_BY_ARCH.get(self.arch, {}).get(family, {})}
+        newest = steps.get(max((first for first in steps if first <= self.version[1]), default=0))
+        return newest or (f"2.{self.version[1]}" if family == "GLIBC" else None)
+
+
+def policies(libc: str, arch: str) -> list[Policy]:
+    """Every policy for a C library and a processor, the most portable first."""
+    if libc == "musl":
+        # musl has no symbol versions, and 1.1 has reached its end of life.
+        return [Policy(libc, (1, 2), arch)]
+    # PEP 600 defines a tag for every glibc, so later ones continue with the last known limits.
+    minors = (*_GLIBC_MINORS, *range(_GLIBC_MINORS[-1] + 1, 60))
+    return [Policy(libc, (2, minor), arch) for minor in minors if minor >= _FIRST_MINOR.get(arch, 17)]
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
