@@ -1,0 +1,319 @@
+"""Every key of `[tool.wheelset]`. Validation, the reference page and the JSON schema all come from here."""
+
+from typing import Any
+
+from wheelset.config import values
+from wheelset.config.table import REQUIRED, Table, key
+
+Scalar = bool | int | str
+Conditions = dict[str, Scalar | list[Scalar]]
+
+USES = ("torch", "torch-stable", "pybind11", "numpy", "openmp", "mpi")
+
+
+class Required(Table):
+    """A file that the wheel must hold."""
+
+    pattern: str = key(REQUIRED, "A glob on paths in the wheel.")
+    hint: str | None = key(None, "What to tell the user when nothing matches.")
+
+
+class Sdist(Table):
+    """Changes to the files of the sdist."""
+
+    include: list[str] = key([], "Globs of more files, even ignored ones. Each must match.")
+    exclude: list[str] = key([], "Files to leave out, in gitignore syntax.")
+
+
+class VersionSource(Table):
+    """Where a dynamic version comes from."""
+
+    file: str | None = key(None, "A file with a bare version, or a `.py` file that assigns `__version__`.")
+    regex: str | None = key(
+        None, "Finds the version in `file`, as the group `value`.", convert=values.version_regex
+    )
+    git: bool = key(False, "Take the version from the latest git tag.")
+    nightly: str = key("date", "The form of nightly versions.", choices=("date", "date+run"))
+
+
+class Option(Table):
+    """A switch or choice that users set by `-C NAME=VALUE` or the variable `NAME`."""
+
+    default: Scalar = key(REQUIRED, 'Its value when nobody sets it. With `"auto"`, CMake decides.')
+    help: str = key("", "Shown by `--help` and in the summary.")
+    choices: list[str] = key([], "The allowed values.")
+
+
+class Command(Table):
+    """Another build system, or a generator."""
+
+    run: list[str] = key(
+        REQUIRED, "The program and its arguments. No shell is involved.", convert=values.not_empty
+    )
+    inputs: list[str] = key([], "Globs of what it reads.")
+    outputs: list[str] = key(
+        [], "Globs of what it writes. With `inputs`, it is skipped while both are unchanged."
+    )
+    cwd: str = key(".", "Where it runs.")
+    env: dict[str, str] = key({}, "More variables. It also gets every option as a variable.")
+    stage: str = key(
+        "before", "Whether it runs before CMake or after the extensions.", choices=("before", "after")
+    )
+
+
+class CMake(Table):
+    """The CMake build. On when `CMakeLists.txt` exists; `cmake = false` turns it off."""
+
+    source_dir: str = key(".", "The folder that holds `CMakeLists.txt`.")
+    version: str | None = key(
+        None, "The CMake versions that work, such as `>=3.28`.", convert=values.specifier
+    )
+    defines: dict[str, Scalar | list[str]] = key({}, "Cache variables. Options are passed as well.")
+    forward_env: list[str] = key([], "Patterns of variables to pass as defines.")
+    args: list[str] = key([], "More arguments for the configure step.")
+    preset: str | None = key(None, "A configure preset.")
+    generator: str | None = key(
+        None, "The generator. The default is `CMAKE_GENERATOR`, then the preset's, then Ninja."
+    )
+    targets: list[str] = key([], "The targets to build; all by default.")
+    components: list[str] = key([], "The components to install; all by default.")
+    install: bool = key(True, "Whether to install. Without it, `files` rules pick from `{cmake}`.")
+    install_dir: str = key("", "The install prefix, inside site-packages.", convert=values.wheel_folder)
+
+
+class Flags(Table):
+    """Compiler flags by language."""
+
+    c: list[str] = key([], "For C, and for C that Cython writes.")
+    cxx: list[str] = key([], "For C++.")
+    cuda: list[str] = key([], "For nvcc.")
+    hip: list[str] = key([], "For hipcc.")
+    cython: list[str] = key([], "For Cython. `--cplus` makes it write C++.")
+
+
+class Compilers(Table):
+    """Compilers for one extension, in place of `CC` and `CXX`."""
+
+    c: str | None = key(None, "The C compiler.")
+    cxx: str | None = key(None, "The C++ compiler.")
+
+
+class Extension(Table):
+    """An extension module built without CMake. Entries with one `name` merge."""
+
+    name: str = key(REQUIRED, "The module's import name.", convert=values.module_name)
+    sources: list[str] = key([], "Globs of C, C++, CUDA, HIP and Cython files. `!` takes matches out.")
+    uses: list[str] = key([], "What it is built against.", choices=USES)
+    include_dirs: list[str] = key([], "Folders of headers.")
+    defines: dict[str, Scalar] | list[str] = key(
+        {},
+        'Macros, as a table or as `"NAME=VALUE"` strings. `true` is 1 and `false` is 0.',
+        convert=values.macros,
+    )
+    flags: Flags = key(Flags(), "Compiler flags.")
+    libraries: list[str] = key([], "Libraries to link, by name or by path.")
+    library_dirs: list[str] = key([], "Folders of libraries.")
+    link_flags: list[str] = key([], "Linker flags.")
+    compiler: Compilers = key(Compilers(), "Compilers.")
+    cuda_archs: list[str] | str = key(
+        [], "GPU architectures, unless `TORCH_CUDA_ARCH_LIST` is set; same syntax.", convert=values.as_list
+    )
+    rdc: bool = key(
+        False,
+        "Relocatable device code, so that kernels can call across files. `-rdc=true` in the flags says the same.",
+    )
+    rocm_archs: list[str] | str = key(
+        [], "GPU architectures, unless `PYTORCH_ROCM_ARCH` is set.", convert=values.as_list
+    )
+    torch_minimum: str | None = key(
+        None, "With `torch-stable`, the oldest torch to run on.", convert=values.major_minor
+    )
+
+
+class Files(Table):
+    """Files from anywhere, prebuilt binaries included."""
+
+    from_: str = key(REQUIRED, "A file, a folder or a glob. Paths keep their shape below the first wildcard.")
+    to: str = key(
+        REQUIRED,
+        "The folder in the wheel. May start with `{scripts}`, `{headers}` or `{data}`.",
+        convert=values.wheel_folder,
+    )
+    rename: str | None = key(None, "A new name for the one file that `from` matches.")
+    optional: bool = key(False, "Whether matching nothing is acceptable.")
+    hint: str | None = key(None, "What to tell the user when nothing matches.")
+
+
+class FromWheel(Table):
+    """A library that another distribution supplies."""
+
+    pattern: str = key(REQUIRED, "A glob on the names that binaries ask for.")
+    requirement: str = key(REQUIRED, "The distribution. It joins the wheel's requirements.")
+    dir: str | None = key(
+        None,
+        "Its folder in site-packages. Found by itself if the distribution is installed.",
+        convert=values.wheel_folder,
+    )
+    extra: str | None = key(None, "Require it only with this extra. A system copy serves otherwise.")
+
+
+class Preload(Table):
+    """Libraries to load at import, though nothing links to them."""
+
+    name: str = key(REQUIRED, "The group's name, for the loader's `available` and `error`.")
+    libraries: list[str] = key(REQUIRED, "File names, in the order to load them.", convert=values.not_empty)
+    global_: bool = key(False, "Make their symbols visible to all that loads later.")
+    optional: bool = key(False, "Whether the import survives a failure.")
+
+
+class Libraries(Table):
+    """Where needed shared libraries live."""
+
+    system: list[str] = key([], "Globs of names that are never bundled.")
+    dlopen: list[str] = key([], "Libraries opened by name at run time. They are bundled under that name.")
+    ignore: list[str] = key([], "Globs of binaries in the wheel to treat as plain data.")
+    search: list[str] = key([], "More folders in which to look for libraries to bundle.")
+    loader: str | None = key(
+        None, "The loader's module name, if the project imports it itself.", convert=values.module_name
+    )
+    clear_execstack: bool = key(False, "Clear the executable-stack flag of prebuilt libraries.")
+    from_wheel: list[FromWheel] = key([], "Libraries that other distributions supply.")
+    preload: list[Preload] = key([], "Groups of libraries to load at import.")
+
+
+class Precompiled(Table):
+    """Where binaries come from when nothing is compiled."""
+
+    stores: list[str] = key([], "Folders, find-links pages and simple indexes. Templates apply.")
+    inputs: list[str] = key(
+        [], "Globs of native sources that a build outside wheelset reads, so that they are compared too."
+    )
+    take: list[str] = key([], "Globs to take from a donor with no record, beyond its non-Python files.")
+
+
+class PartCMake(Table):
+    """How to build a part alone."""
+
+    targets: list[str] = key([], "The targets to build.")
+    components: list[str] = key([], "The components to install.")
+
+
+class Part(Table):
+    """Another distribution, made of some of the wheel's files."""
+
+    files: list[str] = key([], "Globs on paths in the wheel. `!` takes matches out.")
+    name: str | None = key(
+        None, "Its name. The default is its key, with the project's name replaced by the variant's."
+    )
+    package: str | None = key(None, "Move its files to this import package.", convert=values.identifier)
+    extra: str | None = key(None, "The main wheel needs it only with this extra.")
+    dependencies: list[str] = key([], "Its requirements. Naming another part pins that part.")
+    cmake: PartCMake = key(PartCMake(), "How to build it alone.")
+    prebuilt_defines: dict[str, Scalar] = key(
+        {}, "Defines for the rest of the build when `prebuilt-part` supplies it."
+    )
+
+
+def _required(items: list[Any]) -> list[Required]:
+    return [Required(pattern=item) if isinstance(item, str) else item for item in items]
+
+
+class Shape(Table):
+    """The keys that the top table, a variant and a `when` block share."""
+
+    name: str | None = key(None, "The name of release builds. Templates apply.")
+    local: str | None = key(None, 'The local version label of release builds, or `"none"`. Templates apply.')
+    local_suffix: str | None = key(None, "Joined to the label with a dot.")
+    version: VersionSource = key(VersionSource(), "Where a dynamic version comes from.")
+    readme: str | None = key(None, "The readme file.")
+    license_files: list[str] = key([], "Globs of more licence files.")
+    classifiers: list[str] = key([], "More classifiers.")
+    dependencies: list[str] = key([], "More requirements. Templates apply.")
+    extras: dict[str, list[str]] = key({}, "More optional requirements, by extra. Templates apply.")
+    requirements: list[str] = key([], "Requirements files, in pip's format.")
+    extras_requirements: dict[str, list[str]] = key({}, "Requirements files, by extra.")
+    url_requirements: str = key(
+        "keep", "`name` reduces a URL requirement to its name, as PyPI demands.", choices=("keep", "name")
+    )
+    pins: dict[str, str] = key(
+        {},
+        "Require build dependencies at the version built against.",
+        choices=("exact", "minor", "minimum", "local", "none"),
+    )
+    scripts: dict[str, str] = key({}, "More console scripts.")
+    entry_points: dict[str, dict[str, str]] = key({}, "More entry points, by group.")
+    build_requires: list[str] = key([], "More build requirements.")
+    packages: dict[str, str] | list[str] = key(
+        {},
+        "Folders or modules, or a table from import name to folder. The default is `src/NAME`, `NAME` or `python/NAME`.",
+        convert=values.packages,
+    )
+    exclude: list[str] = key([], "Paths in the wheel to leave out, in gitignore syntax.")
+    require: list[str | Required] = key(
+        [], "Globs that must each match a file in the wheel.", convert=_required
+    )
+    build_info: str | None = key(
+        None,
+        "The path in the wheel of a generated module that describes the build.",
+        convert=values.module_path,
+    )
+    python_tag: str | None = key(
+        None,
+        "Such as `cp310-abi3` or `py3-none`. The default follows from the binaries.",
+        convert=values.python_tag,
+    )
+    pure: bool | None = key(None, "`false` gives a platform tag to a wheel that has no binaries.")
+    max_size: str | int | None = key(
+        None, "The largest size of each wheel, such as `100 MiB`.", convert=values.size
+    )
+    toolkit: str | None = key(
+        None, "The GPU toolkit that is needed, such as `cuda` or `cuda>=13,<14`.", convert=values.toolkit
+    )
+    sdist: Sdist = key(Sdist(), "Changes to the files of the sdist.")
+    options: dict[str, Scalar | Option] = key({}, "Options, declared by a table. A bare value sets one.")
+    settings: dict[str, Scalar] = key({}, "The project's own defaults for settings.")
+    env: dict[str, str | dict[str, Scalar]] = key(
+        {}, "Variables that users already know. A name passes the value to that setting, option or variable; "
+        "a table sets its entries when the variable is true, or, if one is `{value}`, when it is set.",
+    )  # fmt: skip
+    commands: list[Command] = key([], "Other build systems, and generators.")
+    cmake: bool | CMake = key(True, "The CMake build.")
+    extensions: list[Extension] = key([], "Extension modules built without CMake.")
+    files: list[Files] = key([], "Files from anywhere.")
+    libraries: Libraries = key(Libraries(), "Where needed shared libraries live.")
+    precompiled: Precompiled = key(Precompiled(), "Where binaries come from when nothing is compiled.")
+    parts: dict[str, Part] = key({}, "More distributions, each made of some of the files.")
+
+    @property
+    def package_sources(self) -> dict[str, str]:
+        """Each package's path in the wheel, and its source. Reading has turned a list into this."""
+        assert isinstance(self.packages, dict)
+        return self.packages
+
+
+class When(Shape):
+    """Keys that apply while every `if` holds and no `unless` does."""
+
+    if_: Conditions = key({}, "Conditions that must all hold. A list means any of its values.")
+    unless: Conditions = key({}, "Conditions of which none may hold.")
+
+
+class Variant(Shape):
+    """A flavour of the project."""
+
+    default: bool = key(False, "Build this variant when none is named.")
+    properties: list[str] | None = key(
+        None, "Makes it a PEP 825 variant wheel: `namespace :: feature :: value` strings. Empty is the null variant.",
+        convert=values.properties,
+    )  # fmt: skip
+    when: list[When] = key([], "Blocks that apply to this variant only, after the top table's.")
+
+
+class Config(Shape):
+    """`[tool.wheelset]`."""
+
+    when: list[When] = key([], "Conditional blocks, applied in turn.")
+    variants: dict[str, Variant] = key({}, "The project's flavours.")
+    providers: dict[str, list[str]] = key(
+        {}, "For PEP 825 variants: the requirements of each namespace's provider plug-in."
+    )

@@ -1,0 +1,164 @@
+"""Settings: what whoever starts a build may choose, by flag, config setting or variable."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wheelset.config import values
+from wheelset.config.table import Key, Table, key
+from wheelset.errors import UsageError, suggest
+from wheelset.text import BOOLEAN_WORDS, as_boolean
+
+BUILD_TYPES = ("Release", "Debug", "RelWithDebInfo", "MinSizeRel")
+
+# Variables of other tools that wheelset honours, and that [tool.wheelset.env] may therefore set.
+HONOURED = (
+    "CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CUDAFLAGS", "HIPFLAGS", "CMAKE_ARGS", "CMAKE_GENERATOR",
+    "CMAKE_BUILD_PARALLEL_LEVEL", "MAX_JOBS", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CUDAHOSTCXX", "ROCM_HOME",
+    "ROCM_PATH", "TORCH_CUDA_ARCH_LIST", "PYTORCH_ROCM_ARCH", "MPICC", "MPICXX", "AUDITWHEEL_PLAT", "ARCHFLAGS",
+    "MACOSX_DEPLOYMENT_TARGET", "SOURCE_DATE_EPOCH",
+)  # fmt: skip
+
+
+def _positive(number: int) -> int:
+    if number < 1:
+        raise ValueError("must be at least 1")
+    return number
+
+
+def _nightly_run(text: str) -> str:
+    date, _, run = text.rpartition(".")
+    if not (run.isascii() and run.isdigit() and int(run) <= 999) or (
+        date and not (len(date) == 8 and date.isdigit())
+    ):
+        raise ValueError('must be a run from 0 to 999, alone or after a date, such as "3" or "20270105.3"')
+    return text
+
+
+def _donor(text: str) -> str | None:
+    """Scripts that had a switch for this meant the same version by it."""
+    switch = as_boolean(text)
+    return text if switch is None else "same" if switch else None
+
+
+def _toolkit_version(text: str) -> str:
+    return values.major_minor(text if "." in text else f"{text}.0")
+
+
+class Settings(Table):
+    """Each is a flag `--NAME`, a config setting `-C NAME=VALUE` and a variable `WHEELSET_NAME`."""
+
+    release: bool = key(False, "Make a release build from a hook.")
+    variant: str | None = key(
+        None, "The variant to build, or `auto` to pick by the toolkit and torch that are present."
+    )
+    part: str | None = key(None, "Build only this part. Implies `release`.")
+    name: str | None = key(None, "The name of a release build.")
+    name_suffix: str | None = key(None, "Joined to the name with a hyphen.")
+    version: str | None = key(None, "The version, in place of the project's.")
+    local: str | None = key(None, "The local version label of a release build; `none` drops it.")
+    build_number: int = key(1, "A number above 1 makes a post release.")
+    nightly: bool = key(False, "Make a dated development version.")
+    nightly_run: str | None = key(
+        None, "The nightly's run, 0 to 999, alone or as `DATE.RUN`.", convert=_nightly_run
+    )
+    extra_requires: str | None = key(None, "More requirements, separated by `|`.")
+    cuda_version: str | None = key(
+        None, "The CUDA version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
+    )
+    rocm_version: str | None = key(
+        None, "The ROCm version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
+    )
+    build_type: str = key("Release", "The native build's type.", choices=BUILD_TYPES)
+    build_dir: str | None = key(None, "Where build dirs are kept. The default is `build/wheelset`.")
+    jobs: int | None = key(
+        None,
+        "How many compilers run at once. The default follows the CPU and memory limits.",
+        convert=_positive,
+    )
+    fresh: bool = key(False, "Discard the native build first.")
+    configure_only: bool = key(False, "Configure CMake and stop.")
+    launcher: str | None = key(
+        None, "A compiler launcher, or `none`. The default is ccache or sccache, if present."
+    )
+    debug_files: str | None = key(
+        None, "Sources that get debug info in an otherwise unchanged build, separated by `;`."
+    )
+    precompiled: str | None = key(
+        None,
+        "Compile nothing, and use a donor's binaries: a wheel, an archive, a folder, a URL, a version, `same` or `auto`.",
+        convert=_donor,
+    )
+    precompiled_check: bool = key(True, "Refuse a donor that was built from other sources.")
+    prebuilt_part: str | None = key(
+        None, "A part's wheel, or the name of an installed part: build only the rest."
+    )
+    repair: bool = key(True, "Bundle outside libraries in a release build.")
+    platform_tag: str | None = key(None, "The platform tag that a release build must meet.")
+    target: str | None = key(None, "A cross target, such as `linux_aarch64` or `manylinux_2_17_x86_64`.")
+    target_python: str | None = key(None, "The folder of the cross target's Python installation.")
+    strip: bool = key(False, "Strip symbols from binaries.")
+    debug_symbols: bool = key(False, "Strip, and write the symbols to an archive beside the wheel.")
+    verify: bool = key(
+        False, "After a release build, install the set in a clean environment and import every extension."
+    )
+    compression: str = key(
+        "release", "The balance of speed and size.", choices=("release", "fast", "small", "none")
+    )
+    codec: str | None = key(
+        None, "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`."
+    )
+    rebuild: bool = key(False, "In an editable install, compile on import when a native input has changed.")
+    verbose: bool = key(False, "Show every command and decision.")
+    quiet: bool = key(False, "Show only warnings and errors.")
+
+
+def variable_of(name: str) -> str:
+    return "WHEELSET_" + name.upper().replace("-", "_")
+
+
+def parse_switch(text: str, source: str) -> bool:
+    value = as_boolean(text)
+    if value is None:
+        hint = suggest(text.strip(), BOOLEAN_WORDS - {""}) or "use 1 or 0, true or false, on or off"
+        raise UsageError(f'{source} is "{text}", which is neither true nor false', hint)
+    return value
+
+
+def parse_number(text: str, source: str) -> int:
+    if not (text.strip().isascii() and text.strip().isdigit() and len(text) < 20):
+        raise UsageError(f'{source} is "{text}", which is not a whole number', "use digits only")
+    return int(text)
+
+
+def parse_choice(text: str, choices: tuple[str, ...] | list[str], source: str) -> str:
+    for choice in choices:
+        if choice.lower() == text.strip().lower():
+            return choice
+    raise UsageError(f'{source} cannot be "{text}"', suggest(text, choices))
+
+
+def parse_setting(declared: Key, text: str, source: str) -> Any:
+    if declared.type is bool:
+        return parse_switch(text, source)
+    if declared.choices:
+        return parse_choice(text, declared.choices, source)
+    if not text.strip():
+        return declared.default
+    value = parse_number(text, source) if declared.type in (int, int | None) else text.strip()
+    try:
+        return declared.convert(value) if declared.convert else value
+    except ValueError as error:
+        raise UsageError(f"{source} {error}") from None
+
+
+def source_date(env: Mapping[str, str]) -> int | None:
+    text = env.get("SOURCE_DATE_EPOCH", "").strip()
+    if text and not (text.isascii() and text.isdigit() and len(text) <= 11):
+        raise UsageError(f'SOURCE_DATE_EPOCH is "{text}"', "set it to a whole number of seconds since 1970")
+    return int(text) if text else None
+
+
+def epoch_from(env: Mapping[str, str]) -> int:
+    """The date of every file in an archive: 2000-01-01, unless SOURCE_DATE_EPOCH gives another."""
+    stated = source_date(env)
+    return 946684800 if stated is None else stated

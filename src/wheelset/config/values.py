@@ -1,0 +1,139 @@
+"""Checks of single values. Each returns the value in its one form, or raises ValueError with the fault."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Any
+
+_UNITS = {
+    "": 1,
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "kib": 1 << 10,
+    "mib": 1 << 20,
+    "gib": 1 << 30,
+}
+
+
+def not_empty(items: list[str]) -> list[str]:
+    if not items:
+        raise ValueError("must not be empty")
+    return items
+
+
+def as_list(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def identifier(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f'must be a Python name, and "{name}" is not one')
+    return name
+
+
+def module_name(name: str) -> str:
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError(f'must be an import name such as "package._module", and "{name}" is not one')
+    return name
+
+
+def wheel_folder(path: str) -> str:
+    clean = posixpath.normpath(path.replace("\\", "/"))
+    if clean.startswith("/") or clean.split("/")[0] == ".." or re.match(r"[A-Za-z]:", clean):
+        raise ValueError(f'must stay inside the wheel, and "{path}" does not')
+    if clean.startswith("{") and clean.split("/")[0] not in (
+        "{scripts}",
+        "{headers}",
+        "{data}",
+        "{metadata}",
+    ):
+        raise ValueError(f'may start with {{scripts}}, {{headers}} or {{data}}, but not as "{path}" does')
+    return "" if clean == "." else clean
+
+
+def module_path(path: str) -> str:
+    if not path.endswith(".py"):
+        raise ValueError('must be the path of a .py file in the wheel, such as "package/_build_info.py"')
+    return wheel_folder(path)
+
+
+def packages(value: list[str] | dict[str, str]) -> dict[str, str]:
+    """A table from each package's path in the wheel to its source."""
+    if isinstance(value, dict):
+        suffixes = {name: ".py" if source.endswith(".py") else "" for name, source in value.items()}
+        return {
+            wheel_folder(name.removesuffix(suffixes[name]).replace(".", "/")) + suffixes[name]: source
+            for name, source in value.items()
+        }
+    table: dict[str, str] = {}
+    for source in value:
+        name = posixpath.basename(posixpath.normpath(source.replace("\\", "/")))
+        if name in (".", "..", ""):
+            raise ValueError(f'cannot take a name from "{source}"; write packages = {{ NAME = "{source}" }}')
+        if table.setdefault(name, source) != source:
+            raise ValueError(f'names two folders called "{name}"; add the second with a files rule')
+    return table
+
+
+def macros(value: list[str] | dict[str, Any]) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    return {name: text if equals else True for name, equals, text in (item.partition("=") for item in value)}
+
+
+def size(value: str | int) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([a-z]*)", str(value).strip().lower())
+    if not match or match[2] not in _UNITS:
+        raise ValueError(f'must be a size such as "100 MiB", and "{value}" is not one')
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def python_tag(tag: str) -> str:
+    if not re.fullmatch(r"cp3\d+-abi3|py3\d*-none|py2\.py3-none", tag):
+        raise ValueError(f'must read like "cp310-abi3" or "py3-none", and "{tag}" does not')
+    return tag
+
+
+def major_minor(version: str) -> str:
+    if not re.fullmatch(r"\d+\.\d+(\.\d+)*", version):
+        raise ValueError(f'must be a version such as "12.8", and "{version}" is not one')
+    return version
+
+
+def version_regex(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groupindex
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if "value" not in groups:
+        raise ValueError("must have a group (?P<value>...)")
+    return pattern
+
+
+def specifier(text: str) -> str:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f'must be a version range such as ">=3.28", and "{text}" is not one') from None
+    return text
+
+
+def toolkit(text: str) -> str:
+    if not text.startswith(("cuda", "rocm")):
+        raise ValueError(f'must start with "cuda" or "rocm", and "{text}" does not')
+    specifier(text[4:])
+    return text
+
+
+def properties(items: list[str]) -> list[str]:
+    for item in items:
+        if not re.fullmatch(r"[a-z0-9_]+ *:: *[a-z0-9_]+ *:: *[a-z0-9_.]+", item):
+            raise ValueError(
+                f'must hold lower-case "namespace :: feature :: value" strings, and "{item}" is not one'
+            )
+    return items

@@ -1,0 +1,69 @@
+"""Finding cmake, ninja and patchelf in versions that work."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from wheelset.errors import WheelsetError
+from wheelset.target.python import Python, executable_name
+
+# The hook that we include in a project needs deferred calls and source properties across folders.
+CMAKE = ">=3.21"
+NINJA = ">=1.11"
+# Older versions, and 0.18.0, write libraries whose segments are misaligned.
+PATCHELF = ">=0.14.5,!=0.18.0.*"
+
+
+class Tool(NamedTuple):
+    path: str
+    version: str
+
+
+def find_tool(name: str, versions: str, python: Python, env: Mapping[str, str]) -> Tool | None:
+    return next((tool for tool in _candidates(name, python, env) if _allows(versions, tool.version)), None)
+
+
+def need_tool(name: str, versions: str, python: Python, env: Mapping[str, str], purpose: str) -> Tool:
+    if tool := find_tool(name, versions, python, env):
+        return tool
+    found = next(
+        (f"{tool.path} is {tool.version}" for tool in _candidates(name, python, env)), "none is installed"
+    )
+    raise WheelsetError(
+        f"{purpose} needs {name}{versions}, and {found}",
+        f'run `pip install "{name}{versions}"`; for an isolated build, add it to build-system.requires',
+    )
+
+
+def _candidates(name: str, python: Python, env: Mapping[str, str]) -> Iterator[Tool]:
+    # PyPI's cmake comes first by its real path, since its script on PATH starts a Python each time.
+    folders = [os.path.join(site, name, "data", "bin") for site in python.site_dirs]
+    for folder in dict.fromkeys(
+        [*folders, python.scripts_dir, *env.get("PATH", os.defpath).split(os.pathsep)]
+    ):
+        path = os.path.abspath(os.path.join(folder, executable_name(name)))
+        if folder and os.path.isfile(path) and (version := _version(path, frozenset(env.items()))):
+            yield Tool(path, version)
+
+
+@cache
+def _version(path: str, env: frozenset[tuple[str, str]]) -> str | None:
+    from wheelset import process
+
+    match = re.search(r"\d+\.\d+(\.\d+)?", process.try_capture([path, "--version"], env=dict(env)) or "")
+    return match[0] if match else None
+
+
+def _allows(versions: str, version: str) -> bool:
+    # Plain lower bounds are by far the usual case, and spare the hooks an import of packaging.
+    with suppress(ValueError):
+        bounds = [tuple(map(int, bound.removeprefix(">=").split("."))) for bound in versions.split(",")]
+        return (*map(int, version.split(".")), 0) >= max(bounds)
+    from packaging.specifiers import SpecifierSet
+
+    return SpecifierSet(versions).contains(version)
