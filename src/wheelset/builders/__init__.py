@@ -1,0 +1,1 @@
+"""The producers. Each takes a `Context` and returns what it `Produced`."""

@@ -1,0 +1,65 @@
+# Included after every project() call. It gives each binary room for a run path, keeps this machine's
+# folders out of the objects, and reports what the project finally decided.
+
+foreach(_wheelset_file IN LISTS WHEELSET_USER_PROJECT_INCLUDE)
+  include("${_wheelset_file}")
+endforeach()
+
+get_property(_wheelset_hooked GLOBAL PROPERTY WHEELSET_HOOKED)
+if(_wheelset_hooked)
+  return()
+endif()
+set_property(GLOBAL PROPERTY WHEELSET_HOOKED TRUE)
+
+foreach(_wheelset_flag IN LISTS WHEELSET_COMPILE_FLAGS)
+  foreach(_wheelset_language C CXX)
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:${_wheelset_language},GNU,Clang,AppleClang>:${_wheelset_flag}>")
+  endforeach()
+  # nvcc splits the value of -Xcompiler at spaces and commas, and hands it to a shell.
+  if(_wheelset_flag MATCHES "^[A-Za-z0-9_./=+-]+$" AND NOT MSVC)
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=${_wheelset_flag}>")
+  endif()
+endforeach()
+
+foreach(_wheelset_kind SHARED MODULE EXE)
+  string(APPEND CMAKE_${_wheelset_kind}_LINKER_FLAGS " ${WHEELSET_LINKER_FLAGS}")
+endforeach()
+
+function(_wheelset_visit directory)
+  get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    if(WHEELSET_RESERVED_RPATH AND type MATCHES "^(SHARED_LIBRARY|MODULE_LIBRARY|EXECUTABLE)$")
+      set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "${WHEELSET_RESERVED_RPATH}")
+    endif()
+  endforeach()
+  if(WHEELSET_DEBUG_FILES)
+    set(flag -g)
+    if(MSVC)
+      set(flag /Z7)
+    endif()
+    set_property(SOURCE ${WHEELSET_DEBUG_FILES} DIRECTORY "${directory}" APPEND PROPERTY COMPILE_OPTIONS
+      "$<IF:$<COMPILE_LANGUAGE:CUDA>,-lineinfo,${flag}>")
+  endif()
+  get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    _wheelset_visit("${child}")
+  endforeach()
+endfunction()
+
+# The cache alone would miss `set(USE_CUDA OFF)`, which hides the cached value without changing it.
+function(_wheelset_report)
+  get_property(WHEELSET_FOUND GLOBAL PROPERTY PACKAGES_FOUND)
+  get_property(WHEELSET_NOT_FOUND GLOBAL PROPERTY PACKAGES_NOT_FOUND)
+  set(_wheelset_lines "")
+  foreach(_wheelset_name IN LISTS WHEELSET_REPORTED ITEMS WHEELSET_FOUND WHEELSET_NOT_FOUND)
+    if(DEFINED ${_wheelset_name})
+      string(HEX "${${_wheelset_name}}" _wheelset_value)
+      string(APPEND _wheelset_lines "${_wheelset_name}=${_wheelset_value}\n")
+    endif()
+  endforeach()
+  file(WRITE "${CMAKE_BINARY_DIR}/wheelset-report.txt" "${_wheelset_lines}")
+endfunction()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _wheelset_visit "${CMAKE_SOURCE_DIR}")
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _wheelset_report)

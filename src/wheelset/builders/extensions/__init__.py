@@ -1,0 +1,1 @@
+"""The producer for extension modules that need no CMake."""
