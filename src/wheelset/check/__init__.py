@@ -1,0 +1,1 @@
+"""`wheelset check`: is a wheel valid, loadable and truthfully tagged?"""

@@ -1,0 +1,14 @@
+"""The seam between the link stage and each system's loader and binary format."""
+
+from __future__ import annotations
+
+from wheelset.link.systems.base import Change, System, TagFinding
+from wheelset.target import Platform
+
+__all__ = ["Change", "System", "TagFinding", "system_for"]
+
+
+def system_for(platform: Platform) -> System:
+    from wheelset.link.systems.linux import Linux
+
+    return Linux(platform)
