@@ -1,0 +1,1 @@
+"""Editable installs: the manifest laid out as a tree of links, and a small wheel that points at it."""
