@@ -1,0 +1,3 @@
+from wheelset.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,124 @@
+"""The commands that work on a project."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from wheelset import report
+from wheelset.config.choices import Call
+from wheelset.errors import UsageError
+
+
+def _call(arguments: Namespace, *, one_variant: bool = False) -> Call:
+    flags = {
+        name[8:]: value
+        for name, value in vars(arguments).items()
+        if name.startswith("setting:") and value is not None
+    }
+    settings = {}
+    for item in arguments.config_setting:
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise UsageError(f"-C {item} has no value", f"write -C {item}=VALUE")
+        settings[name] = value
+    # Settings take paths relative to the project, but a shell completes them from where it stands.
+    for name in ("precompiled", "prebuilt-part", "build-dir", "target-python"):
+        if (
+            name in flags
+            and flags[name] not in ("same", "auto")
+            and (
+                name == "build-dir"
+                or (os.path.exists(flags[name]) and (name != "prebuilt-part" or flags[name].endswith(".whl")))
+            )
+        ):
+            flags[name] = os.path.abspath(os.path.expanduser(flags[name]))
+    if one_variant and arguments.variant:
+        if len(arguments.variant) > 1 or "all" in arguments.variant:
+            raise UsageError(
+                f"wheelset {arguments.command} takes one variant",
+                "flavours cannot be installed over each other",
+            )
+        flags["variant"] = arguments.variant[0]
+    return Call(flags, settings, dict(os.environ))
+
+
+def build(arguments: Namespace) -> None:
+    from wheelset.pipeline import release
+
+    root = Path(arguments.dir)
+    folder = Path(arguments.out_dir) if arguments.out_dir else root / "dist"
+    selections = release.selections_for(
+        root, _call(arguments), arguments.variant, [] if arguments.sdist else arguments.python
+    )
+    if arguments.sdist:
+        from wheelset.pipeline.source import build_sdists
+
+        written = build_sdists(selections, folder)
+    else:
+        written = release.build_set(
+            list(map(release.in_own_environment, selections)) if arguments.python else selections, folder
+        )
+    for path in written:
+        print(path)
+
+
+def plan(arguments: Namespace) -> None:
+    from wheelset.cli.render import render_plan
+    from wheelset.pipeline import release
+    from wheelset.pipeline.explain import explain
+
+    selections = release.selections_for(
+        Path(arguments.dir), _call(arguments), arguments.variant, arguments.python
+    )
+    described = explain(
+        [
+            release.in_own_environment(item) if arguments.python and release.needs_packages(item) else item
+            for item in selections
+        ]
+    )
+    print(
+        json.dumps(described, indent=2)
+        if arguments.json
+        else render_plan(described, every_file=report.level == report.VERBOSE)
+    )
+
+
+def _python(arguments: Namespace) -> str | None:
+    from wheelset.environments import find_python
+
+    return find_python(arguments.python, os.environ) if arguments.python else None
+
+
+def develop(arguments: Namespace) -> None:
+    from wheelset.pipeline import develop
+
+    develop.develop(
+        Path(arguments.dir),
+        _call(arguments, one_variant=True),
+        _python(arguments),
+        refresh=arguments.refresh,
+        dependencies=not arguments.no_deps,
+    )
+
+
+def install(arguments: Namespace) -> None:
+    from wheelset.pipeline import develop
+
+    develop.install(
+        Path(arguments.dir),
+        _call(arguments, one_variant=True),
+        _python(arguments),
+        dependencies=not arguments.no_deps,
+    )
+
+
+def clean(arguments: Namespace) -> None:
+    from wheelset import workspace
+    from wheelset.pipeline.start import start
+
+    selection = start(Path(arguments.dir), _call(arguments, one_variant=True))
+    for folder in workspace.clean(selection.project.root, selection.settings.build_dir, selection.target.env):
+        report.step(f"removed {folder}")

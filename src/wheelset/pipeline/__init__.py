@@ -1,0 +1,1 @@
+"""The only code that knows the order of stages: load, resolve, produce, assemble, split, link, write."""

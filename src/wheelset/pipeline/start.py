@@ -1,0 +1,43 @@
+"""From a folder and a call to a selection. The `get_requires` hooks go no further, so this imports little."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from wheelset import report
+from wheelset.config.choices import Call
+from wheelset.config.project import load_project
+from wheelset.config.settings import Settings
+from wheelset.resolve.selection import Request, Selection, select
+from wheelset.target import Target
+
+
+def make_request(root: Path, call: Call, python: str | None = None) -> Request:
+    """`python` is the interpreter to build for; None is the one that is running."""
+    targets: dict[object, Target] = {}
+
+    def target_for(settings: Settings, env: Mapping[str, str]) -> Target:
+        report.set_level(quiet=settings.quiet, verbose=settings.verbose)
+        key = (settings.target, settings.target_python, frozenset(env.items()))
+        if key not in targets:
+            targets[key] = Target.probe(python, env)
+            if settings.target:
+                from wheelset.target.cross import cross_target
+
+                targets[key] = cross_target(targets[key], settings.target, settings.target_python)
+        return targets[key]
+
+    return Request(load_project(root), call, target_for, time.time())
+
+
+def start(root: Path, call: Call, python: str | None = None) -> Selection:
+    return select(make_request(root, call, python))
+
+
+def requires_for_wheel(root: Path, call: Call) -> list[str]:
+    from wheelset.resolve.build_requires import package_requires, tool_requires
+
+    selection = start(root, call)
+    return package_requires(selection) + tool_requires(selection)

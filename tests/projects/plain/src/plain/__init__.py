@@ -1,0 +1,3 @@
+from plain._native import value
+
+__all__ = ["value"]
