@@ -15,6 +15,9 @@ from wheelset.errors import WheelsetError
 Command = Sequence[str | Path]
 Environ = Mapping[str, str]
 
+MARK = "WHEELSET_BUILDING_IN"
+"""Holds the build dir, in the environment of every process that a build starts."""
+
 _TAIL = 64 << 10
 _KILLED = (
     b"Killed signal terminated",
@@ -136,6 +139,19 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
         child.wait(5)
     except subprocess.TimeoutExpired:
         child.kill()
+
+
+def kill_marked(name: str, value: str) -> None:
+    """Kill the processes that have this variable. It finds none where there is no /proc."""
+    import signal
+    from contextlib import suppress
+
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            if os.fsencode(f"{name}={value}") in environ.read_bytes().split(
+                b"\0"
+            ) and environ.parent.name != str(os.getpid()):
+                os.kill(int(environ.parent.name), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _descendants(pid: int) -> list[int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wheelset import report, storage
+from wheelset import process, report, storage
 from wheelset.errors import WheelsetError
 from wheelset.patterns import BUILD_DIR_MARKER, is_build_dir
 from wheelset.plan import Plan
@@ -73,6 +73,10 @@ class Workspace:
         with storage.locked(self.root / _LOCK, str(self.root)):
             marker = self.root / BUILD_DIR_MARKER
             marker.touch()
+            if self.scratch.exists():
+                # The last build was killed outright, and its compilers may still be writing here.
+                process.kill_marked(process.MARK, str(self.root))
+                storage.remove_tree(self.scratch)
             state = storage.load_state(marker, FORMAT)
             here = {"project": str(self._project), "folder": str(self.root)}
             if fresh or state != here:
@@ -81,7 +85,7 @@ class Workspace:
                 _empty(self.root, _KEPT)
                 (self.root / ".gitignore").write_text("*\n")
                 storage.save_state(marker, FORMAT, here)
-            storage.remove_tree(self.scratch)
+            self.scratch.mkdir(exist_ok=True)
             try:
                 yield
             finally:

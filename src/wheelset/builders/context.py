@@ -6,6 +6,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+from wheelset import process
 from wheelset.builders.isolation import stabilize
 from wheelset.builders.toolchain import Toolchain
 from wheelset.config.settings import parse_number
@@ -34,7 +35,8 @@ class Context:
     @cached_property
     def target(self) -> Target:
         """The plan's target, with paths that stay the same from one isolated build to the next."""
-        return stabilize(self.plan.target, self.workspace.root / "env")
+        target = stabilize(self.plan.target, self.workspace.root / "env")
+        return target.with_variable(process.MARK, str(self.workspace.root))
 
     @cached_property
     def toolchain(self) -> Toolchain:

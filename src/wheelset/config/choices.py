@@ -13,7 +13,12 @@ from wheelset.config.rules import AUTO, parse_option, spell
 from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
 from wheelset.errors import Problems, UsageError, nearest, suggest
 
-_OTHER_VARIABLES = ("WHEELSET_CACHE_DIR", "WHEELSET_CACHE_SIZE", "WHEELSET_REBUILDING")
+_OTHER_VARIABLES = (
+    "WHEELSET_CACHE_DIR",
+    "WHEELSET_CACHE_SIZE",
+    "WHEELSET_REBUILDING",
+    "WHEELSET_BUILDING_IN",
+)
 
 
 class Call(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -29,6 +30,12 @@ class Target:
     @classmethod
     def probe(cls, executable: str | None, env: Mapping[str, str]) -> Target:
         return cls(*probe_python(executable, env), env)
+
+    def with_variable(self, name: str, value: str) -> Target:
+        """A copy that keeps what has been probed."""
+        other = copy.copy(self)
+        other.env = {**self.env, name: value}
+        return other
 
     @cached_property
     def installed(self) -> Installed:

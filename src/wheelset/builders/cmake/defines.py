@@ -69,8 +69,6 @@ def forced(context: Context, cmake: CMake) -> Defines:
         "WHEELSET": True,
         "WHEELSET_VARIANT": plan.variant or "",
     }
-    if "build-type" in plan.settings.given():
-        found["CMAKE_BUILD_TYPE"] = plan.settings.build_type
     supplied = [
         plan.shape.parts[wheel.part].prebuilt_defines
         for wheel in plan.wheels
@@ -83,6 +81,8 @@ def forced(context: Context, cmake: CMake) -> Defines:
     for name, setting in plan.option_values.items():
         if setting != AUTO:
             found[name] = setting if isinstance(setting, bool) else str(setting)
+    if "build-type" in plan.settings.given() and (cmake.preset or "CMAKE_BUILD_TYPE" in found):
+        found["CMAKE_BUILD_TYPE"] = plan.settings.build_type
     found |= plan.user_defines
     for name, ours in _search_paths(context).items():
         found[name] = (

@@ -1,0 +1,1 @@
+max_tokens: 4

@@ -1,0 +1,3 @@
+#include "engine.h"
+
+long next_token(long token) { return (token * 31 + 7) % 1000; }

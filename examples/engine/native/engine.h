@@ -1,0 +1,1 @@
+long next_token(long token);

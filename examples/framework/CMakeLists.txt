@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.21)
+project(framework LANGUAGES C CXX)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS ON)
+
+option(USE_DISTRIBUTED "Collectives" ON)
+option(BUILD_CODEGEN "The code generator" ON)
+find_package(Threads)
+if(NOT Threads_FOUND)
+  set(USE_DISTRIBUTED OFF)
+endif()
+if(USE_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+  else()
+    set(USE_CUDA OFF)
+  endif()
+endif()
+
+if(FRAMEWORK_INSTALLED_CORE)
+  find_package(Framework CONFIG REQUIRED)
+else()
+  # Every switch is compiled in, so that framework.config() shows what the build really had.
+  get_cmake_property(names CACHE_VARIABLES)
+  list(FILTER names INCLUDE REGEX "^(USE_|BUILD_|BLAS$|THREADING$|XPU_ARCH_LIST$)")
+  foreach(name IN LISTS names)
+    string(APPEND FRAMEWORK_CONFIG "${name}=${${name}} ")
+  endforeach()
+  configure_file(csrc/config.c.in config.c @ONLY)
+
+  add_library(framework_support STATIC csrc/support.c)
+  add_library(framework_core SHARED csrc/core.cpp "${CMAKE_CURRENT_BINARY_DIR}/config.c")
+  set_target_properties(framework_core PROPERTIES VERSION 2.1.0 SOVERSION 2)
+  target_link_libraries(framework_core PRIVATE framework_support)
+  target_include_directories(framework_core PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  if(USE_CUDA)
+    target_sources(framework_core PRIVATE csrc/scale.cu)
+  endif()
+
+  add_executable(framework_info csrc/info.c)
+  target_link_libraries(framework_info PRIVATE framework_core)
+
+  install(TARGETS framework_core EXPORT Framework
+    LIBRARY DESTINATION lib COMPONENT core
+    RUNTIME DESTINATION lib COMPONENT core
+    ARCHIVE DESTINATION lib COMPONENT core)
+  install(TARGETS framework_support DESTINATION lib COMPONENT core)
+  install(TARGETS framework_info DESTINATION bin COMPONENT core)
+  install(DIRECTORY include/ DESTINATION include COMPONENT core)
+  install(EXPORT Framework FILE FrameworkConfig.cmake DESTINATION lib/cmake/Framework COMPONENT core)
+endif()
+
+if(BUILD_BINARY)
+  add_executable(framework-bench csrc/info.c)
+  target_link_libraries(framework-bench PRIVATE framework_core)
+  install(TARGETS framework-bench DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+endif()
+
+if(BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  add_library(framework_python SHARED csrc/bindings.c)
+  target_link_libraries(framework_python PRIVATE framework_core Python::Module)
+  Python_add_library(_C MODULE WITH_SOABI csrc/stub.c)
+  target_link_libraries(_C PRIVATE framework_python)
+  install(TARGETS framework_python DESTINATION lib)
+  install(TARGETS _C DESTINATION .)
+endif()

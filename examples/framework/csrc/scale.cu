@@ -1,0 +1,1 @@
+__global__ void scale(double *values, double factor) { values[threadIdx.x] *= factor; }

@@ -1,0 +1,1 @@
+long runtime_scale(long value, long factor) { return value * factor; }
