@@ -18,6 +18,23 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 DOWNLOADS = ROOT / "build" / "downloads"
 BUILD_SYSTEM = '[build-system]\nrequires = ["wheelset"]\nbuild-backend = "wheelset.backend"\n'
+# Two ranks on this machine, talking over loopback alone.
+MPIRUN = [
+    "mpirun",
+    "-n",
+    "2",
+    "--oversubscribe",
+    "--mca",
+    "btl",
+    "self,tcp",
+    "--mca",
+    "btl_tcp_if_include",
+    "lo",
+    "--mca",
+    "oob_tcp_if_include",
+    "lo",
+]
+MPI_ENV = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1"}
 
 
 def missing(reason):

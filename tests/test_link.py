@@ -93,7 +93,7 @@ def test_debians_libyaml(project, site):
     loaded = site.install(wheel).execute(
         "import demo._m as m; print(m.value(), {line.split()[-1] for line in open('/proc/self/maps') if 'libyaml' in line})"
     )
-    assert loaded.startswith(f"0 {{'{site.packages}/demo.libs/libyaml-") and loaded.count("libyaml") == 1
+    assert loaded.startswith(f"0 {{'{site.packages}/demo.libs/libyaml-") and "," not in loaded
     assert json.loads(member(wheel, ".cdx.json"))["components"][0]["purl"].startswith("pkg:")
 
 
@@ -115,12 +115,12 @@ def test_a_library_with_no_home_is_an_error_in_a_release_and_a_warning_otherwise
     assert "warning: demo/m.so needs libtop.so, which cannot be found" in project.log
 
 
-@pytest.mark.parametrize("name", ["libcuda.so.1", "libmpi.so.40", "libnvidia-ml.so.1"])
+@pytest.mark.parametrize("name", ["libcuda.so.99", "libmpi.so.99", "libnvidia-ml.so.99"])
 def test_drivers_and_mpi_are_never_bundled(project, tmp_path, name):
     library = shared_library(tmp_path / "outside" / name, "int top(void) { return 1; }")
     wheel = linking(project, str(library)).build("--verify")
     assert len(payload(wheel)) == 2 and "manylinux" in wheel.name
-    assert "libmpi" in name or f"it needs {name}" in project.log
+    assert f"it needs {name}" in project.log
 
 
 def test_repair_can_be_turned_off(project, outside, tmp_path):
@@ -217,7 +217,7 @@ def test_the_added_import_runs_first_and_moves_no_line(source):
 
 
 def test_preload_groups(project, site):
-    shared_library(project / "demo/lib/libshown.so", "int shown(void) { return 5; }")
+    shared_library(project.configure() / "demo/lib/libshown.so", "int shown(void) { return 5; }")
     project.configure("""
         [[tool.wheelset.libraries.preload]]
         name = "own"

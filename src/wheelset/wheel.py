@@ -110,7 +110,7 @@ class Fields:
     """METADATA or WHEEL, edited so that every line that is not touched keeps its bytes."""
 
     def __init__(self, text: str) -> None:
-        head, *body = re.split(r"(?<=\n)(?=\r?\n)", text, maxsplit=1)
+        head, *body = re.split(r"(?<![^\n])(?=\r?\n)", text, maxsplit=1)
         self._lines = [line for line in re.split(r"(?<=\n)(?![ \t])", head) if line]
         self.body = "".join(body)
 

@@ -46,7 +46,7 @@ _NEWEST_BY_ARCH: dict[str, dict[str, dict[int, str | None]]] = {
     },
     "i686": {"GCC": {5: "4.2.0", 12: "4.5.0", 17: "4.8.0", 35: "12.0.0"}, "ZLIB": {36: "1.2.12"}},
     # RHEL 7 for Arm, the base of manylinux2014, carries symbols of glibc 2.18.
-    "aarch64": {"GCC": {34: "11.0"}, "GLIBC": {17: "2.18", 24: None}, "ZLIB": {26: "1.2.9"}},
+    "aarch64": {"GCC": {34: "11.0"}, "GLIBC": {17: "2.18", 24: None}, "ZLIB": {26: "1.2.5.2", 27: "1.2.9"}},
     "s390x": {"LIBATOMIC": {17: None}},
     "ppc64": {"GCC": {17: "4.8.0"}},
     "loongarch64": {"GLIBCXX": {39: "3.4.32", 40: "3.4.33"}},

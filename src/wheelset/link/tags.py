@@ -67,7 +67,7 @@ def python_tag(
     nodes: list[Node], configured: str | None, python: Python, stable: tuple[int, int] | None
 ) -> Tag:
     """`configured` is `python-tag`, and `stable` the oldest Python if this is an abi3 build."""
-    linked = [node for node in nodes if node.binary.uses_python]
+    linked = [node for node in nodes if node.binary.uses_python or abi_of_suffix(node.name)]
     stated = {abi_of_suffix(node.name) for node in linked}
     if configured and configured.endswith("-none"):
         tag = Tag(*configured.split("-"))

@@ -6,6 +6,7 @@ import hashlib
 from pathlib import Path
 
 from wheelset import process, report, storage
+from wheelset.binary import read_binary
 from wheelset.builders.context import Context
 from wheelset.builders.extensions import devices
 from wheelset.builders.extensions.dialects import Gnu, Msvc
@@ -14,6 +15,7 @@ from wheelset.builders.extensions.recipe import Recipe, read_recipe
 from wheelset.builders.extensions.uses import apply_uses, need_distribution
 from wheelset.builders.ninja import NinjaBuild, relative
 from wheelset.content import OnDisk
+from wheelset.errors import WheelsetError
 from wheelset.manifest import Entry
 from wheelset.produced import Produced
 from wheelset.target import resources, tools
@@ -37,10 +39,25 @@ def build_extensions(context: Context) -> Produced:
         _add_extension(context, graph, recipe, outputs[path])
     produced.inputs = _run_ninja(context, graph, list(outputs.values()))
     for path, output in outputs.items():
+        _check_exports(path, output)
         produced.entries.append(
             Entry(path, OnDisk(output), "tool.wheelset.extensions", executable=True, native=True)
         )
     return produced
+
+
+def _check_exports(path: str, output: Path) -> None:
+    name, binary = path.partition(".")[0].replace("/", "."), read_binary(OnDisk(output), path)
+    if binary and name.isascii() and (last := name.rpartition(".")[2]) not in binary.modules:
+        if binary.modules:
+            raise WheelsetError(
+                f"{name} exports PyInit_{binary.modules[0]}, so it cannot be imported under its name",
+                "make the module's name in the source agree with the extension's",
+            )
+        report.warn(
+            f"{name} does not export PyInit_{last}, so it cannot be imported",
+            "that is fine if it is opened by path, as torch.ops.load_library does",
+        )
 
 
 def _suffix(context: Context) -> str:
