@@ -60,7 +60,7 @@ def test_any_text_passes_through_ninja(tmp_path, site):
     project = Project(tmp_path / "my $project; #1 [é]")
     extension(
         project,
-        {"a $b:c|d é.c": module_source("_m", "strlen(TEXT)")},
+        {"a $b:c|d é.c": module_source("_m", "strlen(text)", "char text[] = TEXT;")},
         f"defines.TEXT = {json.dumps(f'{chr(34)}{text}{chr(34)}')}",
     )
     wheel = project.build()
@@ -184,7 +184,7 @@ def test_launcher_and_compiler_stay_apart_under_mpi(project, tmp_path):
         "--verbose",
         env={"CC": f"ccache {tmp_path}/mycc", "WHEELSET_LAUNCHER": None, "CCACHE_DIR": tmp_path / "ccache"},
     )
-    assert "ccache mpicc" in project.log and "m.c" in compiler.take()
+    assert "ccache mpicc" in project.log and any(" m.c " in line for line in compiler.take_lines())
     assert "libmpi" in readelf(wheel, ".so", tmp_path) and len(payload(wheel)) == 2
 
 

@@ -95,7 +95,7 @@ def test_a_toolkit_of_another_major_version_than_torchs(project, tmp_path):
 def test_a_kernel_with_atens_headers_loads_beside_cpu_torch(project, site):
     need("nvcc")
     need_module("torch")
-    kernel = "#include <c10/util/Half.h>\n__global__ void half(c10::Half *x) { *x = *x + *x; }\n"
+    kernel = "#include <c10/util/Half.h>\n__global__ void twice(c10::Half *x) { *x = *x + *x; }\n"
     wheel = extension(project, VERSION | {"h.cu": kernel}, ARCHS + '\nuses = ["torch"]').build()
     assert site.share("torch").install(wheel).execute(VALUE).startswith("13")
 

@@ -115,6 +115,14 @@ def test_versions_from_files(project, name, text, regex):
     assert plan(project).version == "1.2.3"
 
 
+def test_a_version_in_three_macros(project):
+    tool = "version.file = 'v.h'\nversion.regex = '(?s)MAJOR (?P<major>.).*MINOR (?P<minor>.).*PATCH (?P<patch>.)'"
+    project.write({"v.h": "#define MAJOR 1\n#define MINOR 2\n#define PATCH 3\n"}).configure(
+        tool, 'dynamic = ["version"]'
+    )
+    assert plan(project).version == "1.2.3"
+
+
 def test_a_computed_version_is_refused_not_guessed(project):
     project.write({"v.py": "__version__ = '1'\n__version__ = compute()\n"}).configure(
         'version.file = "v.py"', 'dynamic = ["version"]'

@@ -1,7 +1,6 @@
 """Variants, templates and nightlies."""
 
 import json
-import sys
 
 import pytest
 from packaging.version import Version
@@ -11,7 +10,6 @@ from support import (
     need,
     need_module,
     requires,
-    run,
     wheelset,
     written,
 )
@@ -181,7 +179,6 @@ class TestStandardVariants:
     def published(self, project):
         project.configure("""
             build-info = "demo/info.py"
-            providers.nvidia = ["nvidia-variant-provider"]
             variants.cpu = { default = true, properties = [] }
             variants.cu13.properties = ["nvidia :: cuda_version_lower_bound :: 13.0", "nvidia :: sm_arch :: 90_real"]
         """)
@@ -210,10 +207,7 @@ class TestStandardVariants:
         assert len(described.variant_desc.properties) == 2
         wheelset("check", published)
 
-    def test_uv_selects_and_pip_takes_the_plain_wheel(self, published, site, tmp_path):
-        provider = tmp_path / "provider"
-        run(sys.executable, "-m", "pip", "download", "-q", "-d", provider, "nvidia-variant-provider")
-
+    def test_uv_selects_and_pip_takes_the_plain_wheel(self, published, site):
         def installed(env):
             site.uv(
                 "install",
@@ -223,8 +217,6 @@ class TestStandardVariants:
                 "--find-links",
                 published,
                 "--no-index",
-                "--find-links",
-                provider,
                 "demo",
                 env=env,
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, get_args, get_origin
 
-from wheelset.config.model import Config, Shape, Variant, When
+from wheelset.config.model import Config, Provider, Shape, Variant, When
 from wheelset.config.reader import alternatives, is_table
 from wheelset.config.settings import HONOURED, Settings
 from wheelset.config.table import REQUIRED, Key, Table, plain
@@ -69,7 +69,12 @@ def reference_page() -> str:
         "Only the top table takes these:",
         _rows(_own_keys(Config)),
     ]
-    for path, cls in [("variants.NAME", Variant), ("when", When), *_subtables("", Shape)]:
+    for path, cls in [
+        ("variants.NAME", Variant),
+        ("when", When),
+        ("providers.NAME", Provider),
+        *_subtables("", Shape),
+    ]:
         shared = " It also takes every key of the top table." if issubclass(cls, Shape) else ""
         sections += [f"### `{path}`", f"{cls.__doc__}{shared}", _rows(_own_keys(cls))]
     return "\n\n".join(sections) + "\n"

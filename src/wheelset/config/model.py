@@ -30,7 +30,9 @@ class VersionSource(Table):
 
     file: str | None = key(None, "A file with a bare version, or a `.py` file that assigns `__version__`.")
     regex: str | None = key(
-        None, "Finds the version in `file`, as the group `value`.", convert=values.version_regex
+        None,
+        "Finds the version in `file`, as the group `value`, or as `major`, `minor` and `patch`.",
+        convert=values.version_regex,
     )
     git: bool = key(False, "Take the version from the latest git tag.")
     nightly: str = key("date", "The form of nightly versions.", choices=("date", "date+run"))
@@ -214,6 +216,21 @@ class Part(Table):
     )
 
 
+class Provider(Table):
+    """The plug-in that tells an installer which properties of a namespace a machine has (PEP 850)."""
+
+    requires: list[str] = key(REQUIRED, "Its distribution.", convert=values.not_empty)
+    plugin_api: str | None = key(None, "Its object, as `module:name`.")
+
+
+# uv knows its built-in providers by their plugin-api.
+KNOWN_PROVIDERS = {
+    "nvidia": Provider(
+        requires=["nvidia-variant-provider"], plugin_api="nvidia_variant_provider.plugin:NvidiaVariantPlugin"
+    )
+}
+
+
 def _required(items: list[Any]) -> list[Required]:
     return [Required(pattern=item) if isinstance(item, str) else item for item in items]
 
@@ -314,6 +331,6 @@ class Config(Shape):
 
     when: list[When] = key([], "Conditional blocks, applied in turn.")
     variants: dict[str, Variant] = key({}, "The project's flavours.")
-    providers: dict[str, list[str]] = key(
-        {}, "For PEP 825 variants: the requirements of each namespace's provider plug-in."
+    providers: dict[str, Provider] = key(
+        {}, "For PEP 825 variants: providers by namespace. `nvidia` is known already."
     )

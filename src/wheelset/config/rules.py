@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from wheelset.config.model import Config, Option, Scalar, Shape, When
+from wheelset.config.model import KNOWN_PROVIDERS, Config, Option, Scalar, Shape, When
 from wheelset.config.project import TOP, layers
 from wheelset.config.reader import FILE, child
 from wheelset.config.settings import (
@@ -206,9 +206,10 @@ def _check_variants(config: Config, problems: Problems) -> None:
                 'use a-z, digits, "_" and "."; "null" is reserved',
             )
         for namespace in sorted(
-            {item.partition("::")[0].strip() for item in variant.properties or ()} - config.providers.keys()
+            {item.partition("::")[0].strip() for item in variant.properties or ()}
+            - {*config.providers, *KNOWN_PROVIDERS}
         ):
             problems.add(
                 f'{where}.properties uses the namespace "{namespace}", which has no provider',
-                f'under [{TOP}.providers], write {namespace} = ["{namespace}-variant-provider"] or the like',
+                f'under [{TOP}.providers.{namespace}], name its plug-in: requires = ["..."]',
             )

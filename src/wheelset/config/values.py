@@ -108,7 +108,7 @@ def version_regex(pattern: str) -> str:
         groups = re.compile(pattern).groupindex
     except re.error as error:
         raise ValueError(f"is not a regular expression: {error}") from None
-    if "value" not in groups:
+    if not {"value", "major"} & groups.keys():
         raise ValueError("must have a group (?P<value>...)")
     return pattern
 

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from wheelset.config.model import Config
+from wheelset.config.model import KNOWN_PROVIDERS, Config
+from wheelset.config.table import plain
 
 _SCHEMA = "https://variants-schema.wheelnext.dev/peps/850/v0.2.0.json"
 
@@ -24,10 +25,17 @@ def variant_document(config: Config, variants: Iterable[str]) -> str:
         for item in sorted(config.variants[variant].properties or ()):
             namespace, feature, value = (word.strip() for word in item.split("::"))
             namespaces.setdefault(namespace, {}).setdefault(feature, []).append(value)
+    used = [
+        item.partition("::")[0].strip()
+        for variant in config.variants.values()
+        for item in variant.properties or ()
+    ]
+    known = KNOWN_PROVIDERS | config.providers
+    providers = {namespace: plain(known[namespace]) for namespace in (*config.providers, *used)}
     document = {
         "$schema": _SCHEMA,
-        "default-priorities": {"namespace": list(config.providers)},
-        "providers": {namespace: {"requires": requires} for namespace, requires in config.providers.items()},
+        "default-priorities": {"namespace": list(providers)},
+        "providers": providers,
         "variants": dict(sorted(described.items())),
     }
     return json.dumps(document, indent=2) + "\n"

@@ -98,11 +98,12 @@ def _from_file(selection: Selection, source: VersionSource) -> Version:
     text = read_text(selection.project.root / source.file, source.file)
     if source.regex:
         match = re.search(source.regex, text, re.MULTILINE)
-        if not match or match["value"] is None:
+        if not match:
             raise WheelsetError(
                 f"tool.wheelset.version.regex finds nothing in {source.file}", "correct the expression"
             )
-        text = match["value"]
+        groups = match.groupdict()
+        text = groups.get("value") or ".".join(filter(None, map(groups.get, ("major", "minor", "patch"))))
     elif source.file.lower().endswith((".py", ".pyi")):
         text = _assigned_version(text, source.file)
     return parse_version(text, source.file)

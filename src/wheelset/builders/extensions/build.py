@@ -180,7 +180,9 @@ def _add_cython(context: Context, graph: Graph, recipe: Recipe, source: Path, st
 
 
 def _run_ninja(context: Context, graph: Graph, outputs: list[Path]) -> dict[str, str]:
-    root, folder, env = context.plan.root, context.workspace.extensions, context.toolchain.env
+    root, folder = context.plan.root, context.workspace.extensions
+    # Left to itself, hipcc compiles for NVIDIA wherever it finds nvcc.
+    env = {"HIP_PLATFORM": "amd", **context.toolchain.env}
     ninja = NinjaBuild(context.tool("ninja", tools.NINJA, "building extensions").path, folder, root, env)
     storage.write_if_changed(folder / "compile_commands.json", graph.compile_commands())
     if storage.write_if_changed(folder / "build.ninja", graph.text()):

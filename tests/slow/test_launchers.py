@@ -1,0 +1,87 @@
+"""Shared compiler caches and remote compilers, against real servers that the tests start on loopback."""
+
+import json
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from support import module_source, need, run
+
+pytestmark = pytest.mark.slow
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(port, *command):
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(200):
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    need("redis-server")
+    port = free_port()
+    with serving(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path):
+        yield f"redis://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def checkouts(copy_of):
+    """Two checkouts in different folders. Each has three sources for CMake, and a C and a CUDA one in an extension."""
+    need("nvcc")
+    files = {"m.c": module_source("_m"), "k.cu": "__global__ void k() {}"}
+    tool = '[tool.wheelset]\nextensions = [{ name = "plain._m", sources = ["m.c", "k.cu"], cuda-archs = "9.0" }]'
+    return [copy_of("plain", folder).write(files).append(tool) for folder in ("one", "deeper/two")]
+
+
+def test_ccache_on_redis(checkouts, redis, tmp_path):
+    need("ccache")
+    wheels = []
+    for index, checkout in enumerate(checkouts):
+        env = {"CCACHE_DIR": tmp_path / f"local{index}", "CCACHE_REMOTE_STORAGE": redis}
+        wheels.append(checkout.build("--launcher=ccache", env=env).read_bytes())
+    counts = dict(line.split() for line in run("ccache", "--print-stats", env=env).stdout.splitlines())
+    assert (counts["cache_miss"], int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])) == ("0", 5)
+    assert wheels[0] == wheels[1]
+
+
+def test_sccache_on_redis(checkouts, redis):
+    need("sccache")
+    for checkout in checkouts:
+        # Each checkout has a server of its own, as it would on another machine.
+        env = {"SCCACHE_REDIS_ENDPOINT": redis, "SCCACHE_SERVER_PORT": free_port()}
+        try:
+            checkout.build("--launcher=sccache", env=env)
+            stats = json.loads(run("sccache", "--show-stats", "--stats-format=json", env=env).stdout)["stats"]
+        finally:
+            run("sccache", "--stop-server", env=env, status=None)
+    print(stats["cache_hits"], stats["cache_misses"])
+    assert stats["cache_hits"]["counts"]["C/C++"] == 4 and "C/C++" not in stats["cache_misses"]["counts"]
+
+
+def test_distcc(checkouts, tmp_path):
+    need("distcc", "distccd")
+    port, log = free_port(), tmp_path / "distccd.log"
+    daemon = ["distccd", "--no-detach", "--daemon", "--listen", "127.0.0.1", "--allow", "127.0.0.1", "--port", port, "--log-file", log, "--enable-tcp-insecure"]
+    log.touch()
+    log.chmod(0o666)
+    with serving(port, *daemon):
+        env = {"DISTCC_HOSTS": f"127.0.0.1:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": tmp_path / "distcc"}
+        checkouts[0].build("--launcher=distcc", env=env)
+    assert log.read_text().count("COMPILE_OK") == 4
