@@ -1,0 +1,1 @@
+"""`wheelset init`: starters, and translations of other backends' configuration."""
