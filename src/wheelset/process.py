@@ -132,7 +132,7 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
     import signal
     from contextlib import suppress
 
-    for pid in [*_descendants(child.pid), child.pid]:
+    for pid in [*descendants(child.pid), child.pid]:
         with suppress(OSError):
             os.kill(pid, signal.SIGTERM)
     try:
@@ -154,7 +154,7 @@ def kill_marked(name: str, value: str) -> None:
                 os.kill(int(environ.parent.name), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
-def _descendants(pid: int) -> list[int]:
+def descendants(pid: int) -> list[int]:
     """Empty where there is no /proc. Ninja and make pass a signal on by themselves."""
     parents: dict[int, list[int]] = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
