@@ -23,30 +23,27 @@ _WIDTH = 70
 def rewrite(text: str, draft: Draft, cache_keys: list[Data]) -> str:
     """Tables that exist are edited in place. New ones are added as text, which cannot disturb the rest."""
     document: Any = tomlkit.parse(text)
-    before, after = [], []
+    added = []
     requires = [line for line in draft.build_requires if requirement_name(line) not in _SUPERSEDED]
     if "build-system" in document:
         _edit_build_system(document["build-system"], requires)
     else:
-        before.append(
+        added.append(
             _section("build-system", {"requires": ["wheelset", *requires], "build-backend": BACKEND})
         )
     if "project" in document:
         _edit_project(document["project"], draft)
     else:
-        before.append(
+        added.append(
             _section("project", draft.project | ({"dynamic": draft.dynamic} if draft.dynamic else {}))
         )
     if draft.tool:
-        after.append(_section("tool.wheelset", draft.tool))
+        added.append(_section("tool.wheelset", draft.tool))
     if lookup(document, "tool.uv") is None:
-        after.append(_section("tool.uv", {"cache-keys": cache_keys}))
+        added.append(_section("tool.uv", {"cache-keys": cache_keys}))
     else:
         _edit_uv(document["tool"]["uv"], cache_keys)
-    old = tomlkit.dumps(document)
-    # Keys above the first header belong to no table, and must stay above ours.
-    parts = [*before, old] if re.match(r"(\s*(#.*)?\n)*\s*\[", old) else [old, *before]
-    return "\n\n".join(part.strip("\n") for part in [*parts, *after] if part.strip()) + "\n"
+    return "\n\n".join(part.strip("\n") for part in [tomlkit.dumps(document), *added] if part.strip()) + "\n"
 
 
 def _edit_build_system(table: Any, more: list[str]) -> None:

@@ -12,6 +12,7 @@ from wheelset.migrate.draft import Data, Draft, lookup, some, without_empty
 from wheelset.migrate.setuppy.files import in_project
 from wheelset.migrate.starters import CUDA_ARCHS
 from wheelset.migrate.tree import source_files
+from wheelset.migrate.versions import text_of
 
 _LANGUAGES = {
     ".c": "c", ".s": "c", ".S": "c", ".m": "c", ".cc": "cxx", ".cpp": "cxx", ".cxx": "cxx", ".c++": "cxx", ".C": "cxx",
@@ -28,8 +29,7 @@ def add_extensions(root: Path, observed: Data, env: Mapping[str, str], draft: Dr
     draft.extend("extensions", tables)
     _stable_abi(observed, tables, draft)
     if any("torch" in table.get("uses", ()) for table in tables):
-        # The pin to the torch that was built against is added to the requirements.
-        draft.dynamic += ["dependencies"] * ("dependencies" not in draft.dynamic)
+        _pin_torch(root, draft)
     used = {source for table in tables for source in table["sources"]}
     if tables and (
         idle := [path for path in source_files(root) if path.endswith(".cu") and path not in used]
@@ -38,6 +38,16 @@ def add_extensions(root: Path, observed: Data, env: Mapping[str, str], draft: Dr
             f"No extension compiles {some(idle)}. If setup.py does so where CUDA is present, "
             "add that extension in a variant or a [[tool.wheelset.when]] block."
         )
+
+
+def _pin_torch(root: Path, draft: Draft) -> None:
+    """wheelset adds the pin to the torch that it builds against. One that setup.py computed would go stale."""
+    if "dependencies" not in draft.dynamic:
+        draft.dynamic.append("dependencies")
+    for line in list(draft.project.get("dependencies", ())):
+        pinned = re.fullmatch(r"torch\s*==\s*([\w.+]+)", line)
+        if pinned and pinned[1] not in text_of(root / "setup.py") + text_of(root / "setup.cfg"):
+            draft.project["dependencies"].remove(line)
 
 
 def _cmake(root: Path, placeholders: list[str], observed: Data, draft: Draft) -> None:
@@ -75,13 +85,13 @@ class _Extension:
 
     def table(self, env: Mapping[str, str]) -> Data:
         extension = self.extension
-        self._check_sources()
         include_dirs, library_dirs = self._folders("include_dirs"), self._folders("library_dirs")
         flags, link_flags = self._compile_flags(), self._flags(extension["extra_link_args"] or [])
         link_flags += [
             f"-Wl,-rpath,{folder}" for folder in extension["runtime_library_dirs"] or () if folder[:1] in "$@"
         ]
         objects = [in_project(self.observed, path) for path in extension["extra_objects"] or ()]
+        self._check_inputs(objects)
         if extension["optional"]:
             self._by_hand(
                 "was optional, and a failure to compile it now stops the build. An option can turn it off."
@@ -108,8 +118,8 @@ class _Extension:
     def _by_hand(self, words: str) -> None:
         self.draft.by_hand.append(f"{self.name} {words}")
 
-    def _check_sources(self) -> None:
-        if absent := [source for source in self.sources if not (self.root / source).exists()]:
+    def _check_inputs(self, objects: list[str]) -> None:
+        if absent := [path for path in self.sources + objects if not (self.root / path).exists()]:
             self._by_hand(
                 f"needs {some(absent)}, which the project lacks. Generate it in [[tool.wheelset.commands]]."
             )
@@ -134,7 +144,7 @@ class _Extension:
 
     def _libraries(self) -> list[str]:
         names: list[str] = self.extension["libraries"] or []
-        # These are linked by the compiler's own driver, which is chosen by the sources.
+        # setuptools chose the C++ driver for linking by `language`, and wheelset chooses it by the sources.
         needs_runtime = self.extension["language"] == "c++" and self.languages == {"c"}
         return names + ["stdc++"] * (needs_runtime and not self.uses)
 

@@ -22,7 +22,7 @@ def add_files(root: Path, observed: Data, draft: Draft) -> None:
     packages = _packages(root, wanted)
     draft.set("packages", _spell(packages))
     packed = _packed(root, packages)
-    draft.extend("exclude", _exclusions(sorted(packed.keys() - wanted.keys()), sorted(wanted)))
+    draft.extend("exclude", _exclusions(sorted(packed - wanted.keys()), sorted(wanted)))
     missing = {path: source for path, source in wanted.items() if path not in packed}
     missing |= _outside_packages(observed, draft)
     draft.extend("files", _rules(root, missing))
@@ -55,11 +55,11 @@ def _spell(packages: dict[str, str]) -> list[str] | dict[str, str]:
     return {path.removesuffix(".py").replace("/", "."): source for path, source in packages.items()}
 
 
-def _packed(root: Path, packages: dict[str, str]) -> dict[str, None]:
+def _packed(root: Path, packages: dict[str, str]) -> set[str]:
     """What a build would take from these packages."""
     ignored, collector = Ignored(root, None), Collector([])
     return {
-        entry.path: None
+        entry.path
         for path, source in packages.items()
         for entry in collector.collect(
             root / source,

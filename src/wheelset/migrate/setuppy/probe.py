@@ -161,9 +161,12 @@ def _describe(arguments: dict[str, Any]) -> dict[str, Any]:
     arguments.pop("distclass", None)
     # setuptools-scm may be absent, and fails in a folder without tags.
     scm = arguments.pop("use_scm_version", None)
+    commands = arguments.pop("cmdclass", None) or {}
     distribution = importlib.import_module("setuptools").Distribution(
         {**arguments, "script_name": "setup.py", "script_args": []}
     )
+    # Installed plug-ins add commands to every project, whether it wants them or not.
+    distribution.cmdclass = dict(commands)
     distribution.parse_config_files()
     report |= {kind: list(dict.fromkeys(names)) for kind, names in seen.items()}
     report["commands"] = {
