@@ -2,7 +2,6 @@
 
 import sys
 import time
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -124,7 +123,7 @@ def test_the_wheel_has_what_setuptools_gave_it(project, site, tmp_path):
     assert run(site.bin / "demo").stdout == "46\n" and run(site.bin / "demo-sh").stdout == "shell\n"
 
     (tmp_path / "pyproject.toml").rename(project / "pyproject.toml")
-    assert project.edit("native/include/demo.h", "1.2.3", "1.3").plan()["version"]["value"] == "1.3"
+    assert project.edit("native/include/demo.h", "1.2.3", "1.3").build().name.startswith("demo-1.3-")
 
 
 def test_a_project_table_keeps_its_values_and_comments(project):
@@ -235,7 +234,7 @@ def test_a_python_script_gets_the_installers_interpreter(project, site):
     files = {"setup.py": script("version='1', scripts=['tool']")}
     migrate(project, files | {"tool": "#!/usr/bin/env python\nimport sys; print(sys.prefix)\n"})
     wheel = project.build()
-    assert zipfile.is_zipfile(wheel) and run(site.install(wheel).bin / "tool").stdout == f"{site.root}\n"
+    assert run(site.install(wheel).bin / "tool").stdout == f"{site.root}\n"
 
 
 @pytest.mark.parametrize(
@@ -296,3 +295,18 @@ def test_it_asks_before_running_and_before_writing(project, tmp_path):
     assert not (tmp_path / "ran").exists()
     assert '+name = "demo"' in project.run("init", input="y\nn\n", status=1).stdout
     assert (tmp_path / "ran").exists() and not (project / "pyproject.toml").exists()
+
+
+def test_setuptools_scm_and_licence_files_beside_a_licence_that_is_not_spdx(project, site):
+    arguments = "packages=['demo'], license='Ours', license_files=['legal/TERMS'], "
+    setup = script(
+        arguments + "use_scm_version={'write_to': 'demo/_v.py'}, setup_requires=['setuptools_scm']"
+    )
+    project.write({"setup.py": setup, "demo/__init__.py": "", "legal/TERMS": "terms"}).commit()
+    project.git("tag", "v4.5")
+    data, by_hand = migrate(project, {})
+    assert data["build-system"]["requires"] == ["wheelset"] and "git add pyproject.toml" in by_hand
+    project.git("add", "pyproject.toml")
+    wheel = project.build()
+    assert member(wheel, ".dist-info/licenses/legal/TERMS") == b"terms"
+    assert site.install(wheel).execute("import demo._v; print(demo._v.version)") == "4.5"

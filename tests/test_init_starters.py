@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+from site import getsitepackages
 
 import pytest
 from support import ROOT, Project, need, need_module, payload, requires, run, source_env, wheelset
@@ -48,12 +50,9 @@ def test_cuda_starter_builds_and_imports_with_or_without_a_gpu(project, site):
 
 def test_uv_sync_sees_a_native_edit(project):
     need("uv", "cmake", "gcc")
-    import site
-    import sys
-
     project.run("init", "--yes")
     run(sys.executable, "-m", "venv", "--without-pip", project / ".venv")
-    env = source_env({"PYTHONPATH": os.pathsep.join(site.getsitepackages())})
+    env = source_env({"PYTHONPATH": os.pathsep.join(getsitepackages())})
     env |= {"UV_CACHE_DIR": project.root.parent / "uv", "VIRTUAL_ENV": None}
 
     def synced():
@@ -84,10 +83,11 @@ def test_a_fresh_repository_keeps_its_files(project):
 
 
 def test_a_bare_cmake_project_gets_only_a_configuration(copy_of):
+    need("cmake", "gcc")
     project = copy_of("plain")
     (project / "pyproject.toml").unlink()
     assert "install() rules" in project.run("init", "--yes").stderr
-    assert project.plan()["name"]["value"] == "plain" and not (project / ".gitignore").exists()
+    assert "plain/bin/tool" in payload(project.build()) and not (project / ".gitignore").exists()
 
 
 def test_dry_run_prints_a_patch_and_writes_nothing(tmp_path):

@@ -286,9 +286,10 @@ def _wheel_path(existing: Existing, source: str) -> str | None:
     packages = lookup(
         existing.data, "tool.scikit-build.wheel.packages", [f"src/{name}", f"python/{name}", name]
     )
+    pairs = list(packages.items()) if isinstance(packages, dict) else []
     if isinstance(packages, list):
-        packages = {posixpath.basename(str(folder).rstrip("/")): folder for folder in packages}
-    for path, folder in packages.items() if isinstance(packages, dict) else ():
+        pairs = [(posixpath.basename(str(folder).rstrip("/")), folder) for folder in packages]
+    for path, folder in pairs:
         prefix = posixpath.normpath(str(folder)) + "/"
         if source.startswith(prefix):
             return f"{path}/{source.removeprefix(prefix)}"

@@ -94,13 +94,15 @@ def _patch_cython(module: Any) -> None:
     """The real one would replace each .pyx with a .c file that exists only in the copy."""
 
     def cythonize(modules: Any, exclude: Any = None, **options: Any) -> Any:
-        listed = importlib.import_module("Cython.Build.Dependencies").create_extension_list(
+        cython: Any = importlib.import_module("Cython.Build.Dependencies")
+        search = cython.CompilationOptions(include_path=[*options.get("include_path", ()), "."])
+        listed, _ = cython.create_extension_list(
             modules,
             exclude=exclude,
+            ctx=cython.Context.from_options(search),
             aliases=options.get("aliases"),
             language=options.get("language"),
-            quiet=True,
-        )[0]
+        )
         directives = dict(options.get("compiler_directives") or {})
         if "language_level" in options:
             directives["language_level"] = options["language_level"]

@@ -103,7 +103,7 @@ def _last_words(log: Path) -> str:
         file.seek(max(0, log.stat().st_size - (64 << 10)))
         text = file.read().decode(errors="replace").replace("\r\n", "\n")
     own = re.escape(str(log.parent))
-    text = re.sub(rf'(?m)^  File "(?!{own}).*\n(    .*\n)*|^Traceback \(most recent call last\):\n', "", text)
+    text = re.sub(rf'(?m)^  File "(?!{own}).*\n(    .*\n)*|Traceback \(most recent call last\):\n', "", text)
     return "\n".join(
         line[:300] for line in [line for line in text.splitlines() if line.strip()][-_SHOWN_LINES:]
     )

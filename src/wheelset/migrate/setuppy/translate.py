@@ -31,7 +31,9 @@ _KNOWN_COMMANDS = (
     "Cython.",
     "wheel.",
 )
-_VARIABLE = re.compile(r"""\b(?:environ\.get\(|getenv\(|environ\[)\s*["'](\w+)["'](?!\s*\]\s*=[^=])""")
+_VARIABLE = re.compile(
+    r"""\b(?:environ\.get\(|getenv\(|environ\[)\s*["'](\w+)["']\s*(?:[,)]|\](?!\s*=[^=]))"""
+)
 _PLATFORM = re.compile(
     r"\b(sys\.(?:platform|version_info|byteorder|maxsize)|os\.name|platform\.(?:system|machine|python_implementation))\b"
 )
