@@ -17,6 +17,8 @@ from wheelset.manifest import Entry, Manifest
 def assemble(entries: list[Entry], shape: Shape) -> Manifest:
     manifest = Manifest(entries)
     _collapse_links(manifest, shape.libraries)
+    for entry in [entry for entry in manifest if entry.path.startswith("{scripts}/")]:
+        _use_installers_python(manifest, entry)
     return manifest
 
 
@@ -32,6 +34,14 @@ def check_required(paths: list[str], shape: Shape) -> None:
     if not paths:
         problems.add("the wheel would hold no file", "name the Python package in tool.wheelset.packages")
     problems.raise_any()
+
+
+def _use_installers_python(manifest: Manifest, entry: Entry) -> None:
+    """Installers replace `#!python` with their environment's interpreter. Any other line would run another."""
+    start = entry.content.read_at(0, min(entry.content.size, 512))
+    if line := re.match(rb"#! *\S*/(?:env +)?python[\d.]*(?=\s)", start):
+        text = b"#!python" + entry.content.read()[line.end() :]
+        manifest.replace(replace(entry, content=Generated(text), copy_of=None, executable=True))
 
 
 def _collapse_links(manifest: Manifest, libraries: Libraries) -> None:
