@@ -2,6 +2,7 @@
 
 import sys
 import time
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -195,7 +196,11 @@ def test_torch_extensions_need_no_toolkit(project):
     )
     files = {"setup.py": setup, "a.cpp": "", "b.cu": "", "idle.cu": ""}
     data, by_hand = migrate(project, files, env={"TORCH_CUDA_ARCH_LIST": "8.0;9.0a", "CUDA_HOME": None})
-    assert data["tool"]["wheelset"]["extensions"] == [
+    tool = data["tool"]["wheelset"]
+    optional = [extension for block in tool.get("when", ()) for extension in block["extensions"]]
+    has_cuda = any(Path(distribution("torch").locate_file("torch/lib")).glob("*torch_cuda*"))
+    assert bool(optional) == (not has_cuda) == ("only with USE_CUDA=1" in by_hand)
+    assert tool["extensions"] + optional == [
         {"name": "a", "sources": ["a.cpp"], "uses": ["torch", "openmp"]},
         {
             "name": "b",

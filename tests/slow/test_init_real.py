@@ -38,7 +38,7 @@ SDISTS = {
 
 
 def without_nvcc(folder):
-    """torchsort's setup.py adds a CUDA extension if it finds nvcc, which a CPU build of torch cannot link."""
+    """torchsort's setup.py adds a CUDA extension if it finds nvcc, and then fails with a CPU build of torch."""
     folders = []
     for at, entry in enumerate(map(Path, os.environ["PATH"].split(os.pathsep))):
         if (entry / "nvcc").exists():
@@ -70,16 +70,16 @@ def test_nothing_is_lost(requirement, tmp_path, site):
     if requirement.startswith("torchsort"):
         need_module("torch")
         site.share("torch")
-    env = without_nvcc(tmp_path / "bin")
     project = sdist_from_pypi(requirement, sha256, tmp_path / "new")
     shutil.copytree(project.root, tmp_path / "old")
-    run(sys.executable, "-m", "build", "-wnx", cwd=tmp_path / "old", env=env)
+    run(sys.executable, "-m", "build", "-wnx", cwd=tmp_path / "old", env=without_nvcc(tmp_path / "bin"))
     (old,) = (tmp_path / "old/dist").glob("*.whl")
 
-    project.run("init", "--yes", env=env)
-    new = project.build(env=env)
+    project.run("init", "--yes")
+    new = project.build()
 
-    assert payload(new) == [name for name in payload(old) if not name.endswith("/")]
+    assert {name for name in payload(old) if not name.endswith("/")} <= set(payload(new))
+    assert set(payload(new)) - set(payload(old)) <= {"torchsort/_wheelset_loader.py"}
     assert licenses(new) == licenses(old) and entry_points(new) == entry_points(old)
     assert set(map(Requirement, requires(old))) <= set(map(Requirement, requires(new)))
     assert new.name.split("-")[1:4] == old.name.split("-")[1:4]

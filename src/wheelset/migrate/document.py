@@ -16,7 +16,7 @@ BACKEND = "wheelset.backend"
 _SUPERSEDED = (
     "setuptools", "wheel", "setuptools-scm", "pytest-runner", "scikit-build", "scikit-build-core", "cmake", "ninja",
 )  # fmt: skip
-_INLINE = ("readme", "license", "packages", "defines", "flags", "if", "unless")
+_INLINE = ("packages", "defines")
 _WIDTH = 70
 
 
@@ -83,7 +83,7 @@ def _section(path: str, table: Data, header: str = "[{}]") -> str:
         key = tomlkit.key(name).as_string()
         if isinstance(value, dict) and header == "[{}]" and not _stays_inline(name, value):
             children.append(_section(f"{path}.{key}", value))
-        elif name in ("extensions", "files", "when") and path == "tool.wheelset":
+        elif name in ("extensions", "files", "when") and path in ("tool.wheelset", "tool.wheelset.when"):
             children += [_section(f"{path}.{key}", item, "[[{}]]") for item in value]
         else:
             lines.append(f"{key} = {_value(value)}")
@@ -92,7 +92,7 @@ def _section(path: str, table: Data, header: str = "[{}]") -> str:
 
 
 def _stays_inline(name: str, table: Data) -> bool:
-    return name in _INLINE and (name in ("readme", "license") or len(_value(table)) <= _WIDTH)
+    return name in ("readme", "license") or (name in _INLINE and len(_value(table)) <= _WIDTH)
 
 
 def _value(value: Any, wrap: bool = True) -> str:

@@ -26,7 +26,7 @@ def add_extensions(root: Path, observed: Data, env: Mapping[str, str], draft: Dr
     real = [extension for extension in observed["extensions"] if extension["sources"]]
     tables = [_Extension(root, observed, extension, draft).table(env) for extension in real]
     _cmake(root, [item["name"] for item in observed["extensions"] if not item["sources"]], observed, draft)
-    draft.extend("extensions", tables)
+    _place(tables, observed, draft)
     _stable_abi(observed, tables, draft)
     if any("torch" in table.get("uses", ()) for table in tables):
         _pin_torch(root, draft)
@@ -38,6 +38,28 @@ def add_extensions(root: Path, observed: Data, env: Mapping[str, str], draft: Dr
             f"No extension compiles {some(idle)}. If setup.py does so where CUDA is present, "
             "add that extension in a variant or a [[tool.wheelset.when]] block."
         )
+
+
+def _place(tables: list[Data], observed: Data, draft: Draft) -> None:
+    """A CPU build of torch lacks headers that kernels need. Beside it, the rest must still build."""
+    kernels = [table for table in tables if any(source.endswith(".cu") for source in table["sources"])]
+    blocked = [
+        table for table in kernels if "torch" in table.get("uses", ()) and not observed["torch_has_gpu"]
+    ]
+    optional = blocked if len(blocked) < len(tables) else []
+    draft.extend("extensions", [table for table in tables if table not in optional])
+    if optional:
+        draft.set("options.USE_CUDA", {"default": False, "help": "Build the CUDA kernels"})
+        draft.extend("when", [{"if": {"USE_CUDA": True}, "extensions": optional}])
+    for table in kernels:
+        state = (
+            "is built only with USE_CUDA=1, because the installed torch has no CUDA support. "
+            "Change that option's default if every build should have it."
+            if table in optional
+            else "needs a CUDA toolkit in every build; a variant or a [[tool.wheelset.when]] block makes it optional."
+        )
+        archs = " Check cuda-archs against the GPUs that you support." * ("cuda-archs" in table)
+        draft.by_hand.append(f"{table['name']} {state}{archs}")
 
 
 def _pin_torch(root: Path, draft: Draft) -> None:
@@ -185,11 +207,6 @@ class _Extension:
         stated = any(
             re.match(r"-gencode|-arch|--g(enerate-code|pu-arch)", flag) for flag in flags.get("cuda", ())
         )
-        if "cuda" not in self.languages:
+        if stated or "cuda" not in self.languages:
             return []
-        archs = re.findall(r"[^;,\s]+", env.get("TORCH_CUDA_ARCH_LIST", "")) or CUDA_ARCHS
-        self._by_hand(
-            "needs a CUDA toolkit in every build; a variant or a [[tool.wheelset.when]] block makes it optional."
-            + " Check cuda-archs against the GPUs that you support." * (not stated)
-        )
-        return [] if stated else archs
+        return re.findall(r"[^;,\s]+", env.get("TORCH_CUDA_ARCH_LIST", "")) or CUDA_ARCHS

@@ -194,6 +194,9 @@ def _describe(arguments: dict[str, Any]) -> dict[str, Any]:
             {name: getattr(extension, name, None) for name in _EXTENSION}
             for extension in distribution.ext_modules or ()
         ],
+        "torch_has_gpu": any(
+            getattr(sys.modules.get("torch.version"), kind, None) for kind in ("cuda", "hip")
+        ),
         "root": ROOT,
         "sites": [sysconfig.get_path(name) for name in ("purelib", "platlib", "include", "platinclude")],
     }
