@@ -1,0 +1,1 @@
+"""`wheelset inspect` and `wheelset diff`: what finished wheels hold, and how two differ."""
