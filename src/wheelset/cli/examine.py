@@ -10,7 +10,32 @@ from pathlib import Path
 
 from wheelset import patterns
 from wheelset.cli.wheels import wheel_paths
-from wheelset.target import resources
+from wheelset.errors import UsageError
+from wheelset.storage import write_atomically
+from wheelset.target import Target, resources
+
+
+def inspect(arguments: Namespace) -> None:
+    from wheelset.inspect.describe import describe_wheels
+    from wheelset.inspect.page import render_page
+    from wheelset.inspect.text import render_wheel
+
+    page = _page_path(arguments.html) if arguments.html is not None else None
+    paths = wheel_paths(arguments.wheels)
+    wheels = describe_wheels(paths, Target.probe(None, dict(os.environ)), resources.cpu_limit())
+    if page:
+        write_atomically(page, render_page(wheels).encode())
+    if arguments.json:
+        print(json.dumps({"format": 1, "wheels": wheels}, indent=2))
+    else:
+        print(page or "\n\n".join(map(render_wheel, wheels)))
+
+
+def _page_path(word: str) -> Path:
+    # `--html dist/*.whl` would otherwise replace the first wheel with the page.
+    if word.endswith(".whl") or Path(word).is_dir():
+        raise UsageError(f'--html needs the name of the page, not "{word}"', "write --html report.html")
+    return Path(word)
 
 
 def diff(arguments: Namespace) -> int:
