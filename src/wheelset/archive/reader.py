@@ -21,6 +21,8 @@ from wheelset.manifest import path_fault
 
 MAX_MEMBERS = 2_000_000
 MAX_DIRECTORY_SIZE = 512 << 20
+# Linux could not install a longer one, and listing a name's folders costs the square of its length.
+MAX_PATH_SIZE = 4096
 # Deflate cannot do better than 1032 to 1, so a larger declared size is a lie.
 _MAX_RATIO = 1040
 # Reading at an offset inflates from the last checkpoint. Each costs about 100 KiB of memory.
@@ -152,6 +154,8 @@ class ZipReader:
         ]
         if magic != zf.CENTRAL_MAGIC:
             raise self.damaged("its central directory is damaged")
+        if name_size > MAX_PATH_SIZE:
+            raise self.damaged(f"the name of a member is longer than {MAX_PATH_SIZE:,} bytes")
         at += zf.CENTRAL.size + name_size
         name = data[at - name_size : at].decode(
             "utf-8" if flags & zf.UTF8_FLAG else "cp437", "surrogateescape"

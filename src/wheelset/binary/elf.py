@@ -31,6 +31,10 @@ DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1, DT_VERDEF, DT_VERNEED = (
 )
 PF_X, DF_1_PIE, SHT_NOBITS, SHT_DYNSYM, NT_GNU_BUILD_ID = 1, 0x08000000, 8, 11, 3
 
+# PyTorch's largest library has fewer than 100,000.
+MAX_SYMBOLS = 4_000_000
+# Room for every version that an index can name. Records far apart would each inflate a packed file again.
+MAX_VERSION_TABLE_SIZE = 2 << 20
 _MAX_RECORDS = 65536
 _GPUS = {190, 205, 224}  # CUDA, Intel GT and AMD GPU code, which a driver loads as data
 _MACHINES = {3: "i686", 8: "mips", 20: "ppc", 21: "ppc64", 22: "s390x", 40: "armv7l", 62: "x86_64", 164: "hexagon",
@@ -63,6 +67,7 @@ class Elf:
         if self.type not in (ET_EXEC, ET_DYN) or self.machine in _GPUS or self._is_debug_file():
             return None
         self._check_segments()
+        self._check_edited_tables()
         needed = tuple(self.strings[value] for tag, value in self.dynamic if tag == DT_NEEDED)
         imports, versions, modules = self._read_symbols()
         if strays := {library for library, _ in versions} - set(needed):
@@ -140,36 +145,39 @@ class Elf:
         layout = self.order + ("I2xH16x" if self.wide else "I10xH")
         size = struct.calcsize(layout)
         return struct.iter_unpack(
-            layout, self.file.read(self.offset_of(DT_SYMTAB), size * self._symbol_count(size))
+            layout, self.file.read(self.offset_of(DT_SYMTAB), size * _limited(self._symbol_count(size)))
         )
 
     def version_needs(self) -> Iterator[tuple[int, int, int]]:
         """The string offsets of a library and of a version needed from it, and that version's index."""
         count = 0
-        for at, (library, first, _) in self._chain(self._start(DT_VERNEED), "4xIII"):
-            for _, (index, name, _) in self._chain(at + first, "6xHII"):
+        for at, (library, first, _) in self._chain(DT_VERNEED, 0, "4xIII"):
+            for _, (index, name, _) in self._chain(DT_VERNEED, at + first, "6xHII"):
                 if (count := count + 1) > _MAX_RECORDS:
                     raise Malformed("its version table has no end")
                 yield library, name, index & 0x7FFF
 
     def version_definitions(self) -> Iterator[int]:
-        for at, (first, _) in self._chain(self._start(DT_VERDEF), "12xII"):
-            yield self.file.unpack(self.order + "I", at + first)[0]
+        for at, (first, _) in self._chain(DT_VERDEF, 0, "12xII"):
+            yield self._version_record(self.offset_of(DT_VERDEF), at + first, "I")[0]
 
-    def _start(self, tag: int) -> int | None:
-        return self.offset_of(tag) if tag in self.tags else None
-
-    def _chain(self, at: int | None, layout: str) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Records that each end with the distance to the next."""
-        if at is None:
+    def _chain(self, tag: int, at: int, layout: str) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Records that each end with the distance to the next. `at` counts from the start of the table."""
+        if tag not in self.tags:
             return
+        start = self.offset_of(tag)
         for _ in range(_MAX_RECORDS):
-            record = self.file.unpack(self.order + layout, at)
+            record = self._version_record(start, at, layout)
             yield at, record
             if not record[-1]:
                 return
             at += record[-1]
         raise Malformed("its version table has no end")
+
+    def _version_record(self, start: int, at: int, layout: str) -> tuple[int, ...]:
+        if at > MAX_VERSION_TABLE_SIZE:
+            raise Malformed("its version table is larger than the limit of 2 MiB")
+        return self.file.unpack(self.order + layout, start + at)
 
     def _read_symbols(self) -> tuple[frozenset[str], dict[tuple[str, str], str], tuple[str, ...]]:
         table = self.strings.data
@@ -202,7 +210,7 @@ class Elf:
         at = self.offset_of(DT_GNU_HASH)
         buckets, first, bloom_words = self.file.unpack(self.order + "III", at)
         at += 16 + bloom_words * (8 if self.wide else 4)
-        last = int(max(self.file.unpack(f"{self.order}{buckets}I", at), default=0))
+        last = int(max(self.file.unpack(f"{self.order}{_limited(buckets)}I", at), default=0))
         if last < first:
             return int(first)
         for index in range(last, last + _MAX_RECORDS):
@@ -235,6 +243,12 @@ class Elf:
             if (segment.address - segment.offset) % min(max(segment.align, 1), 4096):
                 raise Malformed("a segment's address and offset are not aligned alike")
 
+    def _check_edited_tables(self) -> None:
+        """Only an edit reads these, and by then the file's name is no longer at hand for the message."""
+        paths = (value for tag, value in self.dynamic if tag in (DT_RPATH, DT_RUNPATH))
+        for offset in (*paths, *self.version_definitions()):
+            self.strings[offset]
+
     def _build_id(self) -> str | None:
         for segment in [segment for segment in self.segments if segment.type == PT_NOTE][:16]:
             notes, at = self.file.read(segment.offset, min(segment.size, 4096)), 0
@@ -253,6 +267,12 @@ class Elf:
         if name == "aarch64" and self.order == ">":
             return "aarch64_be"
         return name if self.wide or not name.endswith(("64", "x")) else f"{name}-32bit"
+
+
+def _limited(count: int) -> int:
+    if count > MAX_SYMBOLS:
+        raise Malformed(f"it is beyond the limit of {MAX_SYMBOLS:,} symbols")
+    return count
 
 
 def _libc(needed: tuple[str, ...]) -> str | None:

@@ -7,7 +7,9 @@ from collections.abc import Collection
 from itertools import chain
 
 from wheelset.binary import elf
+from wheelset.binary.model import Malformed
 from wheelset.content import Content, Overlaid
+from wheelset.errors import WheelsetError
 
 _PATHS = (elf.DT_RPATH, elf.DT_RUNPATH)
 
@@ -16,6 +18,15 @@ def overlay(
     content: Content, run_path: str | None, drop: Collection[str], clear_stack: bool
 ) -> Content | None:
     """Set DT_RPATH (None: keep, "": remove), drop needs, clear the stack flag. None if the path has no room."""
+    try:
+        return _overlay(content, run_path, drop, clear_stack)
+    except Malformed as error:
+        raise WheelsetError(f"a damaged binary cannot be edited: {error}", "build it again") from None
+
+
+def _overlay(
+    content: Content, run_path: str | None, drop: Collection[str], clear_stack: bool
+) -> Content | None:
     file = elf.Elf(content)
     patches = _stack_patches(file) if clear_stack else []
     entries = [

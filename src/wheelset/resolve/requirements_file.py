@@ -15,6 +15,10 @@ from wheelset.errors import Problems, WheelsetError, suggest
 from wheelset.text import read_text
 
 MAX_DEPTH = 50
+# A line with a hash for every wheel of a release is some tens of kilobytes.
+MAX_LINE_SIZE = 1 << 20
+# With this many it is some other kind of file, and may have millions.
+MAX_MISTAKES = 100
 
 _SHORT = {
     "-r": "--requirement",
@@ -28,6 +32,8 @@ _WITH_VALUE = (*_SHORT.values(), "--extra-index-url", "--pypi-url", "--trusted-h
                "--hash", "--global-option", "--install-option", "--all-releases", "--only-final")  # fmt: skip
 _WITHOUT_VALUE = ("--no-index", "--pre", "--prefer-binary", "--require-hashes")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.IGNORECASE)
+# The lines of str.splitlines, which pip uses, but one at a time. The last is always empty.
+_LINE = re.compile(r"([^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*).?", re.DOTALL)
 
 
 @dataclass
@@ -64,9 +70,12 @@ class RequirementsReader:
             return
         self._done.add((path, constraint))
         self._found.files.append(path)
-        for number, line in _logical_lines(read_text(path, self._label(path))):
+        label = self._label(path)
+        for number, line in _logical_lines(read_text(path, label), label):
+            if len(self._problems.found) >= MAX_MISTAKES:
+                raise WheelsetError(f"{label} is not read further", "check that it is a requirements file")
             with self._problems.collect():
-                self._read_line(line, f"{self._label(path)}:{number}", constraint, (*parents, path))
+                self._read_line(line, f"{label}:{number}", constraint, (*parents, path))
 
     def _read_line(self, written: str, where: str, constraint: bool, parents: tuple[Path, ...]) -> None:
         line = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda match: self._env.get(match[1]) or match[0], written)
@@ -88,7 +97,7 @@ class RequirementsReader:
                 f"{where} includes a URL",
                 "keep a copy of that file in the project, so that an sdist is complete",
             )
-        if not (parents[-1].parent / name).is_file():
+        if not os.path.isfile(parents[-1].parent / name):
             raise WheelsetError(
                 f"{where} includes {name}, which does not exist", "the path is relative to the including file"
             )
@@ -123,9 +132,16 @@ class RequirementsReader:
         return requirement
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+def _logical_lines(text: str, label: str) -> Iterator[tuple[int, str]]:
     pieces: list[str] = []
-    for number, line in enumerate([*text.splitlines(), ""], 1):
+    start = 0
+    for number, match in enumerate(_LINE.finditer(text), 1):
+        line, start = match[1], start if pieces else match.start()
+        if match.end() - start > MAX_LINE_SIZE:
+            raise WheelsetError(
+                f"{label}:{number - len(pieces)} is longer than 1 MiB",
+                "put each requirement on a line of its own",
+            )
         is_comment = line.lstrip().startswith("#")
         if line.endswith("\\") and not is_comment:
             pieces.append(line.strip("\\"))
