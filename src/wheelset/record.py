@@ -143,7 +143,7 @@ def _is_well_formed(record: Record) -> bool:
         *record.get("watched", ()),
     ]
     return not any(path_fault(path.removeprefix("./")) for path in paths) and all(
-        len(pair) == 2 for pair in record.get("provided", {}).values()
+        list(map(type, pair)) == [str, str] for pair in record.get("provided", {}).values()
     )
 
 

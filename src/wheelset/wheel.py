@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from itertools import product
+from math import prod
 
 from wheelset.content import Generated
 from wheelset.errors import WheelsetError
 from wheelset.manifest import METADATA, Entry, Manifest
 from wheelset.names import escape, normalize
+
+MAX_TAGS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,10 @@ class Tag:
         return f"{self.python}-{self.abi}-{self.platform}"
 
     def expand(self) -> list[str]:
-        return [
-            "-".join(parts)
-            for parts in product(*(part.split(".") for part in (self.python, self.abi, self.platform)))
-        ]
+        fields = [part.split(".") for part in (self.python, self.abi, self.platform)]
+        if prod(map(len, fields)) > MAX_TAGS:
+            raise WheelsetError(f"one tag stands for more than {MAX_TAGS:,}", "retag it with `wheelset edit`")
+        return ["-".join(parts) for parts in product(*fields)]
 
 
 @dataclass(frozen=True)

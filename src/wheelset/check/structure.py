@@ -69,7 +69,7 @@ def check_metadata(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
         SpecifierSet(metadata.get("Requires-Python"))
         for line in metadata.all("Requires-Dist"):
             Requirement(line)
-    except (InvalidRequirement, InvalidSpecifier) as error:
+    except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError) as error:
         verdict.add(
             ERROR, "metadata", "METADATA has an invalid requirement: " + " ".join(str(error).split("\n")[:2])
         )

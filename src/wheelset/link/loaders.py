@@ -382,7 +382,10 @@ def libraries_of_loaders(wheel: Wheel) -> dict[str, list[str]]:
             entry.content.read().decode(errors="replace") if likely and entry.content.size < 1 << 20 else ""
         )
         plan = runtime.plan_in(text) if "\nPLAN = {" in text else None
-        for library in (plan or {}).get("libraries", []):
-            if library.get("install") and library["paths"] and library["paths"][0] not in wheel.manifest:
-                found[library["name"]] = [requirement_name(library["install"]), library["paths"][0]]
+        libraries = (plan or {}).get("libraries")
+        for library in libraries if isinstance(libraries, list) else ():
+            match library:
+                case {"name": str(name), "install": str(install), "paths": [str(path), *_]}:
+                    if install and path not in wheel.manifest:
+                        found[name] = [requirement_name(install), path]
     return found
