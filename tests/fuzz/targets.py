@@ -1,0 +1,138 @@
+"""Each target hands bytes to a parser and uses the result as wheelset does. Only WheelsetError may escape."""
+
+import base64
+import hashlib
+import io
+import json
+import tempfile
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import seeds
+
+from wheelset import record, report
+from wheelset.archive.reader import Zipped, ZipReader
+from wheelset.archive.wheelfile import WheelFile
+from wheelset.binary import elf_edit, read_binary
+from wheelset.check import structure
+from wheelset.check.findings import Verdict
+from wheelset.content import Generated
+from wheelset.errors import WheelsetError
+from wheelset.inspect import spelling
+from wheelset.inspect.gpu import gpu_code
+from wheelset.link.survey import Survey
+from wheelset.manifest import Entry, Manifest
+from wheelset.resolve.requirements_file import RequirementsReader
+from wheelset.wheel import Wheel, WheelName
+
+
+class InMemory:
+    def __init__(self, data):
+        self.size, self.read_at = len(data), Generated(data).read_at
+
+
+def zip_archive(data):
+    archive = ZipReader(InMemory(data), "fuzz.zip")
+    for member in archive.members:
+        with suppress(WheelsetError):
+            content = Zipped(archive, member)
+            head = content.read_at(0, 4)
+            whole = content.read()
+            assert len(whole) == member.size
+            assert (head, content.read_at(3, 9)) == (whole[:4], whole[3:12])
+    archive.stray_bytes()
+
+
+def wheel(data):
+    filename, metadata, described, points, loader, name, rows = [*data.split(seeds.SEPARATOR), *[b""] * 6][:7]
+    files = {
+        f"{seeds.INFO}/METADATA": metadata,
+        f"{seeds.INFO}/WHEEL": described,
+        "demo/_wheelset_loader.py": loader,
+        name.decode(errors="replace").replace("\0", "")[:200] or "a": b"",
+    }
+    file = WheelFile(ZipReader(InMemory(_packed(files, rows)), "fuzz.whl"), filename.decode(errors="replace"))
+    loaded, verdict = file.load(), Verdict("")
+    structure.check_metadata(file, loaded, verdict)
+    structure.check_for_pypi(file, loaded, verdict)
+    Survey(loaded, [], 1).best_tag()
+    spelling.fields(loaded.metadata)
+    spelling.entry_points(points.decode(errors="replace"))
+    for line in loaded.metadata.all("Requires-Dist"):
+        spelling.requirement(line, "extra")
+
+
+def _packed(files, more_rows):
+    rows = [
+        b'"%s",sha256=%s,%d\n'
+        % (name.encode(), base64.urlsafe_b64encode(hashlib.sha256(data).digest()), len(data))
+        for name, data in files.items()
+    ]
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in {**files, f"{seeds.INFO}/RECORD": b"".join(rows) + more_rows}.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+def binary(data):
+    content = Generated(data)
+    found = read_binary(content, "fuzz.so")
+    if found is None:
+        return
+    gpu_code(content, found)
+    for run_path in (None, "", "$ORIGIN") if found.format == "elf" else ():
+        with suppress(WheelsetError):
+            if edited := elf_edit.overlay(content, run_path, found.needed[:1], True):
+                assert len(edited.read()) == len(data)
+                read_binary(edited, "edited.so")
+
+
+@cache
+def _scratch():
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name, "other.txt").write_text("six<2\n")
+    return folder
+
+
+def requirements(data):
+    root = Path(_scratch().name)
+    (root / "requirements.txt").write_bytes(data)
+    report.reset()
+    report.set_level(quiet=True, verbose=False)
+    found = RequirementsReader(root, {"TOKEN": "secret"}, len(data) % 2 == 0).read(["requirements.txt"])
+    for requirement in found.required:
+        assert "\n" not in str(requirement), "it would add a header to METADATA"
+
+
+def build_record(data):
+    loaded = Wheel(WheelName("demo", "1.0"), Manifest([Entry("demo/a.so", Generated("text"), "fuzz")]))
+    loaded.set_text(record.FILE, data.decode(errors="surrogateescape"))
+    built = record.restore(loaded)
+    Survey(loaded, [], 1)
+    assert all(isinstance(word, str) for pair in built.get("provided", {}).values() for word in pair)
+    record.attach(
+        loaded, built["build"], built | record.describe_outputs(loaded, {}, built.get("system", []))
+    )
+    assert json.loads(loaded.text(record.FILE))["build"] == built["build"]
+
+
+# name: (target, seeds)
+TARGETS = {
+    "zip": (zip_archive, seeds.zip_archives),
+    "wheel": (wheel, seeds.wheels),
+    "binary": (binary, seeds.binaries),
+    "requirements": (requirements, seeds.requirements),
+    "record": (build_record, seeds.records),
+}
+
+
+def attempt(name, data):
+    """Whether the parser accepted the input."""
+    try:
+        TARGETS[name][0](data)
+    except WheelsetError:
+        return False
+    return True

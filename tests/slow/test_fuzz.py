@@ -1,0 +1,17 @@
+import sys
+
+import pytest
+import support
+
+pytestmark = pytest.mark.slow
+
+RUNS = {"zip": 200_000, "wheel": 10_000, "binary": 40_000, "requirements": 20_000, "record": 50_000}
+
+
+@pytest.mark.parametrize("target", RUNS)
+def test_the_only_failure_is_our_own_error(target, tmp_path):
+    support.need("gcc")
+    support.need_module("atheris")
+    flags = [f"-runs={RUNS[target]}", "-seed=1", "-max_total_time=0"]
+    result = support.run(sys.executable, support.ROOT / "tests/fuzz/run.py", target, tmp_path, *flags)
+    assert f"Done {RUNS[target]} runs" in result.stderr
