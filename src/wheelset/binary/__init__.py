@@ -10,7 +10,8 @@ from wheelset.errors import WheelsetError
 
 __all__ = ["Binary", "looks_binary", "may_be_binary", "read_binary"]
 
-_MAGIC = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<ar")
+_MACHO = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
+_MAGIC = (b"\x7fELF", b"MZ", *_MACHO, b"!<ar")
 # Opening each of 12,000 sources and headers only to look at its first bytes is a tenth of a rebuild.
 _TEXT = (".py", ".pyi", ".h", ".hpp", ".cuh", ".pxd", ".c", ".cpp", ".cmake", ".txt", ".md", ".json", ".yaml")
 
@@ -27,10 +28,19 @@ def looks_binary(path: str, content: Content) -> bool:
 def read_binary(content: Content, label: str) -> Binary | None:
     """None for anything that no dynamic loader would open: data, object files, GPU code."""
     try:
-        if content.read_at(0, 4) == b"\x7fELF":
+        magic = content.read_at(0, 4)
+        if magic == b"\x7fELF":
             from wheelset.binary.elf import Elf
 
             return Elf(content).describe()
+        if magic.startswith(b"MZ"):
+            from wheelset.binary.pe import read_pe
+
+            return read_pe(content)
+        if magic in _MACHO:
+            from wheelset.binary.macho import read_macho
+
+            return read_macho(content)
         return None
     except (Malformed, struct.error) as error:
         reason = error if isinstance(error, Malformed) else "it is truncated"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import shlex
+import re
 from functools import cached_property
 from pathlib import Path
 
-from wheelset import process, storage
+from wheelset import process
 from wheelset.errors import WheelsetError
 from wheelset.plan import Plan
 from wheelset.target import Target
@@ -68,7 +68,7 @@ class Toolchain:
         if self._target.platform.os != "windows":
             return False
         if stated := self.stated("CC") or self.stated("CXX"):
-            return Path(stated[0]).stem.lower() in ("cl", "clang-cl")
+            return re.fullmatch(r"cl|clang-cl(-\d+)?", Path(stated[0]).stem.lower()) is not None
         return bool(self._visual_studio)
 
     @cached_property
@@ -79,48 +79,54 @@ class Toolchain:
 
     def compiler(self, variable: str) -> list[str]:
         """`variable` is CC or CXX."""
-        words = self.stated(variable) or self._default(variable)
+        words = self.stated(variable) or self.default(variable)
         if not process.which(words[0], self.env):
             cross = self._target.cross
-            remedy = (
-                cross.how_to_install if cross else _HOW_TO_INSTALL.get(self._target.host.os, "install one")
-            )
+            usual = _HOW_TO_INSTALL.get(self._target.host.os, "install one")
+            remedy = (cross and cross.how_to_install) or usual
             raise WheelsetError(f"the compiler {words[0]} is not installed", f"{remedy}, or set {variable}")
         return words
 
-    def _default(self, variable: str) -> list[str]:
+    def default(self, variable: str) -> list[str]:
         cross = self._target.cross
         if cross and cross.zig:
             return [self.zig_program(_DEFAULTS[variable])]
         if self.msvc:
-            return ["cl"]
+            return self.stated("CC") or self.stated("CXX") or ["cl"]
         gnu = {"CC": "gcc", "CXX": "g++"}[variable]
         if cross and cross.prefix:
             return [f"{cross.prefix}-{gnu}"]
         return [gnu if self._target.platform.os == "windows" else _DEFAULTS[variable]]
 
     def zig_program(self, name: str) -> str:
-        """A script that is one of zig's tools, since CMake and launchers want a compiler of one word."""
-        cross, zig = self._target.cross, self._target.installed.get("ziglang")
-        if zig is None:
-            raise WheelsetError(
-                f"target={self._plan.settings.target} compiles with zig", "run `pip install ziglang`"
-            )
-        assert cross and cross.zig
-        words = [
-            str(zig.site / "ziglang" / "zig"),
-            name,
-            *(("-target", cross.zig) if name in _DEFAULTS.values() else ()),
-        ]
-        script = self._workspace.root / "zig" / f"zig-{name}{'.cmd' * (os.name == 'nt')}"
-        storage.write_if_changed(
-            script,
-            f"@{process.join(words)} %*\n"
-            if os.name == "nt"
-            else f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n',
+        from wheelset.builders.zig import write_script
+
+        return write_script(self._target, name, self._workspace.root / "zig").as_posix()
+
+    @property
+    def platform_flags(self) -> list[str]:
+        """For GCC and Clang. Older Pythons define MS_WIN64 only under MSVC, and without it Py_ssize_t has 32 bits."""
+        platform = self._target.platform
+        return ["-DMS_WIN64="] if platform.os == "windows" and platform.arch != "i686" else []
+
+    @property
+    def torch_objection(self) -> tuple[str, str] | None:
+        """Why this compiler's C++ objects cannot be handed to torch, and the remedy."""
+        cross, stable = (
+            self._target.cross,
+            "or use torch's stable ABI (torch-stable), which passes only C types",
         )
-        script.chmod(0o755)
-        return str(script)
+        if cross and cross.zig:
+            return (
+                f"target={self._plan.settings.target} compiles with zig, whose C++ library is a private libc++ and not the one that torch uses",
+                f"build on the oldest system that you support, such as in a manylinux container, {stable}",
+            )
+        if self._target.platform.os == "windows" and not self.msvc:
+            return (
+                "MinGW's C++ ABI is not that of MSVC, with which torch is built",
+                f"build with MSVC, {stable}",
+            )
+        return None
 
     @cached_property
     def env(self) -> dict[str, str]:

@@ -4,16 +4,31 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from wheelset import storage
 from wheelset.builders.cmake.defines import Defines
 from wheelset.builders.context import Context
 from wheelset.config.model import CMake
+from wheelset.target.cross import python_objection
+from wheelset.target.llvm import find_llvm
 
 _SYSTEMS = {"linux": "Linux", "macos": "Darwin", "windows": "Windows"}
+_PROCESSORS = {("windows", "x86_64"): "AMD64", ("windows", "aarch64"): "ARM64", ("macos", "aarch64"): "arm64"}
 
 
 def cross_defines(context: Context, cmake: CMake) -> Defines:
-    target, toolchain = context.target, context.toolchain
-    assert target.cross
+    target = context.target
+    found = _python(context) | _torch(context)
+    if _has_toolchain_file(context, cmake) or target.platform.os == target.host.os != "linux":
+        return found
+    # What is built for an older glibc runs here, so the project's own generators and try_run keep working.
+    if target.platform[:3] != target.host[:3]:
+        found["CMAKE_SYSTEM_NAME"] = _SYSTEMS[target.platform.os]
+        found["CMAKE_SYSTEM_PROCESSOR"] = _PROCESSORS.get(target.platform[:2], target.platform.arch)
+    return found | _tools(context)
+
+
+def _has_toolchain_file(context: Context, cmake: CMake) -> bool:
+    toolchain = context.toolchain
     words = [
         *cmake.defines,
         *cmake.args,
@@ -21,23 +36,43 @@ def cross_defines(context: Context, cmake: CMake) -> Defines:
         *context.plan.user_defines,
         *toolchain.env,
     ]
-    if (
-        any("CMAKE_TOOLCHAIN_FILE" in word or word.startswith("--toolchain") for word in words)
-        or target.platform.os == target.host.os != "linux"
-    ):
-        return {}
-    platform = target.platform
-    processor = {
-        ("windows", "x86_64"): "AMD64",
-        ("windows", "aarch64"): "ARM64",
-        ("macos", "aarch64"): "arm64",
-    }.get(platform[:2], platform.arch)
-    found: Defines = {"CMAKE_SYSTEM_NAME": _SYSTEMS[platform.os], "CMAKE_SYSTEM_PROCESSOR": processor}
+    return any("CMAKE_TOOLCHAIN_FILE" in word or word.startswith("--toolchain") for word in words)
+
+
+def _tools(context: Context) -> Defines:
+    target, toolchain, found = context.target, context.toolchain, Defines()
+    assert target.cross
     for language, variable in (("C", "CC"), ("CXX", "CXX")):
+        # Left to itself, CMake would take this machine's compiler. So a missing one is named, and fails if it is used.
         if not toolchain.stated(variable):
-            found[f"CMAKE_{language}_COMPILER"] = Path(toolchain.compiler(variable)[0]).as_posix()
+            found[f"CMAKE_{language}_COMPILER"] = Path(toolchain.default(variable)[0]).as_posix()
     if target.cross.zig:
         found |= {"CMAKE_AR": toolchain.zig_program("ar"), "CMAKE_RANLIB": toolchain.zig_program("ranlib")}
         # zig's linker cannot write dependency files, and it has no tool to edit a run path at install time.
         found |= {"CMAKE_LINK_DEPENDS_USE_LINKER": False, "CMAKE_BUILD_WITH_INSTALL_RPATH": True}
+    if target.platform.os == "macos" and (tool := find_llvm("llvm-install-name-tool", target.env)):
+        found["CMAKE_INSTALL_NAME_TOOL"] = Path(tool).as_posix()
     return found
+
+
+def _python(context: Context) -> Defines:
+    """CMake and pybind11 would ask the interpreter that runs here, and get this machine's answers."""
+    suffix = context.target.python.ext_suffix
+    found: Defines = {"PYTHON_MODULE_EXTENSION": suffix, "PYTHON_IS_DEBUG": False}
+    for prefix in ("Python", "Python3"):
+        found[f"{prefix}_SOABI"] = suffix[1:].rpartition(".")[0]
+    if python_objection(context.target):
+        # A library that does not use Python builds all the same, and one that does must not find the wrong headers.
+        nowhere = (context.workspace.root / "target-python-is-not-set").as_posix()
+        found |= dict.fromkeys(("Python_INCLUDE_DIR", "Python3_INCLUDE_DIR", "PYTHON_INCLUDE_DIR"), nowhere)
+    return found
+
+
+def _torch(context: Context) -> Defines:
+    """Only CMake knows whether the project asks for torch, so it is given a package that says why not."""
+    if not (objection := context.toolchain.torch_objection):
+        return {}
+    folder = context.workspace.root / "no-torch"
+    message = f"This project exchanges C++ objects with torch, and {objection[0]}. Remedy: {objection[1]}."
+    storage.write_if_changed(folder / "TorchConfig.cmake", f"message(FATAL_ERROR [=[{message}]=])\n")
+    return {"Torch_DIR": folder.as_posix()}

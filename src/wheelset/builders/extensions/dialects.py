@@ -35,6 +35,17 @@ class Gnu:
     def __init__(self, context: Context, recipe: Recipe) -> None:
         self.context, self.recipe = context, recipe
         self.platform, self.settings = context.target.platform, context.plan.settings
+        self._refuse_mismatches()
+
+    def _refuse_mismatches(self) -> None:
+        cross, name = self.context.target.cross, self.recipe.extension.name
+        if "torch" in self.recipe.extension.uses and (objection := self.context.toolchain.torch_objection):
+            raise WheelsetError(f"{name} exchanges C++ objects with torch, and {objection[0]}", objection[1])
+        if cross and cross.zig and self.recipe.openmp:
+            raise WheelsetError(
+                f"{name} uses OpenMP, and zig, which compiles for this target, has no OpenMP runtime",
+                "set CC and CXX to a compiler for the target, or build on such a system",
+            )
 
     def path(self, path: Path) -> str:
         return relative(path, self.context.plan.root)
@@ -89,13 +100,11 @@ class Gnu:
         maps = [f"-ffile-prefix-map={old}={new}" for old, new in self.context.toolchain.prefix_maps]
         openmp = ["-Xclang", "-fopenmp"] if self.platform.os == "macos" else ["-fopenmp"]
         # Python's own code relies on signed overflow wrapping, and so does much code written for it.
-        return [*["-fPIC"] * (self.platform.os != "windows"), "-fwrapv", *maps, *openmp * self.recipe.openmp]
+        system = self.context.toolchain.platform_flags if self.platform.os == "windows" else ["-fPIC"]
+        return [*system, "-fwrapv", *maps, *openmp * self.recipe.openmp]
 
     def _flags(self, language: str, debug: bool) -> list[str]:
-        # zig writes debug info unless it is told not to.
-        zig = self.context.target.cross and self.context.target.cross.zig
         return [
-            *["-g0"] * bool(zig),
             *_GNU_TYPES[self.settings.build_type],
             *["-g"] * debug,
             *self._host_flags(),
@@ -138,9 +147,14 @@ class Gnu:
                 "-undefined",
                 "dynamic_lookup",
                 "-Wl,-headerpad_max_install_names",
+                f"-Wl,-install_name,@rpath/{output.name}",
                 *self._apple(),
             ],
-            "windows": ["-shared", "-Wl,--no-insert-timestamp"],
+            "windows": [
+                "-shared",
+                "-Wl,--no-insert-timestamp",
+                f"-Wl,--out-implib,{self._import_library(output)}",
+            ],
         }.get(self.platform.os, ["-shared"])
         openmp = ["-lomp"] if self.platform.os == "macos" else ["-fopenmp"]
         return [
@@ -148,6 +162,10 @@ class Gnu:
             *(self.path(Path(name)) if os.path.isabs(name) else f"-l{name}" for name in recipe.libraries),
             *openmp * recipe.openmp, *recipe.link_flags, *self.context.toolchain.flags("LDFLAGS"), "-o", self.path(output),
         ]  # fmt: skip
+
+    def _import_library(self, output: Path) -> str:
+        """Beside the module and without its ABI suffix, so that a files rule can name it."""
+        return self.path(output.with_name(output.name.partition(".")[0] + ".lib"))
 
     def library_files(self) -> list[Path]:
         """The libraries whose change must cause a new link."""
@@ -201,10 +219,17 @@ class Msvc(Gnu):
             or self.settings.debug_symbols
             or self.context.debug_files
         )
-        linker = "lld-link" if Path(self.compiler(language)[0]).stem == "clang-cl" else "link"
         return [
-            linker, "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO", *["/DEBUG"] * bool(debug), f"@{objects_file}",
+            self._linker(language), "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO", *["/DEBUG"] * bool(debug), f"@{objects_file}",
             *(f"/LIBPATH:{self.path(folder)}" for folder in self.recipe.library_dirs),
             *(name if os.path.isabs(name) else f"{name}.lib" for name in self.recipe.libraries),
-            *self.recipe.link_flags, *self.context.toolchain.flags("LDFLAGS"), f"/OUT:{self.path(output)}",
+            *self.recipe.link_flags, *self.context.toolchain.flags("LDFLAGS"), f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}",
         ]  # fmt: skip
+
+    def _linker(self, language: str) -> str:
+        """The one beside the compiler. Git for Windows puts a link.exe on PATH that makes hard links."""
+        name = self.compiler(language)[0]
+        compiler = Path(process.which(name, self.context.toolchain.env) or name)
+        linker = re.sub(r"(?i)^cl\b", "link", compiler.name.replace("clang-cl", "lld-link"))
+        beside = compiler.with_name(linker)
+        return str(beside) if linker != compiler.name and beside.is_file() else "link"

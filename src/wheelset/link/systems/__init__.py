@@ -9,6 +9,14 @@ __all__ = ["Change", "System", "TagFinding", "system_for"]
 
 
 def system_for(platform: Platform) -> System:
+    if platform.os == "windows":
+        from wheelset.link.systems.windows import Windows
+
+        return Windows(platform)
+    if platform.os == "macos":
+        from wheelset.link.systems.macos import MacOS
+
+        return MacOS(platform)
     from wheelset.link.systems.linux import Linux
 
     return Linux(platform)
