@@ -100,6 +100,7 @@ class Slice:
         if any(sum(_unpack("<40xQQ", body)) > self._window.size for body in self._all(_SEGMENT)):
             raise Malformed("it is truncated")
         imports, modules = self._symbols()
+        packed = max(self._minimum_versions(), default=0)
         return Binary(
             "macho",
             (self.arch,),
@@ -110,7 +111,7 @@ class Slice:
             run_path=self._names(_RUN_PATH),
             imports=imports,
             modules=modules,
-            minimum_os={self.arch: (packed >> 16, packed >> 8 & 0xFF) for packed in self._minimum_versions()},
+            minimum_os={self.arch: (packed >> 16, packed >> 8 & 0xFF)} if packed else {},
         )
 
     def _minimum_versions(self) -> list[int]:

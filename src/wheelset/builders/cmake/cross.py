@@ -17,7 +17,7 @@ _PROCESSORS = {("windows", "x86_64"): "AMD64", ("windows", "aarch64"): "ARM64", 
 
 def cross_defines(context: Context, cmake: CMake) -> Defines:
     target = context.target
-    found = _python(context) | _torch(context)
+    found = _corrections(context) | _python(context) | _torch(context)
     if _has_toolchain_file(context, cmake) or target.platform.os == target.host.os != "linux":
         return found
     # What is built for an older glibc runs here, so the project's own generators and try_run keep working.
@@ -25,6 +25,12 @@ def cross_defines(context: Context, cmake: CMake) -> Defines:
         found["CMAKE_SYSTEM_NAME"] = _SYSTEMS[target.platform.os]
         found["CMAKE_SYSTEM_PROCESSOR"] = _PROCESSORS.get(target.platform[:2], target.platform.arch)
     return found | _tools(context)
+
+
+def _corrections(context: Context) -> Defines:
+    script, cross = context.workspace.root / "cross.cmake", context.target.cross
+    storage.write_if_changed(script, Path(__file__).with_name("cross.cmake").read_text(encoding="utf-8"))
+    return {"CMAKE_USER_MAKE_RULES_OVERRIDE": script.as_posix(), "WHEELSET_ZIG": bool(cross and cross.zig)}
 
 
 def _has_toolchain_file(context: Context, cmake: CMake) -> bool:
@@ -59,8 +65,9 @@ def _python(context: Context) -> Defines:
     """CMake and pybind11 would ask the interpreter that runs here, and get this machine's answers."""
     suffix = context.target.python.ext_suffix
     found: Defines = {"PYTHON_MODULE_EXTENSION": suffix, "PYTHON_IS_DEBUG": False}
-    for prefix in ("Python", "Python3"):
-        found[f"{prefix}_SOABI"] = suffix[1:].rpartition(".")[0]
+    found["WHEELSET_SOABI"] = suffix[1:].rpartition(".")[0]
+    # Since CMake 4.1, looking for both the interpreter and the headers needs an emulator. Ours runs without one.
+    found |= dict.fromkeys(("Python_CROSSCOMPILING_EMULATOR", "Python3_CROSSCOMPILING_EMULATOR"), "")
     if python_objection(context.target):
         # A library that does not use Python builds all the same, and one that does must not find the wrong headers.
         nowhere = (context.workspace.root / "target-python-is-not-set").as_posix()
