@@ -27,12 +27,14 @@ class Editor:
         """`opened_from` holds folders in which it may open libraries by name."""
         binary, system = node.binary, self._system
         change = Change(clear_stack=binary.executable_stack and self._rules.libraries.clear_execstack)
-        if node.bundled_from and system.origin and binary.soname != system.need_for(node.name):
-            change.soname = system.need_for(node.name)
         folders: list[str] = []
         # Changing a member of an archive means compressing it again, so what works already is left alone.
         is_finished = isinstance(node.entry.content, Zipped)
+        soname = system.new_soname(binary, node.name, bundled=bool(node.bundled_from), finished=is_finished)
+        change.soname = soname if soname != binary.soname else None
         for need, home in node.homes.items():
+            if system.is_relative(need) and isinstance(home, Node) and (node, need) not in self._unreached:
+                continue
             if self._rules.only_siblings and not (
                 isinstance(home, Node) and (home.entry.moved_from or node.entry.moved_from)
             ):

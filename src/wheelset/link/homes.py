@@ -210,7 +210,10 @@ class Homes:
 
     def _bundle(self, node: Node | None, name: str, file: Path, binary: Binary) -> Node:
         content = OnDisk(file)
-        if name not in self._rules.libraries.dlopen:
+        if self._system.format == "pe":
+            # Import tables are not edited, so a DLL keeps its name.
+            name = file.name
+        elif name not in self._rules.libraries.dlopen:
             name = self._unique_name(file.resolve().name if self._system.format == "elf" else name, content)
         path = f"{escape(self.wheel.id.name)}.libs/{name}"
         if twin := next(

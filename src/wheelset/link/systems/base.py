@@ -59,6 +59,10 @@ class System(ABC):
         """How a binary asks for a file that its run path leads to."""
         return file_name
 
+    def new_soname(self, binary: Binary, file_name: str, *, bundled: bool, finished: bool) -> str | None:
+        """The name that a library must give itself, if that matters."""
+        return self.need_for(file_name) if bundled and self.origin else None
+
     def is_relative(self, entry: str) -> bool:
         return bool(self.origin) and (entry + "/").startswith(self.origin + "/")
 
