@@ -11,6 +11,7 @@ from wheelset.link import graph, tags
 from wheelset.link.edits import Editor
 from wheelset.link.graph import Node, Outside, Provided, Tree, read_nodes
 from wheelset.link.homes import Homes
+from wheelset.link.launchers import declare_launchers
 from wheelset.link.loaders import Loaders
 from wheelset.link.programs import move_behind_launcher
 from wheelset.link.rules import LinkRules
@@ -71,9 +72,10 @@ def link(wheels: list[Wheel], rules: LinkRules) -> list[Linked]:
         for wheel in wheels
         if wheel.id.name not in rules.frozen
     }
-    if system.origin:
-        for node in (node for result in results.values() for node in result.nodes):
+    for result in results.values():
+        for node in result.nodes:
             move_behind_launcher(node)
+        declare_launchers(result.wheel)
     editor = Editor(rules, system, Tree(nodes, system).unreached())
     for homes in (homes for homes in finders if homes.wheel.id.name in results):
         result = results[homes.wheel.id.name]

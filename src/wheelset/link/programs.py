@@ -7,6 +7,7 @@ from dataclasses import replace
 from wheelset import runtime
 from wheelset.content import Generated
 from wheelset.link.graph import Node, Provided
+from wheelset.link.launchers import launcher_path
 from wheelset.link.loaders import describe_node, describe_provided
 from wheelset.manifest import Entry, scheme_of
 from wheelset.names import escape
@@ -28,9 +29,10 @@ def move_behind_launcher(node: Node) -> None:
     launcher = "#!python\n" + runtime.render(
         "launcher", {"name": wheel.id.name, "program": node.entry.path, "libraries": libraries}
     )
+    path = launcher_path(wheel, node.name) if node.binary.format == "pe" else script.path
     wheel.manifest.extend(
         [
             node.entry,
-            Entry(script.path, Generated(launcher), script.origin, executable=True, native=script.native),
+            Entry(path, Generated(launcher), script.origin, executable=True, native=script.native),
         ]
     )
