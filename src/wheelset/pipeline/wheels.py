@@ -110,7 +110,7 @@ def _rules(assembly: Assembly, builds: dict[str, str], edit_init: bool) -> LinkR
 
 def _tag_from_environment(plan: Plan) -> str | None:
     target = plan.settings.target or ""
-    if target.startswith(("manylinux", "musllinux")):
+    if target.startswith(("manylinux", "musllinux", "macosx")):
         return target
     return (
         plan.env.get("AUDITWHEEL_PLAT") or None
