@@ -15,6 +15,7 @@ from wheelset.errors import WheelsetError, listing
 from wheelset.fingerprints import Fingerprints, stamp_of
 from wheelset.produced import list_watched
 from wheelset.target import tools
+from wheelset.target.cross import python_objection
 
 FORMAT = 1
 # CMake reads these only on its first run. Those that the project's own files read are found by a search.
@@ -229,6 +230,8 @@ class Configuration:
             self.context.toolchain.compiler("CXX")
         except WheelsetError as error:
             return "; ".join(filter(None, error.problems[0]))
+        if objection := python_objection(self.context.target):
+            return f"if the project uses Python's headers, {objection[1]}"
         empty = self.context.plan.checkout.empty_submodules() if self.context.plan.checkout else []
         return (
             f"the submodule {empty[0]} is empty; run `git submodule update --init --recursive`"

@@ -97,12 +97,16 @@ def _hook(context: Context, found: Defines) -> Defines:
     system = context.target.platform.os
     maps = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in context.toolchain.prefix_maps]
     linker = {"linux": "-Wl,-z,noexecstack -Wl,--build-id", "macos": "-Wl,-headerpad_max_install_names"}
+    if system == "windows" and not context.toolchain.msvc:
+        linker[system] = "-Wl,--no-insert-timestamp"
     return {
         "WHEELSET_USER_PROJECT_INCLUDE": found.get("CMAKE_PROJECT_INCLUDE", ""),
         "CMAKE_PROJECT_INCLUDE": (context.workspace.root / "hook.cmake").as_posix(),
         "WHEELSET_RESERVED_RPATH": RESERVED_RUN_PATH if system == "linux" else "",
         "WHEELSET_LINKER_FLAGS": linker.get(system, ""),
-        "WHEELSET_COMPILE_FLAGS": _join(maps + ["-g"] * context.plan.settings.debug_symbols),
+        "WHEELSET_COMPILE_FLAGS": _join(
+            maps + context.toolchain.platform_flags + ["-g"] * context.plan.settings.debug_symbols
+        ),
         "WHEELSET_DEBUG_FILES": _join([path.as_posix() for path in context.debug_files]),
         "WHEELSET_REPORTED": _join([*context.plan.options, *_REPORTED]),
     }

@@ -8,6 +8,7 @@ from wheelset import process, report
 from wheelset.builders.context import Context
 from wheelset.builders.extensions.recipe import Recipe
 from wheelset.errors import WheelsetError
+from wheelset.target.cross import python_objection
 from wheelset.target.installed import Distribution, numpy_include
 from wheelset.target.python import is_temporary
 from wheelset.target.toolkits import split_launcher
@@ -32,6 +33,8 @@ def apply_uses(context: Context, recipe: Recipe) -> None:
 
 def _python(context: Context, recipe: Recipe) -> None:
     python, oldest = context.target.python, context.plan.stable_abi
+    if objection := python_objection(context.target):
+        raise WheelsetError(f"cannot compile {recipe.extension.name}: {objection[0]}", objection[1])
     if not any(Path(folder, "Python.h").exists() for folder in python.include_dirs):
         raise WheelsetError(
             f"Python {python.dotted} has no Python.h in {python.include_dirs[0]}",
