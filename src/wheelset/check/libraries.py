@@ -110,6 +110,8 @@ def _judge(
             f"{need} is in the wheel, but no run path leads to it",
             "`wheelset repair` adds one",
         )
+    if survey.platform.os == "windows" and survey.system.is_interpreter(need):
+        return None
     if home.reason == graph.LISTED:
         return NOTE, "system-library", f"{need} must come from the user's system", None
     if home.reason == graph.DROPPED:
