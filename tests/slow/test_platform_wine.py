@@ -1,0 +1,189 @@
+"""Windows wheels, and wheelset itself, run by a Windows Python under wine."""
+
+import subprocess
+import sys
+
+import pytest
+from platforms import MINGW, NUMBER, PYTHON, conda, pe
+from support import DOWNLOADS, ROOT, Project, module_source, need, payload, run, wheelset
+
+pytestmark = pytest.mark.slow
+
+WINE = {"WINEPREFIX": DOWNLOADS / "wine", "WINEDEBUG": "-all", "PYTHONPATH": None, "WHEELSET_CACHE_DIR": None}
+# pip evaluates markers for this machine, so what only Windows needs is named.
+PACKAGES = "packaging pathspec pyproject-metadata tomlkit zlib-ng deflate isal cmake ninja pytest colorama hypothesis installer jsonschema"
+
+
+def dos(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def wine(program, *arguments, env=None, **more):
+    return run("wine", program, *arguments, env=WINE | (env or {}), stdin=subprocess.DEVNULL, **more)
+
+
+@pytest.fixture(scope="module")
+def home():
+    need("wine", MINGW)
+    prefix = conda("win-64", "m2w64-gcc")
+    wine("wineboot", "-i")
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def own(home):
+    """The variables under which the Windows Python finds the wheelset under test, and a Windows MinGW."""
+    folder = DOWNLOADS / f"windows-packages-{NUMBER}"
+    if not folder.exists():
+        options = ("--platform", "win_amd64", "--python-version", PYTHON, "--only-binary=:all:")
+        run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *options, *PACKAGES.split())
+    return {
+        "PYTHONPATH": f"{dos(ROOT / 'src')};{dos(folder)}",
+        "WINEPATH": f"{dos(folder / 'bin')};{dos(home / 'Library/mingw-w64/bin')}",
+    }
+
+
+class WindowsSite:
+    def __init__(self, root, home):
+        wine(home / "python.exe", "-m", "venv", "--without-pip", dos(root))
+        self.root, self.python = root, root / "Scripts/python.exe"
+        (self._pip,) = home.glob("Lib/ensurepip/_bundled/pip-*.whl")
+
+    def pip(self, *arguments, **more):
+        wine(
+            self.python,
+            dos(self._pip / "pip"),
+            "--isolated",
+            "--disable-pip-version-check",
+            *arguments,
+            **more,
+        )
+
+    def install(self, *wheels):
+        self.pip("install", "--no-index", "--no-deps", "--no-compile", *map(dos, wheels))
+        return self
+
+    def execute(self, code, status=0):
+        result = wine(self.python, "-c", code, cwd=self.root, status=status)
+        return result.stderr if status else result.stdout.strip()
+
+
+@pytest.fixture
+def site(tmp_path, home):
+    return WindowsSite(tmp_path / "venv", home)
+
+
+def build_on_windows(project, home, own):
+    result = wine(home / "python.exe", "-m", "wheelset", "build", cwd=project.root, env=own)
+    project.log = result.stderr
+    return project / result.stdout.strip().replace("\\", "/")
+
+
+def test_the_split_example_imports_with_its_dll_in_the_library_wheel(copy_of, home, site):
+    library, main = copy_of("framework").build_all("--target", "win_amd64", "--target-python", home)
+    assert library.name.endswith("-py3-none-win_amd64.whl")
+    assert {"libframework/lib/libframework_core.dll", "libframework/lib/libframework_core.dll.a"} <= {
+        *payload(library)
+    }
+    assert f"framework/_C.cp{NUMBER}-win_amd64.pyd" in payload(main)
+    assert not [name for name in payload(main) + payload(library) if "framework_support" in name]
+    assert wheelset("check", library, main).stdout.count(": ok") == 2
+    site.install(library, main)
+    assert site.execute("import framework; print(framework.dot((1, 2, 3), (4, 5, 6)))") == "32.0"
+    assert site.execute("import libframework; libframework.load(); print('loaded')") == "loaded"
+    assert wine(site.root / "Scripts/framework-bench.exe").stdout.strip() == "14"
+    site.pip("uninstall", "-y", "libframework")
+    assert "pip install" in site.execute("import framework", status=1)
+
+
+def test_a_cxx_extension_brings_mingws_runtime(project, home, site):
+    body = 'static long thrown() { try { throw std::runtime_error("four"); } catch (std::exception &e) { return strlen(e.what()); } }'
+    project.write(
+        {"m.cpp": module_source("_m", "thrown() * sizeof(Py_ssize_t)", f"#include <stdexcept>\n{body}")}
+    )
+    project.configure('[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["m.cpp"]')
+    wheel = project.build("--target", "win_amd64", "--target-python", home)
+    assert "demo.libs/libstdc++-6.dll" in payload(wheel)
+    assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "32"
+
+
+def test_wheelset_on_windows_packs_prebuilt_files(copy_of, home, own, site):
+    project = copy_of("runtime")
+    core = pe(project / "out/runtime.dll", (project / "native/runtime.c").read_text())
+    flags = ("-DMS_WIN64=", f"-I{home}/include", core, home / f"libs/python{NUMBER}.lib")
+    pe(project / "out/runtime_state.pyd", (project / "native/state.c").read_text(), *flags)
+    wheel = build_on_windows(project, home, own)
+    assert wheel.name.endswith(f"-cp{NUMBER}-cp{NUMBER}-win_amd64.whl")
+    assert ": ok" in wine(home / "python.exe", "-m", "wheelset", "check", dos(wheel), env=own).stdout
+    site.install(wheel)
+    assert wine(site.root / "Scripts/runtime-test.exe").stdout.strip() == "['cpu'] 42"
+
+
+def test_wheelset_on_windows_compiles_deep_sources_and_then_nothing(project, home, own, site):
+    deep = "csrc/" + "a long name/" * 8
+    project.write({f"{deep}f{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(4)})
+    project.write({"csrc/m.c": module_source("_m", "f3()", "int f3(void);")})
+    project.configure('[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["csrc/**/*.c"]')
+    wheel = build_on_windows(project, home, own)
+    assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "3"
+    build_on_windows(project, home, own)
+    assert "no work to do" in project.log
+
+
+def test_wheelset_on_windows_runs_cmake(copy_of, home, own, site):
+    wheel = build_on_windows(copy_of("plain"), home, own)
+    assert site.install(wheel).execute("import plain; print(plain.value())") == "42"
+
+
+def test_an_editable_install_on_windows(copy_of, own, site):
+    project = copy_of("plain")
+    site.pip("install", "--no-index", "--no-build-isolation", "-e", dos(project.root), env=own)
+    project.append("edited = True", "src/plain/__init__.py")
+    assert site.execute("import plain; print(plain.value(), plain.edited)") == "42 True"
+
+
+def test_the_archive_and_config_tests_pass_on_windows(home, own, tmp_path):
+    options = ("-q", "-p", "no:cacheprovider", "--basetemp", dos(tmp_path / "base"))
+    files = ("tests/test_archive.py", "tests/test_config.py")
+    result = wine(home / "python.exe", "-m", "pytest", *options, *files, cwd=ROOT, env=own | {"CI": None})
+    print(result.stdout)
+    assert " passed" in result.stdout
+
+
+def test_every_module_imports_on_windows(home, own):
+    code = "import pkgutil, wheelset; print(len([__import__(m.name) for m in pkgutil.walk_packages(wheelset.__path__, 'wheelset.') if not m.name.endswith(('__main__', 'torch_probe'))]))"
+    assert int(wine(home / "python.exe", "-c", code, env=own).stdout) > 100
+
+
+def test_a_lock_makes_another_process_wait(home, own, project):
+    script = """
+        import pathlib, subprocess, sys
+        from wheelset import storage
+        with storage.locked(pathlib.Path("lock"), "it"):
+            if len(sys.argv) > 1:
+                sys.exit(print("second"))
+            child = subprocess.Popen([sys.executable, "locks.py", "child"], stderr=subprocess.PIPE, text=True)
+            print(child.stderr.readline().strip(), flush=True)
+        child.wait()
+    """
+    project.write({"locks.py": script})
+    first, second = wine(home / "python.exe", "locks.py", cwd=project.root, env=own).stdout.splitlines()
+    assert "waiting for another build" in first and second == "second"
+
+
+def test_visual_studio_is_found_through_vswhere(home, own, tmp_path):
+    """Visual Studio is mocked: a vswhere that names a folder, and a vcvarsall.bat there."""
+    studio = tmp_path / "Visual Studio (2022)"
+    answer = dos(studio).replace("\\", "\\\\")
+    pe(
+        tmp_path / "Microsoft Visual Studio/Installer/vswhere.exe",
+        f'#include <stdio.h>\nint main(void) {{ return puts("{answer}") < 0; }}',
+    )
+    Project(studio).write({"VC/Auxiliary/Build/vcvarsall.bat": b"@set Include=headers for %1\r\n"})
+    code = (
+        "import os, sys; from wheelset.target import Target, cross, msvc;"
+        "host = Target.probe(None, {**os.environ, 'PROGRAMFILES(X86)': sys.argv[1]});"
+        "print([msvc.developer_environment(t)['INCLUDE'] for t in (host, cross.cross_target(host, 'win_arm64', None))])"
+    )
+    found = wine(home / "python.exe", "-c", code, dos(tmp_path), env=own).stdout.strip()
+    assert found == "['headers for amd64', 'headers for amd64_arm64']"
