@@ -150,6 +150,9 @@ def _python(context: Context) -> Defines:
 def _platform(context: Context) -> Defines:
     target, toolchain = context.target, context.toolchain
     found: Defines = {}
+    if toolchain.msvc:
+        # The debug runtime would make Python.h ask for a debug build of Python.
+        found["CMAKE_MSVC_RUNTIME_LIBRARY"] = "MultiThreadedDLL"
     if target.platform.os == "macos":
         found["CMAKE_OSX_DEPLOYMENT_TARGET"] = toolchain.env["MACOSX_DEPLOYMENT_TARGET"]
         if not (target.cross and target.cross.zig):
