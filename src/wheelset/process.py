@@ -170,5 +170,5 @@ def descendants(pid: int) -> list[int]:
 
 
 def _echo(block: bytes) -> None:
-    sys.stderr.write(block.decode(errors="replace"))
+    sys.stderr.write(block.decode(errors="replace").replace("\r\n", "\n"))
     sys.stderr.flush()
