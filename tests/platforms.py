@@ -110,12 +110,12 @@ def signature_holds(data):
     return limit > 0 and data[start + hashes : start + hashes + pages * size] == expected
 
 
-def conda(platform, *packages):
-    """Another platform's Python, from conda-forge. It is kept between runs."""
-    prefix = DOWNLOADS / f"conda-{platform}"
-    if not any(prefix.glob("conda-meta/python-3*.json")):
+def conda(platform, *more, package=f"python={PYTHON}", name=None):
+    """Another platform's Python, or some other package, from conda-forge. It is kept between runs."""
+    prefix = DOWNLOADS / f"conda-{name or platform}"
+    if not any(prefix.glob(f"conda-meta/{package.replace('=', '-')}*.json")):
         need("micromamba")
         shutil.rmtree(prefix, ignore_errors=True)
         options = ("-q", "-y", "-p", prefix, "--platform", platform, "-c", "conda-forge")
-        run("micromamba", "create", *options, f"python={PYTHON}", *packages)
+        run("micromamba", "create", *options, package, *more)
     return prefix

@@ -49,7 +49,9 @@ def tags_of(wheel):
 def test_the_split_example_imports_under_qemu(copy_of, tmp_path):
     need("qemu-aarch64", "aarch64-linux-gnu-g++")
     home = conda("linux-aarch64")
-    wheels = copy_of("framework").build_all("--target", "linux_aarch64", "--target-python", home)
+    wheels = copy_of("framework").build_all(
+        "--local=none", "--target", "linux_aarch64", "--target-python", home
+    )
     assert f"framework/_C.cpython-{NUMBER}-aarch64-linux-gnu.so" in payload(wheels[-1])
     site, qemu = unpacked(tmp_path / "site", *wheels), ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
     assert run(*qemu, home / f"bin/python{PYTHON}", "-c", DOT, env={"PYTHONPATH": site}).stdout == "32.0\n"
@@ -58,7 +60,7 @@ def test_the_split_example_imports_under_qemu(copy_of, tmp_path):
 
 def test_zig_builds_the_split_example_for_an_old_glibc(copy_of, tmp_path):
     need_module("ziglang")
-    library, main = copy_of("framework").build_all("--target", "manylinux_2_17_x86_64")
+    library, main = copy_of("framework").build_all("--local=none", "--target", "manylinux_2_17_x86_64")
     assert "manylinux_2_17_x86_64" in tags_of(main) and auditwheel_tag(library) in tags_of(library)
     assert on_old_glibc(DOT, unpacked(tmp_path / "site", library, main)) == "32.0"
 

@@ -1,5 +1,6 @@
 """Windows wheels, and wheelset itself, run by a Windows Python under wine."""
 
+import os
 import subprocess
 import sys
 
@@ -25,8 +26,12 @@ def wine(program, *arguments, env=None, **more):
 @pytest.fixture(scope="module")
 def home():
     need("wine", MINGW)
-    prefix = conda("win-64", "m2w64-gcc")
-    wine("wineboot", "-i")
+    prefix = conda("win-64")
+    WINE["WINEPREFIX"].mkdir(exist_ok=True)
+    # Left to itself, wine starts and stops its services for every program, and they hold our pipes open.
+    env = os.environ | {name: str(value) for name, value in WINE.items() if value}
+    for command in (["wineserver", "-p30"], ["wine", "wineboot", "-i"]):
+        subprocess.run(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return prefix
 
 
@@ -37,9 +42,10 @@ def own(home):
     if not folder.exists():
         options = ("--platform", "win_amd64", "--python-version", PYTHON, "--only-binary=:all:")
         run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *options, *PACKAGES.split())
+    mingw = conda("win-64", package="m2w64-gcc", name="mingw")
     return {
         "PYTHONPATH": f"{dos(ROOT / 'src')};{dos(folder)}",
-        "WINEPATH": f"{dos(folder / 'bin')};{dos(home / 'Library/mingw-w64/bin')}",
+        "WINEPATH": f"{dos(folder / 'bin')};{dos(mingw / 'Library/mingw-w64/bin')}",
     }
 
 
@@ -80,7 +86,9 @@ def build_on_windows(project, home, own):
 
 
 def test_the_split_example_imports_with_its_dll_in_the_library_wheel(copy_of, home, site):
-    library, main = copy_of("framework").build_all("--target", "win_amd64", "--target-python", home)
+    library, main = copy_of("framework").build_all(
+        "--local=none", "--target", "win_amd64", "--target-python", home
+    )
     assert library.name.endswith("-py3-none-win_amd64.whl")
     assert {"libframework/lib/libframework_core.dll", "libframework/lib/libframework_core.dll.a"} <= {
         *payload(library)
@@ -162,13 +170,13 @@ def test_a_lock_makes_another_process_wait(home, own, project):
         with storage.locked(pathlib.Path("lock"), "it"):
             if len(sys.argv) > 1:
                 sys.exit(print("second"))
-            child = subprocess.Popen([sys.executable, "locks.py", "child"], stderr=subprocess.PIPE, text=True)
-            print(child.stderr.readline().strip(), flush=True)
-        child.wait()
+            child = subprocess.Popen([sys.executable, "locks.py", "child"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            print(child.stdout.readline(), end="")
+        print(child.stdout.read(), end="")
     """
     project.write({"locks.py": script})
-    first, second = wine(home / "python.exe", "locks.py", cwd=project.root, env=own).stdout.splitlines()
-    assert "waiting for another build" in first and second == "second"
+    output = wine(home / "python.exe", "locks.py", cwd=project.root, env=own).stdout
+    assert output.splitlines() == ["wheelset: waiting for another build that is using it", "second"]
 
 
 def test_visual_studio_is_found_through_vswhere(home, own, tmp_path):

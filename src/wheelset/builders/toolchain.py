@@ -135,6 +135,9 @@ class Toolchain:
             name: words[0] if len(words) == 1 else process.join(words)
             for name, (_, words) in self._stated.items()
         }
+        if self.msvc:
+            # CMake would prefer a gcc that happens to be on PATH.
+            env |= {name: process.join(self.default(name)) for name in _DEFAULTS if name not in self._stated}
         env.pop("DESTDIR", None)
         # Paths below the project are hashed as relative, so that two checkouts share cache entries.
         env.setdefault("CCACHE_BASEDIR", str(self._plan.root))
@@ -144,10 +147,20 @@ class Toolchain:
             env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, platform.version))
         return env
 
-    @property
+    def _is_before_gcc_8(self) -> bool:
+        if self.msvc or (self._target.cross and self._target.cross.zig):
+            return False
+        compiler = self.stated("CC") or self.stated("CXX") or self.default("CC")
+        version = process.try_capture([*compiler, "-dumpversion"], env=self.env) or ""
+        return re.match(r"[1-7](\.|$)", version.strip()) is not None
+
+    @cached_property
     def prefix_maps(self) -> list[tuple[Path, str]]:
         """Folders to keep out of binaries, and their stand-ins. The last match wins. A debugger needs the real ones."""
         if self._plan.settings.build_type == "Debug" or self._plan.settings.debug_files:
+            return []
+        if self._is_before_gcc_8():
+            # It does not know -ffile-prefix-map.
             return []
         inside = self._workspace.root.is_relative_to(self._plan.root)
         return [

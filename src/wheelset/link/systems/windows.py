@@ -88,9 +88,7 @@ class Windows(System):
         if symbols:
             process.capture([objcopy, "--only-keep-debug", source, symbols], env=target.env)
         # Without this, binutils writes the time of day into the header.
-        process.capture(
-            [objcopy, "--strip-all", source, copy], env={"SOURCE_DATE_EPOCH": "0", **target.env}
-        )
+        process.capture([objcopy, "--strip-all", source, copy], env={"SOURCE_DATE_EPOCH": "0", **target.env})
 
     def best_tag(self, uses: Sequence[Use]) -> TagFinding:
         return TagFinding(self.platform.tag)
