@@ -34,7 +34,7 @@ def develop(project, site, settings=None, **more):
 @pytest.mark.parametrize("frontend", ["pip", "uv"])
 def test_an_isolated_install_imports_with_no_build_tool(copy_of, site, wheelhouse, frontend):
     plain = copy_of("plain")
-    before = {path for path in plain.root.rglob("*")}
+    before = set(plain.root.rglob("*"))
     getattr(site, frontend)("install", "--no-index", "--find-links", wheelhouse, "-e", plain.root)
     assert site.execute(VALUE, env={"PATH": ""}) == "42"
     assert {

@@ -63,7 +63,8 @@ def test_any_text_passes_through_ninja(tmp_path, site):
         {"a $b:c|d é.c": module_source("_m", "strlen(text)", "char text[] = TEXT;")},
         f"defines.TEXT = {json.dumps(f'{chr(34)}{text}{chr(34)}')}",
     )
-    wheel = project.build()
+    # uv takes the ";" in a path for the start of a marker.
+    wheel = project.build("-o", tmp_path / "out")
     assert text.replace("\\\\", "\\").encode() in member(wheel, ".so") and site.install(wheel).execute(
         VALUE
     ) == str(len(text.encode()) - 1)

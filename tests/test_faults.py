@@ -24,6 +24,8 @@ def start(project, *arguments):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
+        # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -73,7 +75,7 @@ def test_stopping_in_cmake_ends_its_children_and_the_next_build_is_clean(copy_of
     build = start(plain.append(lines[stage], "CMakeLists.txt"))
     wait_for(flag.exists)
     build.send_signal(stop)
-    build.communicate()
+    assert "Traceback" not in build.communicate()[1] and build.returncode in (-9, 130)
     resumed = plain.build().read_bytes()
     assert not is_running(int(flag.read_text()))
     assert resumed == plain.build("--fresh").read_bytes()

@@ -68,7 +68,9 @@ def test_a_second_isolated_build_compiles_nothing(project, wheelhouse, tmp_path,
 
 def test_wheelset_from_its_wheel_builds_an_example(copy_of, site, wheelhouse):
     site.uv("install", "--no-index", "--find-links", wheelhouse, "wheelset")
-    result = run(site.bin / "wheelset", "build", copy_of("framework").root, env={"PYTHONPATH": None})
+    result = run(
+        site.bin / "wheelset", "build", copy_of("framework").root, "--local=none", env={"PYTHONPATH": None}
+    )
     assert "libframework-" in result.stdout
 
 

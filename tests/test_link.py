@@ -91,7 +91,7 @@ def test_debians_libyaml(project, site):
     wheel = project.build()
     assert auditwheel_tag(wheel) in wheel.name
     loaded = site.install(wheel).execute(
-        "import demo._m as m; print(m.value(), {line.split()[-1] for line in open('/proc/self/maps') if 'libyaml' in line})"
+        "import demo._m as m; print(m.value(), {line.split()[-1] for line in open('/proc/self/maps') if '/libyaml' in line})"
     )
     assert loaded.startswith(f"0 {{'{site.packages}/demo.libs/libyaml-") and "," not in loaded
     assert json.loads(member(wheel, ".cdx.json"))["components"][0]["purl"].startswith("pkg:")
@@ -314,9 +314,19 @@ class TestPrebuiltBinaries:
         bare = Site(tmp_path / "bare").share("packaging", "pyproject-metadata", "tomli")
         Project(bare.bin).write({"patchelf": f"#!/bin/sh\necho patchelf {version}\n"})
         (bare.bin / "patchelf").chmod(0o755)
-        assert f"patchelf is {version}" in prebuilt.call_hook(
-            "build_wheel", tmp_path, python=bare.python, env={"PATH": ""}, status=1
-        )
+        call = {"python": bare.python, "env": {"PATH": ""}}
+        refusal = prebuilt.call_hook("build_wheel", tmp_path, {"release": "true"}, status=1, **call)
+        assert f"patchelf is {version}" in refusal
+        wheel = prebuilt.install_build(**call)
+        assert "warning: demo/liba.so may not find its libraries" in prebuilt.log
+        assert member(wheel, "liba.so") == (prebuilt / "out/liba.so").read_bytes()
+
+    def test_one_that_resolves_is_touched_only_in_a_release(self, prebuilt, tmp_path):
+        deep = shared_library(prebuilt / "out/lib/libdeep.so", "int deep;")
+        flags = "-Wl,--enable-new-dtags,-rpath,$ORIGIN/lib"
+        user = shared_library(prebuilt / "out/liba.so", "extern int deep; int *a = &deep;", deep, flags)
+        assert member(prebuilt.install_build(), "liba.so") == user.read_bytes()
+        assert run_path(prebuilt.build(), "liba.so", tmp_path) == ("RPATH", "$ORIGIN/lib")
 
     def test_a_module_for_another_python(self, prebuilt):
         shared_library(

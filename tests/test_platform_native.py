@@ -25,5 +25,7 @@ def test_an_extension_in_each_build_type(project, tmp_path, build_type, asserts)
 
 
 def test_a_module_finds_its_library_in_another_folder(copy_of, tmp_path):
-    wheel = copy_of("plain").build("--build-type", "Debug", env={"CMAKE_ARGS": "-DCMAKE_WINDOWS_EXPORT_ALL_SYMBOLS=ON"})
+    wheel = copy_of("plain").build(
+        "--build-type", "Debug", env={"CMAKE_ARGS": "-DCMAKE_WINDOWS_EXPORT_ALL_SYMBOLS=ON"}
+    )
     assert evaluate(wheel, "import plain; print(plain.value())", tmp_path / "site") == "42"

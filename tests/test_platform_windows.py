@@ -180,4 +180,4 @@ def test_the_engine_example_takes_its_windows_files(copy_of, built):
     wheel = project.build("--target", "win_amd64")
     assert member(wheel, "transport.cfg") == (project / "data/windows/transport.cfg").read_bytes()
     assert wheel.name.endswith("win_amd64.whl")
-    assert "pywin32" in requires(wheel) and "mpi4py" not in requires(wheel)
+    assert {'pywin32; sys_platform == "win32"', 'mpi4py; sys_platform != "win32"'} <= set(requires(wheel))

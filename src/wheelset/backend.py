@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 
 from wheelset.boundary import boundary
-from wheelset.config.choices import Call
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -22,21 +19,6 @@ __all__ = [
     "prepare_metadata_for_build_wheel",
 ]
 
-_LISTS = {"extra-requires": "|", "debug-files": ";", "prebuilt-part": ";"}
-
-
-def _call(config_settings: ConfigSettings) -> Call:
-    """A setting that is repeated has its last value, unless it is a list."""
-    settings = {}
-    for name, value in (config_settings or {}).items():
-        values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
-        settings[name] = _LISTS[name].join(values) if name in _LISTS else "".join(values[-1:])
-    return Call({}, settings, dict(os.environ))
-
-
-def _optional(folder: str | None) -> Path | None:
-    return Path(folder) if folder else None
-
 
 def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list[str]:
     return []
@@ -44,35 +26,32 @@ def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list
 
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
     with boundary():
-        from wheelset.pipeline.start import requires_for_wheel
+        from wheelset.pipeline.start import hook_call, requires_for_wheel
 
-        return requires_for_wheel(Path(), _call(config_settings))
+        return requires_for_wheel(hook_call(config_settings))
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
-        from wheelset.pipeline import hooks
+        from wheelset.pipeline import hooks, start
 
-        return hooks.prepare_metadata(Path(), _call(config_settings), Path(metadata_directory))
+        return hooks.prepare_metadata(start.hook_call(config_settings), metadata_directory)
 
 
 def build_wheel(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
     with boundary():
-        from wheelset.pipeline import hooks
+        from wheelset.pipeline import hooks, start
 
-        return hooks.build_wheel(
-            Path(), _call(config_settings), Path(wheel_directory), _optional(metadata_directory)
-        )
+        return hooks.build_wheel(start.hook_call(config_settings), wheel_directory, metadata_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
-        from wheelset.pipeline.source import build_sdists
-        from wheelset.pipeline.start import start
+        from wheelset.pipeline import source, start
 
-        return build_sdists([start(Path(), _call(config_settings))], Path(sdist_directory))[0].name
+        return source.build_sdist(start.hook_call(config_settings), sdist_directory)
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
@@ -83,8 +62,6 @@ def build_editable(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
     with boundary():
-        from wheelset.pipeline import develop
+        from wheelset.pipeline import develop, start
 
-        return develop.build_editable(
-            Path(), _call(config_settings), Path(wheel_directory), _optional(metadata_directory)
-        )
+        return develop.build_editable(start.hook_call(config_settings), wheel_directory, metadata_directory)

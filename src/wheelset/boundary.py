@@ -30,6 +30,8 @@ def boundary() -> Iterator[None]:
         print("interrupted", file=sys.stderr)
         raise SystemExit(130) from None
     finally:
+        # Without this, all of them would be walked now and once more at exit.
+        gc.freeze()
         gc.set_threshold(*thresholds)
         restore()
 

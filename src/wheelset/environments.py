@@ -13,6 +13,7 @@ from wheelset import process, report, storage
 from wheelset.errors import UsageError, WheelsetError
 from wheelset.target import Python
 from wheelset.target.python import executable_name
+from wheelset.user_cache import cache_dir
 
 FORMAT = 1
 
@@ -103,7 +104,7 @@ def build_environment(python: Python, requirements: list[str], env: Mapping[str,
         repr([python.base_prefix, python.version, python.abi, sorted(requirements)]).encode(errors="replace")
     ).hexdigest()[:16]
     # The name marks it as one whose headers are mirrored, so that all Pythons compile against the same paths.
-    folder = storage.cache_dir(env) / "environments" / f"build-env-{python.abi}-{key}"
+    folder = cache_dir(env) / "environments" / f"build-env-{python.abi}-{key}"
     with storage.locked(folder.with_name(folder.name + ".lock"), str(folder)):
         if not storage.load_state(folder / "wheelset.json", FORMAT) or not python_in(folder).exists():
             report.step(

@@ -155,17 +155,6 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         shutil.copy2(source, target)
 
 
-def cache_dir(env: Mapping[str, str]) -> Path:
-    """The user's cache, which holds downloads, probes and build environments."""
-    if chosen := env.get("WHEELSET_CACHE_DIR"):
-        return Path(chosen).absolute()
-    home = Path(env.get("HOME") or os.path.expanduser("~"))
-    if os.name == "nt":
-        return Path(env.get("LOCALAPPDATA") or home) / "wheelset"
-    default = home / ("Library/Caches" if sys.platform == "darwin" else ".cache")
-    return Path(env.get("XDG_CACHE_HOME") or default) / "wheelset"
-
-
 @contextmanager
 def locked(path: Path, what: str) -> Iterator[None]:
     """Hold an exclusive lock. The system releases it if the process dies."""

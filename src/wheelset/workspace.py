@@ -12,6 +12,7 @@ from wheelset import process, report, storage
 from wheelset.errors import WheelsetError
 from wheelset.patterns import BUILD_DIR_MARKER, is_build_dir
 from wheelset.plan import Plan
+from wheelset.user_cache import cache_dir
 
 FORMAT = 1
 _DEFAULT = "build/wheelset"
@@ -25,7 +26,7 @@ def build_roots(project_root: Path, chosen: str | None, env: Mapping[str, str]) 
     if chosen:
         return [Path(os.path.normpath(project_root / os.path.expanduser(chosen)))]
     key = hashlib.sha256(os.fsencode(project_root)).hexdigest()[:16]
-    return [project_root / _DEFAULT, storage.cache_dir(env) / "builds" / key]
+    return [project_root / _DEFAULT, cache_dir(env) / "builds" / key]
 
 
 class Workspace:

@@ -4,7 +4,6 @@ import resource
 import shutil
 
 import pytest
-
 from support import need, run, wheelset, written
 
 pytestmark = pytest.mark.slow
@@ -18,7 +17,9 @@ def within_memory():
 
 def test_a_member_above_4_gib_and_70000_more(project, site):
     need("unzip")
-    project.configure().write({f"demo/many/{index // 1000}/{index}.txt": str(index) for index in range(70_000)})
+    project.configure().write(
+        {f"demo/many/{index // 1000}/{index}.txt": str(index) for index in range(70_000)}
+    )
     with open(project / "demo/a-huge-file", "wb") as file:
         file.seek(SIZE - 3)
         file.write(b"end")
@@ -28,6 +29,8 @@ def test_a_member_above_4_gib_and_70000_more(project, site):
     for wheel, install in ((built, site.uv), (retagged, site.pip)):
         run("unzip", "-tq", wheel)
         install("install", "--no-index", wheel)
-        assert (site.packages / "demo/a-huge-file").stat().st_size == SIZE and (site.packages / "demo/many/69/69999.txt").read_text() == "69999"
+        assert (site.packages / "demo/a-huge-file").stat().st_size == SIZE and (
+            site.packages / "demo/many/69/69999.txt"
+        ).read_text() == "69999"
         for path in site.packages.iterdir():
             shutil.rmtree(path)

@@ -7,7 +7,6 @@ import time
 from contextlib import contextmanager
 
 import pytest
-
 from support import module_source, need, run
 
 pytestmark = pytest.mark.slow
@@ -37,7 +36,9 @@ def serving(port, *command):
 def redis(tmp_path):
     need("redis-server")
     port = free_port()
-    with serving(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path):
+    with serving(
+        port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path
+    ):
         yield f"redis://127.0.0.1:{port}"
 
 
@@ -46,7 +47,9 @@ def checkouts(copy_of):
     """Two checkouts in different folders. Each has three sources for CMake, and a C and a CUDA one in an extension."""
     need("nvcc")
     files = {"m.c": module_source("_m"), "k.cu": "__global__ void k() {}"}
-    tool = '[tool.wheelset]\nextensions = [{ name = "plain._m", sources = ["m.c", "k.cu"], cuda-archs = "9.0" }]'
+    tool = (
+        '[tool.wheelset]\nextensions = [{ name = "plain._m", sources = ["m.c", "k.cu"], cuda-archs = "9.0" }]'
+    )
     return [copy_of("plain", folder).write(files).append(tool) for folder in ("one", "deeper/two")]
 
 
@@ -57,7 +60,10 @@ def test_ccache_on_redis(checkouts, redis, tmp_path):
         env = {"CCACHE_DIR": tmp_path / f"local{index}", "CCACHE_REMOTE_STORAGE": redis}
         wheels.append(checkout.build("--launcher=ccache", env=env).read_bytes())
     counts = dict(line.split() for line in run("ccache", "--print-stats", env=env).stdout.splitlines())
-    assert (counts["cache_miss"], int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])) == ("0", 5)
+    assert (
+        counts["cache_miss"],
+        int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]),
+    ) == ("0", 5)
     assert wheels[0] == wheels[1]
 
 
@@ -78,7 +84,20 @@ def test_sccache_on_redis(checkouts, redis):
 def test_distcc(checkouts, tmp_path):
     need("distcc", "distccd")
     port, log = free_port(), tmp_path / "distccd.log"
-    daemon = ["distccd", "--no-detach", "--daemon", "--listen", "127.0.0.1", "--allow", "127.0.0.1", "--port", port, "--log-file", log, "--enable-tcp-insecure"]
+    daemon = [
+        "distccd",
+        "--no-detach",
+        "--daemon",
+        "--listen",
+        "127.0.0.1",
+        "--allow",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--log-file",
+        log,
+        "--enable-tcp-insecure",
+    ]
     log.touch()
     log.chmod(0o666)
     with serving(port, *daemon):

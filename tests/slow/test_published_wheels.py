@@ -5,7 +5,6 @@ import sys
 import zipfile
 
 import pytest
-
 from support import Project, need_module, payload, raw_members, run, wheel_from_pypi, wheelset, written
 
 pytestmark = pytest.mark.slow
@@ -37,7 +36,9 @@ def verdict(wheel):
 @pytest.mark.parametrize("name", ["numpy", "scipy", "pillow", "onnxruntime"])
 def test_check_finds_auditwheels_tag_and_no_fault(name):
     wheel = wheel_from_pypi(name)
-    theirs = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel).stdout)["overall_tag"]
+    theirs = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel).stdout)[
+        "overall_tag"
+    ]
     ours = verdict(wheel)
     assert ours["ok"] and ours["platform-tag"] == theirs, ours
 
@@ -46,14 +47,25 @@ def test_check_on_torch_reports_only_its_test_programs(torch_wheel):
     ours = verdict(torch_wheel)
     errors = [finding["message"] for finding in ours["findings"] if finding["level"] == "error"]
     assert ours["platform-tag"] == "manylinux_2_28_x86_64" and errors
-    assert all("no run path leads to it" in message and ("torch/test/" in message or "torch/bin/" in message) for message in errors)
+    assert all(
+        "no run path leads to it" in message and ("torch/test/" in message or "torch/bin/" in message)
+        for message in errors
+    )
 
 
 def test_torch_still_trains_once_it_is_split(torch_wheel, site, tmp_path):
     files = "libtorch=torch/lib/libtorch_cpu.so,torch/lib/libc10.so,torch/include/**"
     part, _ = written(wheelset("split", torch_wheel, "--part", files, "-o", tmp_path / "set"))
     assert part.name == "libtorch-2.13.0+cpu-py3-none-manylinux_2_28_x86_64.whl"
-    site.share(*TORCH_NEEDS).pip("install", "--no-index", "--no-compile", "--find-links", tmp_path / "set", "torch==2.13.0", env={"PIP_FIND_LINKS": None, "PIP_CONFIG_FILE": "/dev/null"})
+    site.share(*TORCH_NEEDS).pip(
+        "install",
+        "--no-index",
+        "--no-compile",
+        "--find-links",
+        tmp_path / "set",
+        "torch==2.13.0",
+        env={"PIP_FIND_LINKS": None, "PIP_CONFIG_FILE": "/dev/null"},
+    )
     assert (site.packages / "libtorch-2.13.0+cpu.dist-info").is_dir() and site.execute(TRAIN) == "3.0"
 
 
@@ -61,11 +73,18 @@ def test_torch_as_a_donor(torch_wheel, site, tmp_path):
     checkout = Project(tmp_path / "checkout")
     with zipfile.ZipFile(torch_wheel) as archive:
         archive.extractall(checkout.root, [name for name in archive.namelist() if name.endswith(".py")])
-    checkout.configure('packages = ["torch", "torchgen", "functorch"]', 'version = "2.13.0"', "torch").append("EDITED = 'yes'", "torch/nn/__init__.py")
+    checkout.configure('packages = ["torch", "torchgen", "functorch"]', 'version = "2.13.0"', "torch").append(
+        "EDITED = 'yes'", "torch/nn/__init__.py"
+    )
     wheel = checkout.build(f"--precompiled={torch_wheel}", env={"PATH": ""})
     assert payload(wheel) == payload(torch_wheel)
-    assert raw_members(wheel)["torch/lib/libtorch_cpu.so"] == raw_members(torch_wheel)["torch/lib/libtorch_cpu.so"]
+    assert (
+        raw_members(wheel)["torch/lib/libtorch_cpu.so"]
+        == raw_members(torch_wheel)["torch/lib/libtorch_cpu.so"]
+    )
     assert site.share(*TORCH_NEEDS).install(wheel).execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nyes"
-    checkout.run("develop", "--no-deps", "--python", site.python, f"--precompiled={torch_wheel}", env={"PATH": ""})
+    checkout.run(
+        "develop", "--no-deps", "--python", site.python, f"--precompiled={torch_wheel}", env={"PATH": ""}
+    )
     checkout.append("EDITED = 'again'", "torch/nn/__init__.py")
     assert site.execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nagain"

@@ -4,8 +4,18 @@ import re
 import sys
 
 import pytest
-
-from support import BUILD_SYSTEM, MPI_ENV, MPIRUN, ROOT, Project, need, need_module, payload, requires, run, sdist_from_pypi, wheelset
+from support import (
+    BUILD_SYSTEM,
+    MPI_ENV,
+    MPIRUN,
+    ROOT,
+    need,
+    need_module,
+    payload,
+    requires,
+    run,
+    sdist_from_pypi,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -18,17 +28,33 @@ def from_scikit_build(project, build_requires, tool):
 
 def from_setup_py(project, name, version, tool, table=""):
     (project / "setup.py").unlink()
-    return project.write({"pyproject.toml": f'{BUILD_SYSTEM}[project]\nname = "{name}"\nversion = "{version}"\ndynamic = ["dependencies"]\n{table}\n[tool.wheelset]\n{tool}'})
+    return project.write(
+        {
+            "pyproject.toml": f'{BUILD_SYSTEM}[project]\nname = "{name}"\nversion = "{version}"\ndynamic = ["dependencies"]\n{table}\n[tool.wheelset]\n{tool}'
+        }
+    )
 
 
 def own_tests(site, project, *shared):
     site.share("pytest", *shared)
     (project / "tests").rename(site.root / "tests")
-    return run(site.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests", cwd=site.root, env={"PYTHONPATH": None}).stdout
+    return run(
+        site.python,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "tests",
+        cwd=site.root,
+        env={"PYTHONPATH": None},
+    ).stdout
 
 
 def test_deflate(tmp_path, site):
-    project = sdist_from_pypi("deflate==0.9.0", "962e0a6f1ea3a94b900a8ea0ce138fa92bfcbafda5b86367104a259ffcd3462b", tmp_path)
+    project = sdist_from_pypi(
+        "deflate==0.9.0", "962e0a6f1ea3a94b900a8ea0ce138fa92bfcbafda5b86367104a259ffcd3462b", tmp_path
+    )
     tool = """[tool.wheelset]\npython-tag = "cp311-abi3"\nversion = { file = "src/_deflate.c", regex = 'MODULE_VERSION "(?P<value>.*)"' }\n"""
     wheel = from_scikit_build(project, '"wheelset"', tool).build()
     assert wheel.name.startswith("deflate-0.9.0-cp311-abi3-manylinux")
@@ -40,9 +66,15 @@ def test_deflate(tmp_path, site):
 
 
 def test_mapbox_earcut_which_uses_nanobind(tmp_path, site):
-    project = sdist_from_pypi("mapbox-earcut==2.1.0", "fb0c1e43581a635bbaabf4a5149009014d370c515816c4d5a7d8118477f28d48", tmp_path)
+    project = sdist_from_pypi(
+        "mapbox-earcut==2.1.0", "fb0c1e43581a635bbaabf4a5149009014d370c515816c4d5a7d8118477f28d48", tmp_path
+    )
     regex = r"(?s)MAJOR (?P<major>\d+).*?MINOR (?P<minor>\d+).*?PATCH (?P<patch>\d+)"
-    from_scikit_build(project, '"wheelset", "nanobind>=2.9.2"', f"[tool.wheelset.version]\nfile = 'include/version.hpp'\nregex = '{regex}'\n")
+    from_scikit_build(
+        project,
+        '"wheelset", "nanobind>=2.9.2"',
+        f"[tool.wheelset.version]\nfile = 'include/version.hpp'\nregex = '{regex}'\n",
+    )
     wheel = project.build("--python", sys.executable)
     assert "mapbox_earcut/_core.pyi" in payload(wheel) and "-2.1.0-" in wheel.name
     print(result := own_tests(site.install(wheel), project, "numpy"))
@@ -51,7 +83,9 @@ def test_mapbox_earcut_which_uses_nanobind(tmp_path, site):
 
 def test_torchsort(tmp_path, site):
     need_module("torch")
-    project = sdist_from_pypi("torchsort==0.1.10", "416a7dd2ab88332b27e98318d7fb2e0243b9fb6f1fffcf77760d63103d70dd04", tmp_path)
+    project = sdist_from_pypi(
+        "torchsort==0.1.10", "416a7dd2ab88332b27e98318d7fb2e0243b9fb6f1fffcf77760d63103d70dd04", tmp_path
+    )
     tool = 'extensions = [{ name = "torchsort.isotonic_cpu", sources = ["torchsort/isotonic_cpu.cpp"], uses = ["torch", "openmp"] }]'
     site.share("torch").install(from_setup_py(project, "torchsort", "0.1.10", tool).build())
     code = """
@@ -64,7 +98,9 @@ def test_torchsort(tmp_path, site):
 
 
 def test_qdldl(tmp_path, site):
-    project = sdist_from_pypi("qdldl==0.1.7.post5", "0b1399e1c49b5bed5aac8fd63ef08ab708d340c37fb426fe00128bc1f36b286e", tmp_path)
+    project = sdist_from_pypi(
+        "qdldl==0.1.7.post5", "0b1399e1c49b5bed5aac8fd63ef08ab708d340c37fb426fe00128bc1f36b286e", tmp_path
+    )
     tool = """cmake = { source-dir = "c", targets = ["qdldlamd"], install = false, defines.QDLDL_UNITTESTS = false, defines.CMAKE_POLICY_VERSION_MINIMUM = "3.5" }
 [[tool.wheelset.extensions]]
 name = "qdldl"
@@ -78,7 +114,9 @@ libraries = ["{cmake}/out/libqdldlamd.a"]
 
 
 def test_kenlm(tmp_path, site):
-    project = sdist_from_pypi("kenlm==0.3.0", "c4628bb9fb63c8a6f9240035b8b037385cfc404cb72e933cf48878291edac1e8", tmp_path)
+    project = sdist_from_pypi(
+        "kenlm==0.3.0", "c4628bb9fb63c8a6f9240035b8b037385cfc404cb72e933cf48878291edac1e8", tmp_path
+    )
     tool = """cmake = false
 [[tool.wheelset.extensions]]
 name = "kenlm"
@@ -88,18 +126,28 @@ defines = { KENLM_MAX_ORDER = 6, HAVE_CLOCKGETTIME = true }
 flags.cxx = ["-std=c++11"]
 """
     site.install(from_setup_py(project, "kenlm", "0.3.0", tool).build())
-    score = site.execute(f"import kenlm; print(kenlm.Model('{project.root}/lm/test.arpa').score('looking on a little more loin'))")
+    score = site.execute(
+        f"import kenlm; print(kenlm.Model('{project.root}/lm/test.arpa').score('looking on a little more loin'))"
+    )
     # The sum of the six words' and the end marker's log probabilities in that file.
-    assert float(score) == pytest.approx(-0.484652 - 0.348837 - 0.0155266 - 0.00306122 - 0.00181395 - 0.0432557 - 0.670385, abs=0.2)
+    assert float(score) == pytest.approx(
+        -0.484652 - 0.348837 - 0.0155266 - 0.00306122 - 0.00181395 - 0.0432557 - 0.670385, abs=0.2
+    )
 
 
 def test_mpi4torch(tmp_path, site):
     need("mpirun", "mpicxx")
     need_module("torch")
-    project = sdist_from_pypi("mpi4torch==0.1.3", "ca56059e5e46f82b4009e26c398625b8eaddf8be6d197a9d8004caed7a084cd4", tmp_path)
+    project = sdist_from_pypi(
+        "mpi4torch==0.1.3", "ca56059e5e46f82b4009e26c398625b8eaddf8be6d197a9d8004caed7a084cd4", tmp_path
+    )
     # Since torch 2.13, autograd nodes are held by intrusive_ptr.
     source = (project / "csrc/extension.cpp").read_text()
-    source = re.sub(r"(?s)std::shared_ptr<\w+>\s*\(new (\w+)(\(.*?\)),\s*torch::autograd::deleteNode\)", r"c10::make_intrusive<\1>\2", source)
+    source = re.sub(
+        r"(?s)std::shared_ptr<\w+>\s*\(new (\w+)(\(.*?\)),\s*torch::autograd::deleteNode\)",
+        r"c10::make_intrusive<\1>\2",
+        source,
+    )
     project.write({"csrc/extension.cpp": source.replace("std::shared_ptr<", "c10::intrusive_ptr<").encode()})
     tool = 'packages = { mpi4torch = "src" }\nextensions = [{ name = "mpi4torch._mpi", sources = ["csrc/*.cpp"], uses = ["torch", "mpi"] }]'
     wheel = from_setup_py(project, "mpi4torch", "0.1.3", tool).build()
@@ -110,10 +158,22 @@ x = torch.tensor([world.rank + 1.0], requires_grad=True)
 total = world.Allreduce(x, mpi4torch.MPI_SUM)
 total.sum().backward()
 sys.stdout.write(f"{world.size} {total.item()} {x.grad.item()}\\n")"""
-    assert run(*MPIRUN, site.share("torch").install(wheel).python, "-c", code, env=MPI_ENV).stdout == "2 3.0 2.0\n" * 2
+    assert (
+        run(*MPIRUN, site.share("torch").install(wheel).python, "-c", code, env=MPI_ENV).stdout
+        == "2 3.0 2.0\n" * 2
+    )
 
 
 def test_wheelset_from_a_git_url_builds_an_example(copy_of, site):
     need("git")
     site.pip("install", f"wheelset[tools] @ git+{ROOT.as_uri()}")
-    assert "libframework-" in run(site.bin / "wheelset", "build", "--local=none", copy_of("framework").root, env={"PYTHONPATH": None}).stdout
+    assert (
+        "libframework-"
+        in run(
+            site.bin / "wheelset",
+            "build",
+            "--local=none",
+            copy_of("framework").root,
+            env={"PYTHONPATH": None},
+        ).stdout
+    )

@@ -40,6 +40,10 @@ class OrderedPool:
         self._held += cost
         self._queue.append((self._pool.submit(job), consume, cost))
 
+    def ahead(self, job: Callable[[], T]) -> Future[T]:
+        """Start a job that holds no memory, and whose result is needed only later."""
+        return self._pool.submit(job)
+
     def then(self, action: Callable[[], object]) -> None:
         """Run `action` once everything before it has been consumed."""
         self._queue.append((None, action, 0))

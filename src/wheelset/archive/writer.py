@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -54,12 +55,16 @@ class ZipWriter:
         self._members: list[zf.Member] = []
         self._packed_crc = 0
 
-    def write(self, items: Iterable[Item]) -> None:
+    def write(self, items: list[Item]) -> None:
         with OrderedPool(self._packing.threads) as pool:
+            # One file's hash cannot be divided among threads, so the long ones start first.
+            digests = {
+                item.name: pool.ahead(item.content.digest) for item in items if self._may_reuse_large(item)
+            }
             for large, group in groupby(items, key=lambda item: item.content.size > WHOLE_FILE_LIMIT):
                 if large:
                     for item in group:
-                        self._write_large(pool, item)
+                        self._write_large(pool, item, digests.get(item.name))
                     continue
                 for batch in batches(group, lambda item: item.content.size):
                     cost = sum(item.content.size + 512 for item in batch)
@@ -105,17 +110,21 @@ class ZipWriter:
         self._file.write(b"".join(pieces))
         self._progress.advance(sum(row[1].size for row in batch))
 
-    def _write_large(self, pool: OrderedPool, item: Item) -> None:
+    def _may_reuse_large(self, item: Item) -> bool:
+        content = item.content
+        is_large = content.size > WHOLE_FILE_LIMIT and not isinstance(content, Zipped)
+        return bool(is_large and self._store and self._store.may_hold(content.size))
+
+    def _write_large(self, pool: OrderedPool, item: Item, digest: Future[str] | None) -> None:
         content, store = item.content, self._store
         if isinstance(content, Zipped):
             pool.then(partial(self._copy_large, item, content))
             return
-        if store and store.may_hold(content.size):
-            item.digest = content.digest()
-            if stored := store.find(item.digest):
-                pool.drain()
-                if self._reuse_large(item, store, stored):
-                    return
+        if store and digest:
+            pool.drain()
+            item.digest = digest.result()
+            if (stored := store.find(item.digest)) and self._reuse_large(item, store, stored):
+                return
         compressor = self._packing.compressor
         member = item.member(zf.DEFLATED if compressor else zf.STORED)
         pool.then(partial(self._begin, member))

@@ -12,6 +12,7 @@ from wheelset.content import Content
 # No real table comes near this: the largest string table in PyTorch is 6 MiB.
 MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 64 << 10
+_RECORD, _PAGE = 256, 4096
 
 
 class Malformed(Exception):
@@ -54,6 +55,7 @@ class Window:
     def __init__(self, content: Content, start: int = 0, size: int | None = None) -> None:
         self._content, self._start = content, start
         self.size = content.size - start if size is None else size
+        self._page = (0, b"")
 
     def read(self, offset: int, count: int) -> bytes:
         if (
@@ -65,7 +67,13 @@ class Window:
             raise Malformed("it is truncated")
         if count > MAX_TABLE_SIZE:
             raise Malformed("one of its tables is larger than the limit of 256 MiB")
-        return self._content.read_at(self._start + offset, count)
+        if count > _RECORD:
+            return self._content.read_at(self._start + offset, count)
+        # Records come in chains, and each read may mean opening a file.
+        at, page = self._page
+        if not at <= offset <= at + len(page) - count:
+            at, page = self._page = offset, self._content.read_at(self._start + offset, _PAGE)
+        return page[offset - at : offset - at + count]
 
     def unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout)))

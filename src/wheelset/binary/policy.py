@@ -52,6 +52,7 @@ _NEWEST_BY_ARCH: dict[str, dict[str, dict[int, str | None]]] = {
     "loongarch64": {"GLIBCXX": {39: "3.4.32", 40: "3.4.33"}},
 }
 _NAMED_VERSIONS = {"CXXABI_TM_1": 17, "CXXABI_FLOAT128": 24, "GLIBC_ABI_DT_RELR": 36}
+_LATE_NAMED_VERSIONS = {("GLIBC_ABI_DT_RELR", "riscv64"): 38}
 
 # Symbols that old systems lack although their version, or the lack of one, says otherwise.
 _LATE_SYMBOLS = {
@@ -105,7 +106,7 @@ class Policy:
         if self.libc == "musl" or (family != "GLIBC" and family not in _NEWEST):
             return True
         if name in _NAMED_VERSIONS:
-            return _NAMED_VERSIONS[name] <= self.version[1]
+            return _LATE_NAMED_VERSIONS.get((name, self.arch), _NAMED_VERSIONS[name]) <= self.version[1]
         number = re.sub(r"^(LDBL|IEEE128|ARM)_", "", number)
         newest = self._newest(family)
         return bool(

@@ -80,13 +80,7 @@ def _check_needs(survey: Survey, verdict: Verdict) -> None:
             if finding := _judge(survey, node, need, home):
                 users.setdefault(finding, []).append(node.entry.path)
     for (level, code, message, hint), paths in users.items():
-        verdict.add(
-            level,
-            code,
-            f"{message}; needed by"
-            + (f" {paths[0]}" if len(paths) == 1 else f" {len(paths)} files:" + listing(paths, 3)),
-            hint,
-        )
+        verdict.add(level, code, f"{message}; needed by {_some(paths)}", hint)
 
 
 def _judge(
@@ -139,23 +133,26 @@ def _judge(
 
 
 def _check_run_paths(survey: Survey, verdict: Verdict) -> None:
-    users: dict[str, list[str]] = {}
+    users: dict[tuple[str, ...], list[str]] = {}
     for node in survey.nodes:
-        for entry in node.binary.run_path:
-            if not survey.system.is_relative(entry) and not entry.startswith("@"):
-                users.setdefault(entry, []).append(node.entry.path)
+        outside = (
+            entry
+            for entry in node.binary.run_path
+            if not survey.system.is_relative(entry) and entry[:1] != "@"
+        )
+        if entries := tuple(dict.fromkeys(outside)):
+            users.setdefault(entries, []).append(node.entry.path)
     # A wheel for this machine alone may name its folders. Mach-O run paths are searched only for @rpath names.
     is_portable = survey.wheel.id.tag.platform.startswith(("manylinux", "musllinux"))
-    for entry, paths in users.items():
+    for entries, paths in users.items():
         what = (
-            f"the absolute run path {entry}"
-            if entry.startswith("/")
-            else f'the run path "{entry}", which depends on the working directory,'
+            f"the absolute run path {':'.join(entries)}"
+            if all(entry.startswith("/") for entry in entries)
+            else f'the run path "{":".join(entries)}", which depends on the working directory,'
         )
-        verdict.add(
-            ERROR if is_portable else WARNING,
-            "run-path",
-            f"{what} is in"
-            + (f" {paths[0]}" if len(paths) == 1 else f" {len(paths)} files:" + listing(paths, 3)),
-            "`wheelset repair` removes it",
-        )
+        message = f"{what} is in {_some(paths)}"
+        verdict.add(ERROR if is_portable else WARNING, "run-path", message, "`wheelset repair` removes it")
+
+
+def _some(paths: list[str]) -> str:
+    return paths[0] if len(paths) == 1 else f"{len(paths)} files:" + listing(paths, 3)

@@ -16,6 +16,7 @@ from wheelset.link.graph import Node, Outside, Provided
 from wheelset.link.rules import LinkRules
 from wheelset.link.systems import Change, System
 from wheelset.target.python import is_temporary
+from wheelset.target.tools import MissingTool
 
 
 class Editor:
@@ -30,6 +31,9 @@ class Editor:
         folders: list[str] = []
         # Changing a member of an archive means compressing it again, so what works already is left alone.
         is_finished = isinstance(node.entry.content, Zipped)
+        # So is a prebuilt library in an install build, which is meant for this machine as it is.
+        is_prebuilt = system.format == "elf" and RESERVED_RUN_PATH not in binary.run_path
+        is_kept = is_finished or (is_prebuilt and not self._rules.release)
         soname = system.new_soname(binary, node.name, bundled=bool(node.bundled_from), finished=is_finished)
         change.soname = soname if soname != binary.soname else None
         for need, home in node.homes.items():
@@ -42,7 +46,7 @@ class Editor:
             if isinstance(home, Outside):
                 change.dropped += [need] * (home.reason == graph.DROPPED)
                 folders += [home.folder.as_posix()] if home.folder else []
-            elif isinstance(home, Provided) or not is_finished or (node, need) in self._unreached:
+            elif isinstance(home, Provided) or not is_kept or (node, need) in self._unreached:
                 if system.fold(need) != system.fold(system.need_for(home.name)):
                     change.renamed[need] = system.need_for(home.name)
                 folders += (
@@ -53,8 +57,8 @@ class Editor:
         if system.origin:
             entries = self._run_path(node, [*folders, *([] if is_finished else opened_from)])
             # DT_RUNPATH yields to LD_LIBRARY_PATH, where an older copy of the wheel's library may be.
-            yields = folders and not binary.passes_run_path_on and (change or not is_finished)
-            if entries != list(binary.run_path) or yields:
+            yields = folders and not binary.passes_run_path_on and (change or not is_kept)
+            if entries != list(dict.fromkeys(binary.run_path)) or yields:
                 change.run_path = entries
         return change
 
@@ -115,15 +119,21 @@ class Editor:
         return OnDisk(symbols) if symbols and symbols.is_file() else None
 
     def apply(self, node: Node, change: Change) -> None:
-        if change:
-            report.detail(f"{node.entry.path}: {change}")
-            self._adopt(
-                node,
-                self._system.rewrite(
-                    node.entry.content, node.binary, change, self._private(node), self._rules.target
-                ),
-                change,
+        if not change:
+            return
+        report.detail(f"{node.entry.path}: {change}")
+        try:
+            edited = self._system.rewrite(
+                node.entry.content, node.binary, change, self._private(node), self._rules.target
             )
+        except MissingTool as error:
+            if self._rules.release:
+                raise
+            report.warn(
+                f"{node.entry.path} may not find its libraries: {error.problems[0][0]}", error.problems[0][1]
+            )
+            return
+        self._adopt(node, edited, change)
 
     def _private(self, node: Node) -> Path:
         self._count += 1

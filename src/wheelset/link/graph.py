@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 SITE = "{site}"
 
 
+@lru_cache(4096)
 def location_of(path: str) -> str:
     """A path in a tree whose roots are the install schemes, so that no run path leads from one to another."""
     return path if scheme_of(path) else f"{SITE}/{installed_path(path)}"
@@ -74,7 +76,7 @@ class Node:
 
     @property
     def folder(self) -> str:
-        return posixpath.dirname(self.location)
+        return self.location.rpartition("/")[0]
 
     @property
     def name(self) -> str:

@@ -137,24 +137,7 @@ def _edit(result: Linked, homes: Homes, editor: Editor, rules: LinkRules, proble
                     if build_id
                     else f"{node.entry.path}.debug"
                 ] = symbols
-            # A library that opens plug-ins by name expects to find those beside it.
-            beside = any(
-                other.folder == node.folder
-                and other is not node
-                and not other.module
-                and not other.binary.is_program
-                for other in result.nodes
-            )
-            opens = "dlopen" in node.binary.imports and not scheme_of(node.entry.path)
-            editor.apply(
-                node,
-                editor.plan(
-                    node,
-                    [*opened, *[node.folder] * (beside and rules.release and not node.bundled_from)]
-                    if opens
-                    else [],
-                ),
-            )
+            editor.apply(node, editor.plan(node, _opens_from(node, result.nodes, opened, rules)))
             if node.binary.executable_stack and not node.binary.is_program and not rules.only_siblings:
                 remedy = (
                     "write libraries.clear-execstack = true"
@@ -165,3 +148,12 @@ def _edit(result: Linked, homes: Homes, editor: Editor, rules: LinkRules, proble
                     f"{node.entry.path} asks for an executable stack, and glibc 2.41 refuses to load such a library",
                     f"if it does not need one, {remedy}",
                 )
+
+
+def _opens_from(node: Node, nodes: list[Node], opened: list[str], rules: LinkRules) -> list[str]:
+    """The folders in which a binary may open libraries by name. It expects plug-ins to lie beside it."""
+    if "dlopen" not in node.binary.imports or scheme_of(node.entry.path):
+        return []
+    beside = (other for other in nodes if other.folder == node.folder and other is not node)
+    has_plug_ins = any(not other.module and not other.binary.is_program for other in beside)
+    return [*opened, *[node.folder] * (has_plug_ins and rules.release and not node.bundled_from)]

@@ -25,11 +25,11 @@ from wheelset.target import Target
 from wheelset.wheel import WheelName
 
 
-def build_editable(root: Path, call: Call, folder: Path, promised: Path | None) -> str:
-    return _editable(hooks.bound_build(root, call, promised), folder, promised)
+def build_editable(call: Call, folder: str, promised: str | None) -> str:
+    return _editable(hooks.bound_build(call, promised), Path(folder), promised)
 
 
-def _editable(build: Build, folder: Path, promised: Path | None = None) -> str:
+def _editable(build: Build, folder: Path, promised: str | None = None) -> str:
     if build.plan.release or build.plan.target.cross:
         raise UsageError(
             "an editable install is one whole wheel for this machine", "leave out release, part and target"

@@ -1,4 +1,4 @@
-"""What the PEP 517 and PEP 660 hooks do."""
+"""What the PEP 517 and PEP 660 hooks do. The project is in the working directory."""
 
 from __future__ import annotations
 
@@ -16,23 +16,23 @@ from wheelset.storage import Outputs
 from wheelset.wheel import Fields, WheelName
 
 
-def prepare_metadata(root: Path, call: Call, folder: Path) -> str:
-    build = Build(start(root, call))
+def prepare_metadata(call: Call, folder: str) -> str:
+    build = Build(start(Path(), call))
     if build.metadata_waits:
         with build.holding():
             build.configure()
     wheel = build.plan.only or build.plan.main
     name = f"{WheelName(wheel.name, build.plan.version).stem}.dist-info"
     for path, text in wheel.dist_info.items():
-        (folder / name / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name / path).write_bytes(text.encode())
+        Path(folder, name, path).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name, path).write_bytes(text.encode())
     return name
 
 
-def bound_build(root: Path, call: Call, promised: Path | None) -> Build:
+def bound_build(call: Call, promised: str | None) -> Build:
     """A build whose version is the one that the metadata hook gave, whatever the clock says now."""
     version = Fields(_promised(promised, "METADATA")).get("Version") or None
-    build = Build(select(make_request(root, call)._replace(version=version)))
+    build = Build(select(make_request(Path(), call)._replace(version=version)))
     if build.plan.settings.configure_only:
         with build.holding():
             build.configure()
@@ -43,7 +43,7 @@ def bound_build(root: Path, call: Call, promised: Path | None) -> Build:
     return build
 
 
-def check_promise(plan: Plan, promised: Path | None) -> None:
+def check_promise(plan: Plan, promised: str | None) -> None:
     wheel = plan.only or plan.main
     for name in ("METADATA", "entry_points.txt") if _promised(promised, "METADATA") else ():
         before, after = _promised(promised, name).splitlines(), wheel.dist_info.get(name, "").splitlines()
@@ -58,13 +58,13 @@ def check_promise(plan: Plan, promised: Path | None) -> None:
             )
 
 
-def _promised(folder: Path | None, name: str) -> str:
-    return (folder / name).read_bytes().decode() if folder and (folder / name).is_file() else ""
+def _promised(folder: str | None, name: str) -> str:
+    return Path(folder, name).read_bytes().decode() if folder and Path(folder, name).is_file() else ""
 
 
-def build_wheel(root: Path, call: Call, folder: Path, promised: Path | None) -> str:
-    build = bound_build(root, call, promised)
-    with build.holding(), Outputs(folder) as outputs:
+def build_wheel(call: Call, folder: str, promised: str | None) -> str:
+    build = bound_build(call, promised)
+    with build.holding(), Outputs(Path(folder)) as outputs:
         assembly = build.assemble()
         check_promise(build.plan, promised)
         results, writer = make_wheels(assembly), SetWriter(outputs)

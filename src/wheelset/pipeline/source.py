@@ -6,12 +6,19 @@ from pathlib import Path
 
 from wheelset.archive import codecs
 from wheelset.archive.writer import Packing
+from wheelset.config.choices import Call
 from wheelset.git import Checkout
+from wheelset.pipeline.start import start
 from wheelset.resolve.sdist import resolve_sdist
 from wheelset.resolve.selection import Selection
 from wheelset.sdist import write_sdist
 from wheelset.storage import Outputs
 from wheelset.target import resources
+
+
+def build_sdist(call: Call, folder: str) -> str:
+    """For the hook."""
+    return build_sdists([start(Path(), call)], Path(folder))[0].name
 
 
 def build_sdists(selections: list[Selection], folder: Path) -> list[Path]:

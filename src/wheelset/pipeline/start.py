@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,17 @@ from wheelset.config.project import load_project
 from wheelset.config.settings import Settings
 from wheelset.resolve.selection import Request, Selection, select
 from wheelset.target import Target
+
+_LISTS = {"extra-requires": "|", "debug-files": ";", "prebuilt-part": ";"}
+
+
+def hook_call(config_settings: Mapping[str, str | list[str]] | None) -> Call:
+    """A setting that is repeated has its last value, unless it is a list."""
+    settings = {}
+    for name, value in (config_settings or {}).items():
+        values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        settings[name] = _LISTS[name].join(values) if name in _LISTS else "".join(values[-1:])
+    return Call({}, settings, dict(os.environ))
 
 
 def make_request(root: Path, call: Call, python: str | None = None) -> Request:
@@ -36,8 +48,8 @@ def start(root: Path, call: Call, python: str | None = None) -> Selection:
     return select(make_request(root, call, python))
 
 
-def requires_for_wheel(root: Path, call: Call) -> list[str]:
+def requires_for_wheel(call: Call) -> list[str]:
     from wheelset.resolve.build_requires import package_requires, tool_requires
 
-    selection = start(root, call)
+    selection = start(Path(), call)
     return package_requires(selection) + tool_requires(selection)

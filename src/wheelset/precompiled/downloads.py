@@ -21,6 +21,7 @@ from wheelset.content import BLOCK
 from wheelset.errors import WheelsetError
 from wheelset.manifest import path_fault
 from wheelset.precompiled.http import Client, CutOff, shown
+from wheelset.user_cache import cache_dir
 
 FORMAT = 1
 _ENTRY = re.compile(r"[0-9a-f]{32}")
@@ -36,7 +37,7 @@ def file_name(url: str) -> str:
 class Downloads:
     def __init__(self, env: Mapping[str, str]) -> None:
         self.client = Client(env)
-        self._folder = storage.cache_dir(env) / "downloads"
+        self._folder = cache_dir(env) / "downloads"
         self._in_use: set[str] = set()
         try:
             self._limit = values.size(env.get("WHEELSET_CACHE_SIZE") or "10 GiB")

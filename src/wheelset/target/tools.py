@@ -7,16 +7,25 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.errors import WheelsetError
-from wheelset.target.python import Python, executable_name
+from wheelset.target.python import Python, executable_name, is_temporary
+from wheelset.user_cache import cache_dir
 
 # The hook that we include in a project needs deferred calls and source properties across folders.
 CMAKE = ">=3.21"
 NINJA = ">=1.11"
 # Older versions, and 0.18.0, write libraries whose segments are misaligned.
 PATCHELF = ">=0.14.5,!=0.18.0.*"
+
+FORMAT = 1
+_VERSION = r"\d+\.\d+(?:\.\d+)?"
+
+
+class MissingTool(WheelsetError):
+    pass
 
 
 class Tool(NamedTuple):
@@ -34,7 +43,7 @@ def need_tool(name: str, versions: str, python: Python, env: Mapping[str, str], 
     found = next(
         (f"{tool.path} is {tool.version}" for tool in _candidates(name, python, env)), "none is installed"
     )
-    raise WheelsetError(
+    raise MissingTool(
         f"{purpose} needs {name}{versions}, and {found}",
         f'run `pip install "{name}{versions}"`; for an isolated build, add it to build-system.requires',
     )
@@ -52,11 +61,34 @@ def _candidates(name: str, python: Python, env: Mapping[str, str]) -> Iterator[T
 
 
 @cache
-def _version(path: str, env: frozenset[tuple[str, str]]) -> str | None:
+def _version(path: str, variables: frozenset[tuple[str, str]]) -> str | None:
+    """Starting the tools would be a third of what a `get_requires` hook costs, so their answers are kept."""
+    env = dict(variables)
+    kept = _where_kept(path, env)
+    with suppress(OSError, ValueError):
+        if kept and (match := re.fullmatch(rf"({_VERSION})\n", kept.read_bytes().decode())):
+            return match[1]
     from wheelset import process
 
-    match = re.search(r"\d+\.\d+(\.\d+)?", process.try_capture([path, "--version"], env=dict(env)) or "")
+    match = re.search(_VERSION, process.try_capture([path, "--version"], env=env) or "")
+    with suppress(OSError):
+        if kept and match:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_bytes(f"{match[0]}\n".encode())
     return match[0] if match else None
+
+
+def _where_kept(path: str, env: Mapping[str, str]) -> Path | None:
+    """None for a script or a shim, which can start another version tomorrow without changing."""
+    real = os.path.realpath(path)
+    if os.path.basename(real) != os.path.basename(path) or is_temporary(path):
+        return None
+    with suppress(OSError), open(real, "rb") as file:
+        if file.read(4) in (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"):
+            stat = os.fstat(file.fileno())
+            name = f"{os.path.basename(real)}-{stat.st_ino}-{stat.st_size}-{stat.st_ctime_ns}"
+            return cache_dir(env) / "probes" / f"tools-{FORMAT}" / name
+    return None
 
 
 def _allows(versions: str, version: str) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from wheelset import process, report, storage
 from wheelset.target import torch_probe
 from wheelset.target.installed import Distribution
+from wheelset.user_cache import cache_dir
 
 _PROBE_FORMAT = 1
 
@@ -39,7 +40,7 @@ def probe_torch(distribution: Distribution, executable: str, env: Mapping[str, s
     hasher.update(
         str([(path.name, path.stat().st_size) for path in sorted(home.glob("lib/*torch*"))]).encode()
     )
-    cached = storage.cache_dir(env) / "probes" / f"torch-{hasher.hexdigest()[:32]}.json"
+    cached = cache_dir(env) / "probes" / f"torch-{hasher.hexdigest()[:32]}.json"
     facts = storage.load_state(cached, _PROBE_FORMAT)
     if facts.keys() != {*Torch._fields}:
         report.step("asking torch how it was built")

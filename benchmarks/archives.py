@@ -1,0 +1,129 @@
+"""Packing PyTorch's CPU wheel, and the commands for finished wheels."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from measure import PYTHON, WHEELSET, Row, Sample, bytes_in, emptied, hook, median, timed, write_project
+
+PACKAGES = ["torch", "torchgen", "functorch"]
+OURS = f"[tool.wheelset]\npackages = {PACKAGES}"
+SCIKIT_BUILD = f"[tool.scikit-build]\nwheel.cmake = false\nwheel.platlib = true\nwheel.packages = {PACKAGES}"
+UV = f'[tool.uv.build-backend]\nmodule-root = ""\nmodule-name = {PACKAGES}'
+
+
+@cache
+def torch_wheel(work: Path) -> Path:
+    timed(PYTHON, "-m", "pip", "download", "--no-deps", "-d", work / "download", "torch==2.13.0")
+    return next((work / "download").glob("torch-*.whl"))
+
+
+@cache
+def torch_tree(work: Path) -> Path:
+    timed("unzip", "-q", torch_wheel(work), *(f"{name}/*" for name in PACKAGES), "-d", work / "tree")
+    return work / "tree"
+
+
+def torch_project(work: Path, backend: str, table: str) -> Path:
+    root = work / f"torch-{backend}"
+    shutil.rmtree(root, ignore_errors=True)
+    shutil.copytree(torch_tree(work), root, copy_function=os.link)
+    return write_project(root, backend, "torch", table)
+
+
+def cold(project: Path, preset: str = "release") -> Sample:
+    shutil.rmtree(project / "build", ignore_errors=True)
+    return hook("wheelset", project, {"compression": preset})
+
+
+def edit_a_module(project: Path) -> None:
+    """Not in place: the file is a hard link to the tree that every project shares."""
+    module = project / "torch/nn/__init__.py"
+    text = module.read_text()
+    module.unlink()
+    module.write_text(text + "# edited\n")
+
+
+def pack(work: Path) -> Iterator[Row]:
+    ours, peer, uv = (
+        torch_project(work, *pair)
+        for pair in (("wheelset", OURS), ("scikit-build-core", SCIKIT_BUILD), ("uv_build", UV))
+    )
+    theirs = median(lambda: hook("scikit-build-core", peer))
+    reference = bytes_in(peer / "dist")
+    for preset in ("fast", "small", "release"):
+        sample = median(lambda preset=preset: cold(ours, preset))
+        size = bytes_in(ours / "dist")
+        note = f"{size / 1e6:.1f} MB against {reference / 1e6:.1f} MB, {size / reference - 1:+.1%}"
+        yield Row(f"pack, `{preset}`", sample, "scikit-build-core", theirs, note)
+    by_uv = median(lambda: timed(WHEELSET.with_name("uv"), "build", "--wheel", cwd=uv), 40)
+    yield Row("pack, `release`", sample, "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB")
+
+    def again(backend: str, project: Path) -> Sample:
+        edit_a_module(project)
+        return hook(backend, project)
+
+    yield Row(
+        "pack again after editing one `.py` file",
+        median(lambda: again("wheelset", ours)),
+        "scikit-build-core",
+        median(lambda: again("scikit-build-core", peer)),
+    )
+
+
+def audit(work: Path) -> Iterator[Row]:
+    wheel, out = torch_wheel(work), work / "out"
+    # It exits with 1, since some of torch's test programs cannot find their libraries.
+    ours = median(lambda: timed(WHEELSET, "check", wheel, allow_failure=True))
+    assert "tag: manylinux_2_28_x86_64" in ours.output, ours.output
+    yield Row(
+        "`check`", ours, "`auditwheel show`", median(lambda: timed(PYTHON, "-m", "auditwheel", "show", wheel))
+    )
+    own = [f"--exclude={path.name}" for path in (torch_tree(work) / "torch/lib").glob("*.so*")]
+    yield Row(
+        "`repair`",
+        median(lambda: timed(WHEELSET, "repair", wheel, "-w", emptied(out))),
+        "`auditwheel repair`",
+        median(lambda: timed(PYTHON, "-m", "auditwheel", "repair", wheel, "-w", emptied(out), *own)),
+        "torch's own libraries are excluded for the peer",
+    )
+
+
+def rework(work: Path) -> Iterator[Row]:
+    wheel, out = torch_wheel(work), work / "out"
+
+    def retag() -> Sample:
+        return timed(PYTHON, "-m", "wheel", "tags", "--build=1", shutil.copy(wheel, emptied(out)))
+
+    def unpack_and_pack() -> Sample:
+        unpacking = timed(PYTHON, "-m", "wheel", "unpack", wheel, "-d", emptied(out))
+        return unpacking + timed(PYTHON, "-m", "wheel", "pack", next(out.iterdir()), "-d", out)
+
+    ours = median(lambda: timed(WHEELSET, "edit", wheel, "--build-tag=1", "-o", emptied(out)))
+    yield Row("`edit`", ours, "`wheel tags`", median(retag))
+    part = "--part=libtorch=torch/lib/libtorch_cpu.so,torch/lib/libc10.so,torch/include/**"
+    ours = median(lambda: timed(WHEELSET, "split", wheel, part, "-o", emptied(out)))
+    yield Row("`split`", ours, "`wheel unpack`, `wheel pack`", median(unpack_and_pack))
+
+
+def donor(work: Path) -> Iterator[Row]:
+    checkout = torch_project(work, "wheelset", OURS)
+    for path in [path for path in checkout.glob("*/**/*") if path.is_file() and path.suffix != ".py"]:
+        path.unlink()
+    edit_a_module(checkout)
+
+    def repack() -> Sample:
+        return hook("wheelset", checkout, {"precompiled": str(torch_wheel(work)), "fresh": "true"})
+
+    def unzip_and_pack() -> Sample:
+        peer = write_project(emptied(work / "out"), "scikit-build-core", "torch", SCIKIT_BUILD)
+        return timed("unzip", "-q", torch_wheel(work), "-d", peer) + hook("scikit-build-core", peer)
+
+    yield Row(
+        "a wheel from a donor's binaries",
+        median(repack),
+        "`unzip`, scikit-build-core",
+        median(unzip_and_pack),
+    )

@@ -1,0 +1,54 @@
+"""Runs wheelset and its peers in turn on the same input, and prints a Markdown table."""
+
+import argparse
+import compileall
+import os
+import platform
+import sysconfig
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import archives
+import native
+import scale
+from measure import HEADER
+
+import wheelset
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        *(archives.pack, archives.audit, archives.rework, archives.donor),
+        *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
+        *(scale.tenfold, scale.cores),
+    )
+}
+VERSIONED = ("scikit-build-core", "uv", "auditwheel", "wheel", "setuptools", "deflate", "zlib-ng", "isal")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; all by default"
+    )
+    chosen = parser.parse_args().groups or list(GROUPS)
+    if unknown := set(chosen) - GROUPS.keys():
+        parser.error(f"{min(unknown)} is not one of {', '.join(GROUPS)}")
+    # The peers were compiled when they were installed.
+    compileall.compile_dir(Path(wheelset.__file__).parent, quiet=1)
+    print(
+        f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, Python {platform.python_version()},",
+        end=" ",
+    )
+    print(", ".join(f"{name} {version(name)}" for name in VERSIONED), HEADER, sep="\n\n", flush=True)
+    with tempfile.TemporaryDirectory(prefix="wheelset-benchmarks-") as folder:
+        os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        os.environ |= {"WHEELSET_CACHE_DIR": f"{folder}/cache", "WHEELSET_LAUNCHER": "none"}
+        for name in chosen:
+            for row in GROUPS[name](Path(folder)):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Timing whole processes, and comparing ours with a peer's."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import textwrap
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+PYTHON = sys.executable
+WHEELSET = Path(PYTHON).with_name("wheelset")
+BACKENDS = {
+    "wheelset": "wheelset.backend",
+    "scikit-build-core": "scikit_build_core.build",
+    "setuptools": "setuptools.build_meta",
+    "uv_build": "uv_build",
+}
+
+
+@dataclass
+class Sample:
+    seconds: float
+    cpu_seconds: float
+    memory: int
+    """The peak resident bytes of the largest process."""
+    output: str = ""
+
+    def __add__(self, other: "Sample") -> "Sample":
+        return Sample(
+            self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds, max(self.memory, other.memory)
+        )
+
+
+@dataclass
+class Row:
+    work: str
+    ours: Sample
+    peer: str
+    theirs: Sample
+    note: str = ""
+
+    def __str__(self) -> str:
+        ratio = self.theirs.seconds / self.ours.seconds
+        memory = f"{self.ours.memory / 1e6:.0f} MB" if self.ours.memory else ""
+        cells = (
+            self.work,
+            duration(self.ours),
+            memory,
+            self.peer,
+            duration(self.theirs),
+            f"{ratio:.{1 + (ratio < 2)}f}x",
+            self.note,
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+HEADER = "| work | wheelset | its memory | peer | its time | ratio | |\n|---|---|---|---|---|---|---|"
+
+
+def duration(sample: Sample) -> str:
+    return f"{sample.seconds * 1000:.3g} ms" if sample.seconds < 0.995 else f"{sample.seconds:.3g} s"
+
+
+def timed(*command: object, cwd: Path | None = None, allow_failure: bool = False, **variables: str) -> Sample:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode and not allow_failure:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{output[-4000:]}")
+    return Sample(
+        time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output
+    )
+
+
+def median(run: Callable[[], Sample], budget: float = 20) -> Sample:
+    """The median of as many runs as fit in `budget` seconds, up to 15. One that takes longer runs once."""
+    samples: list[Sample] = []
+    while not samples or (len(samples) < 15 and (len(samples) + 1) * samples[-1].seconds < budget):
+        # Otherwise one run would pay for writing out the files of the one before.
+        os.sync()
+        samples.append(run())
+    middle = statistics.median_high(sample.seconds for sample in samples)
+    return next(sample for sample in samples if sample.seconds == middle)
+
+
+def hook(
+    backend: str, project: Path, settings: dict[str, str] | None = None, python: object = PYTHON
+) -> Sample:
+    """The wheel hook, in a new process as a frontend calls it. The wheel lands in dist."""
+    code = f"import {BACKENDS[backend]} as backend; backend.build_wheel('dist', {settings!r})"
+    return timed(python, "-I", "-c", code, cwd=emptied(project / "dist").parent)
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("*.whl"))
+
+
+def write_project(
+    root: Path, backend: str, name: str, more: str = "", files: dict[str, str] | None = None
+) -> Path:
+    """`more` follows the name and version in pyproject.toml."""
+    head = f'[build-system]\nrequires = ["{backend}"]\nbuild-backend = "{BACKENDS[backend]}"\n[project]\nname = "{name}"\nversion = "2.13.0"\n'
+    for path, text in {"pyproject.toml": head + textwrap.dedent(more), **(files or {})}.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(textwrap.dedent(text))
+    return root

@@ -1,0 +1,179 @@
+"""Builds that compile: what is done again, and what is not."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import PYTHON, WHEELSET, Row, Sample, bytes_in, emptied, hook, median, timed, write_project
+
+from wheelset.environments import find_python
+
+VERSIONS = ("3.10", "3.11", "3.12", "3.13")
+CMAKE = """
+    cmake_minimum_required(VERSION 3.21)
+    project(demo C CXX)
+    file(GLOB sources core/*.cpp)
+    add_library(core SHARED ${sources})
+    install(TARGETS core DESTINATION demo)
+    add_subdirectory(python)
+"""
+BINDING = """
+    find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+    Python_add_library(_m MODULE WITH_SOABI module.c)
+    target_link_libraries(_m PRIVATE core)
+    set_target_properties(_m PROPERTIES INSTALL_RPATH $ORIGIN)
+    install(TARGETS _m DESTINATION demo)
+"""
+MODULE = """
+    #include <Python.h>
+    int matches0(const char *);
+    static PyObject *matches(PyObject *self, PyObject *text) { return PyLong_FromLong(matches0(PyUnicode_AsUTF8(text))); }
+    static PyMethodDef methods[] = {{"matches", matches, METH_O, NULL}, {NULL}};
+    static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "_m", NULL, 0, methods};
+    PyMODINIT_FUNC PyInit__m(void) { return PyModuleDef_Init(&module); }
+"""
+SMALL = 'extern "C" int matches0(const char *text) { return *text; }'
+# std::regex is costly to compile, and each traits class of its own makes a new copy of all of it.
+HEAVY = """
+    #include <regex>
+    namespace { struct Traits : std::regex_traits<char> { char translate(char c) const { return c + INDEX; } }; }
+    extern "C" int matchesINDEX(const char *text) { return std::regex_search(text, std::basic_regex<char, Traits>("a+b{INDEX}")); }
+"""
+OPERATOR = """
+    #include <torch/extension.h>
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("twice", [](torch::Tensor x) { return 2 * x; }); }
+"""
+PERSISTENT = '[tool.scikit-build]\nbuild-dir = "build/{wheel_tag}"\n'
+SPLIT = 'dynamic = ["dependencies"]\n[tool.wheelset]\nsettings.strip = true\nparts.libdemo.files = ["demo/libcore.so"]'
+
+
+def cmake_project(work: Path, backend: str, more: str = "", heavy_sources: int = 0) -> Path:
+    core = {f"core/{i}.cpp": HEAVY.replace("INDEX", str(i)) for i in range(heavy_sources)} or {
+        "core/0.cpp": SMALL
+    }
+    files = {"CMakeLists.txt": CMAKE, "python/CMakeLists.txt": BINDING, "python/module.c": MODULE}
+    files["src/demo/__init__.py"] = "from ._m import matches\n"
+    return write_project(emptied(work / f"demo-{backend}"), backend, "demo", more, files | core)
+
+
+def unchanged(work: Path) -> Iterator[Row]:
+    ours, peer = cmake_project(work, "wheelset"), cmake_project(work, "scikit-build-core", PERSISTENT)
+    hook("wheelset", ours)
+    hook("scikit-build-core", peer)
+    yield Row(
+        "a small CMake project, nothing changed",
+        median(lambda: hook("wheelset", ours)),
+        "scikit-build-core",
+        median(lambda: hook("scikit-build-core", peer)),
+        "both keep their build dirs",
+    )
+
+
+def start(work: Path) -> Iterator[Row]:
+    project, bare = cmake_project(work, "wheelset"), median(lambda: timed(PYTHON, "-c", ""))
+    calls = {"`wheelset --help`": [WHEELSET, "--help"]}
+    for kind in ("sdist", "wheel"):
+        code = f"import wheelset.backend as b; b.get_requires_for_build_{kind}()"
+        calls[f"`get_requires_for_build_{kind}`"] = [PYTHON, "-c", code]
+    for name, command in calls.items():
+        ours = median(lambda command=command: timed(*command, cwd=project))
+        yield Row(
+            name, ours, "a bare interpreter", bare, f"{ours.seconds / bare.seconds:.1f} times its start"
+        )
+    code = "import scikit_build_core.build as b; b.get_requires_for_build_wheel()"
+    peer = cmake_project(work, "scikit-build-core")
+    yield Row(name, ours, "scikit-build-core", median(lambda: timed(PYTHON, "-c", code, cwd=peer)))
+
+
+def extension(work: Path) -> Iterator[Row]:
+    files = {"demo/__init__.py": "", "ops.cpp": OPERATOR}
+    table = 'dynamic = ["dependencies"]\n[[tool.wheelset.extensions]]\nname = "demo._ops"\nsources = ["ops.cpp"]\nuses = ["torch"]'
+    ours = write_project(emptied(work / "op-ours"), "wheelset", "demo", table, files)
+    # The last flags win, and these are the ones that wheelset's Release passes.
+    files["setup.py"] = """
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CppExtension
+        ops = CppExtension("demo._ops", ["ops.cpp"], extra_compile_args=["-O3", "-g0"])
+        setup(packages=["demo"], ext_modules=[ops], cmdclass={"build_ext": BuildExtension})
+    """
+    peer = write_project(emptied(work / "op-theirs"), "setuptools", "demo", "", files)
+    name = "setuptools, `cpp_extension`"
+    yield Row(
+        "a torch extension, first build",
+        hook("wheelset", ours),
+        name,
+        hook("setuptools", peer),
+        "both with `-O3` and no `-g`",
+    )
+    yield Row(
+        "a torch extension, nothing changed",
+        median(lambda: hook("wheelset", ours)),
+        name,
+        median(lambda: hook("setuptools", peer)),
+    )
+
+
+def pythons(work: Path) -> Iterator[Row]:
+    ours, peer = (
+        cmake_project(work, "wheelset", SPLIT, 16),
+        cmake_project(work, "scikit-build-core", PERSISTENT, 16),
+    )
+    flags = [f"--python={version}" for version in VERSIONS]
+    # Both sides have their environments made before the clock starts.
+    timed(WHEELSET, "build", "--configure-only", f"--build-dir={work / 'discarded'}", *flags, cwd=ours)
+    sample, theirs, their_bytes = timed(WHEELSET, "build", *flags, cwd=ours), Sample(0, 0, 0), 0
+    for version in VERSIONS:
+        python = environment(work / f"env-{version}", find_python(version, os.environ), "scikit-build-core")
+        theirs += hook("scikit-build-core", peer, python=python)
+        their_bytes += bytes_in(peer / "dist")
+    size = bytes_in(ours / "dist")
+    note = f"{size / 1e3:.0f} kB against {their_bytes / 1e3:.0f} kB, {their_bytes / size:.1f}x"
+    yield Row(
+        "a split set for four Pythons, 16 C++ sources in the core",
+        sample,
+        "four scikit-build-core builds",
+        theirs,
+        note,
+    )
+
+
+def environment(folder: Path, python: str, *requirements: object) -> Path:
+    timed(python, "-m", "venv", "--clear", "--without-pip", folder)
+    if requirements:
+        install(folder / "bin/python", *requirements)
+    return folder / "bin/python"
+
+
+def install(python: Path, *arguments: object) -> None:
+    timed(WHEELSET.with_name("uv"), "pip", "install", "--compile-bytecode", "--python", python, *arguments)
+
+
+def import_time(python: Path, module: str = "demo") -> Sample:
+    code = f"import time; start = time.perf_counter(); import {module}; print(time.perf_counter() - start)"
+    return median(lambda: Sample(float(timed(python, "-c", code).output.split()[-1]), 0, 0))
+
+
+def imports(work: Path) -> Iterator[Row]:
+    ours, python = cmake_project(work, "wheelset"), environment(work / "env-ours", PYTHON)
+    timed(WHEELSET, "develop", "--rebuild", "--python", python, cwd=ours)
+    peer = cmake_project(
+        work, "scikit-build-core", PERSISTENT + "editable.rebuild = true\neditable.verbose = false"
+    )
+    theirs = environment(work / "env-theirs", PYTHON, "scikit-build-core")
+    install(theirs, "--no-build-isolation", "--editable", peer)
+    yield Row(
+        "importing an editable install with `rebuild`, nothing changed",
+        import_time(python),
+        "scikit-build-core",
+        import_time(theirs),
+    )
+
+    samples = []
+    for table in (SPLIT, ""):
+        project, python = cmake_project(work, "wheelset", table), environment(work / "env-ours", PYTHON)
+        timed(WHEELSET, "build", cwd=project)
+        install(python, "--no-index", *project.glob("dist/*.whl"))
+        samples.append(import_time(python))
+    split, whole = samples
+    note = f"the loader costs {(split.seconds - whole.seconds) * 1000:.1f} ms"
+    yield Row("importing a split package", split, "the same, whole and with no loader", whole, note)
