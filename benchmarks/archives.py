@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from measure import PYTHON, WHEELSET, Row, Sample, bytes_in, emptied, hook, median, timed, write_project
+from measure import (
+    PYTHON,
+    WHEELSET,
+    Row,
+    Sample,
+    bytes_in,
+    compare,
+    emptied,
+    hook,
+    median,
+    timed,
+    write_project,
+)
 
 PACKAGES = ["torch", "torchgen", "functorch"]
 OURS = f"[tool.wheelset]\npackages = {PACKAGES}"
@@ -65,11 +77,11 @@ def pack(work: Path) -> Iterator[Row]:
         edit_a_module(project)
         return hook(backend, project)
 
-    yield Row(
+    yield compare(
         "pack again after editing one `.py` file",
-        median(lambda: again("wheelset", ours)),
+        lambda: again("wheelset", ours),
         "scikit-build-core",
-        median(lambda: again("scikit-build-core", peer)),
+        lambda: again("scikit-build-core", peer),
     )
 
 
@@ -82,11 +94,11 @@ def audit(work: Path) -> Iterator[Row]:
         "`check`", ours, "`auditwheel show`", median(lambda: timed(PYTHON, "-m", "auditwheel", "show", wheel))
     )
     own = [f"--exclude={path.name}" for path in (torch_tree(work) / "torch/lib").glob("*.so*")]
-    yield Row(
+    yield compare(
         "`repair`",
-        median(lambda: timed(WHEELSET, "repair", wheel, "-w", emptied(out))),
+        lambda: timed(WHEELSET, "repair", wheel, "-w", emptied(out)),
         "`auditwheel repair`",
-        median(lambda: timed(PYTHON, "-m", "auditwheel", "repair", wheel, "-w", emptied(out), *own)),
+        lambda: timed(PYTHON, "-m", "auditwheel", "repair", wheel, "-w", emptied(out), *own),
         "torch's own libraries are excluded for the peer",
     )
 
@@ -121,9 +133,9 @@ def donor(work: Path) -> Iterator[Row]:
         peer = write_project(emptied(work / "out"), "scikit-build-core", "torch", SCIKIT_BUILD)
         return timed("unzip", "-q", torch_wheel(work), "-d", peer) + hook("scikit-build-core", peer)
 
-    yield Row(
+    yield compare(
         "a wheel from a donor's binaries",
-        median(repack),
+        repack,
         "`unzip`, scikit-build-core",
-        median(unzip_and_pack),
+        unzip_and_pack,
     )

@@ -1,8 +1,8 @@
 """Timing whole processes, and comparing ours with a peer's."""
 
 import os
+import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import textwrap
@@ -45,7 +45,9 @@ class Row:
 
     def __str__(self) -> str:
         ratio = self.theirs.seconds / self.ours.seconds
-        memory = f"{self.ours.memory / 1e6:.0f} MB" if self.ours.memory else ""
+        # A child's peak counts from the fork, so it is never below this process's own.
+        own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        memory = f"{self.ours.memory / 1e6:.0f} MB" if self.ours.memory > own else ""
         cells = (
             self.work,
             duration(self.ours),
@@ -85,15 +87,27 @@ def timed(*command: object, cwd: Path | None = None, allow_failure: bool = False
     )
 
 
+def in_turn(*runs: Callable[[], Sample], budget: float = 20) -> list[Sample]:
+    """The median of each, over as many of 25 rounds as fit in its `budget` seconds. A longer one runs once."""
+    taken: list[list[Sample]] = [[] for _ in runs]
+    for _ in range(25):
+        for run, samples in zip(runs, taken, strict=True):
+            if not samples or (len(samples) + 1) * samples[-1].seconds < budget:
+                # Otherwise one run would pay for writing out the files of the one before.
+                os.sync()
+                samples.append(run())
+    return [sorted(samples, key=lambda sample: sample.seconds)[len(samples) // 2] for samples in taken]
+
+
 def median(run: Callable[[], Sample], budget: float = 20) -> Sample:
-    """The median of as many runs as fit in `budget` seconds, up to 15. One that takes longer runs once."""
-    samples: list[Sample] = []
-    while not samples or (len(samples) < 15 and (len(samples) + 1) * samples[-1].seconds < budget):
-        # Otherwise one run would pay for writing out the files of the one before.
-        os.sync()
-        samples.append(run())
-    middle = statistics.median_high(sample.seconds for sample in samples)
-    return next(sample for sample in samples if sample.seconds == middle)
+    return in_turn(run, budget=budget)[0]
+
+
+def compare(
+    work: str, ours: Callable[[], Sample], peer: str, theirs: Callable[[], Sample], note: str = ""
+) -> Row:
+    first, second = in_turn(ours, theirs)
+    return Row(work, first, peer, second, note)
 
 
 def hook(

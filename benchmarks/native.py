@@ -2,9 +2,23 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from measure import PYTHON, WHEELSET, Row, Sample, bytes_in, emptied, hook, median, timed, write_project
+from measure import (
+    PYTHON,
+    WHEELSET,
+    Row,
+    Sample,
+    bytes_in,
+    compare,
+    emptied,
+    hook,
+    median,
+    timed,
+    write_project,
+)
 
 from wheelset.environments import find_python
 
@@ -60,29 +74,27 @@ def unchanged(work: Path) -> Iterator[Row]:
     ours, peer = cmake_project(work, "wheelset"), cmake_project(work, "scikit-build-core", PERSISTENT)
     hook("wheelset", ours)
     hook("scikit-build-core", peer)
-    yield Row(
+    yield compare(
         "a small CMake project, nothing changed",
-        median(lambda: hook("wheelset", ours)),
+        lambda: hook("wheelset", ours),
         "scikit-build-core",
-        median(lambda: hook("scikit-build-core", peer)),
+        lambda: hook("scikit-build-core", peer),
         "both keep their build dirs",
     )
 
 
 def start(work: Path) -> Iterator[Row]:
-    project, bare = cmake_project(work, "wheelset"), median(lambda: timed(PYTHON, "-c", ""))
+    project, peer = cmake_project(work, "wheelset"), cmake_project(work, "scikit-build-core")
     calls = {"`wheelset --help`": [WHEELSET, "--help"]}
     for kind in ("sdist", "wheel"):
         code = f"import wheelset.backend as b; b.get_requires_for_build_{kind}()"
         calls[f"`get_requires_for_build_{kind}`"] = [PYTHON, "-c", code]
     for name, command in calls.items():
-        ours = median(lambda command=command: timed(*command, cwd=project))
-        yield Row(
-            name, ours, "a bare interpreter", bare, f"{ours.seconds / bare.seconds:.1f} times its start"
-        )
+        call = partial(timed, *command, cwd=project)
+        row = compare(name, call, "a bare interpreter", partial(timed, PYTHON, "-c", ""))
+        yield replace(row, note=f"{row.ours.seconds / row.theirs.seconds:.1f} times its start")
     code = "import scikit_build_core.build as b; b.get_requires_for_build_wheel()"
-    peer = cmake_project(work, "scikit-build-core")
-    yield Row(name, ours, "scikit-build-core", median(lambda: timed(PYTHON, "-c", code, cwd=peer)))
+    yield compare(name, call, "scikit-build-core", partial(timed, PYTHON, "-c", code, cwd=peer))
 
 
 def extension(work: Path) -> Iterator[Row]:
@@ -105,11 +117,11 @@ def extension(work: Path) -> Iterator[Row]:
         hook("setuptools", peer),
         "both with `-O3` and no `-g`",
     )
-    yield Row(
+    yield compare(
         "a torch extension, nothing changed",
-        median(lambda: hook("wheelset", ours)),
+        lambda: hook("wheelset", ours),
         name,
-        median(lambda: hook("setuptools", peer)),
+        lambda: hook("setuptools", peer),
     )
 
 
