@@ -73,15 +73,25 @@ def pack(work: Path) -> Iterator[Row]:
     by_uv = median(lambda: timed(WHEELSET.with_name("uv"), "build", "--wheel", cwd=uv), 40)
     yield Row("pack, `release`", sample, "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB")
 
-    def again(backend: str, project: Path) -> Sample:
+    def again(backend: str, project: Path, **settings: str) -> Sample:
         edit_a_module(project)
-        return hook(backend, project)
+        return hook(backend, project, settings)
 
-    yield compare(
+    row = compare(
         "pack again after editing one `.py` file",
         lambda: again("wheelset", ours),
         "scikit-build-core",
         lambda: again("scikit-build-core", peer),
+    )
+    yield row
+    again("wheelset", ours, release="true")
+    sample = median(lambda: again("wheelset", ours, release="true"))
+    yield Row(
+        "the same, as a release build",
+        sample,
+        row.peer,
+        row.theirs,
+        "which hashes every file, and repairs the wheel too",
     )
 
 
@@ -92,6 +102,12 @@ def audit(work: Path) -> Iterator[Row]:
     assert "tag: manylinux_2_28_x86_64" in ours.output, ours.output
     yield Row(
         "`check`", ours, "`auditwheel show`", median(lambda: timed(PYTHON, "-m", "auditwheel", "show", wheel))
+    )
+    yield compare(
+        "`inspect --html`",
+        lambda: timed(WHEELSET, "inspect", wheel, "--html", work / "page.html"),
+        "`unzip -t`",
+        lambda: timed("unzip", "-tq", wheel),
     )
     own = [f"--exclude={path.name}" for path in (torch_tree(work) / "torch/lib").glob("*.so*")]
     yield compare(

@@ -3,15 +3,18 @@
 import os
 import random
 import struct
+import time
 import zipfile
 import zlib
+from pathlib import Path
 
 import pytest
 from installer.sources import WheelFile as InstallerWheel
-from support import make_wheel, need, raw_members, run
+from support import make_wheel, need, need_module, raw_members, run
 
 from wheelset.archive import codecs, writer
 from wheelset.archive.reader import Zipped, ZipReader
+from wheelset.archive.splice import cut_last_block
 from wheelset.archive.wheelfile import WheelFile, write_wheel
 from wheelset.archive.writer import Packing
 from wheelset.content import Generated, OnDisk, Overlaid
@@ -151,6 +154,43 @@ def test_a_file_that_changes_while_it_is_packed_is_an_error(tmp_path, data):
         write(tmp_path, {"demo/source": listed})
 
 
+class TestSplicing:
+    SOURCES = b"".join(path.read_bytes() for path in sorted(Path(os.__file__).parent.glob("*.py")))
+
+    def test_a_stream_is_cut_at_its_last_block_whichever_bit_that_starts_at(self):
+        need_module("deflate")
+        import deflate
+
+        cuts = []
+        for start in range(0, 2_000_000, 50_000):
+            data = self.SOURCES[start : start + 400_000]
+            if cut := cut_last_block(deflate.deflate_compress(data, 4), data):
+                assert zlib.decompress(cut[0] + codecs.END_OF_STREAM, -15) == data[: cut[1]]
+                cuts.append(cut[1])
+        assert len(cuts) > 30 and min(cuts) > 0
+
+    def test_a_block_that_is_only_data_is_not_taken_for_the_last(self):
+        inner = zlib.compress(self.SOURCES[:60_000], 6)[2:-4]
+        assert cut_last_block(inner, self.SOURCES[:60_000]) is not None
+        assert cut_last_block(zlib.compress(inner, 0)[2:-4], inner) is None
+
+    @pytest.mark.parametrize("preset", ["release", "small"])
+    def test_chunks_of_every_kind_join(self, tmp_path, preset):
+        pieces = [
+            TEXT,
+            bytes(5 << 20),
+            NOISE,
+            NOISE,
+            TEXT[: 1 << 20],
+            NOISE[:70_000],
+            self.SOURCES * 2,
+        ]
+        files = {"demo/mixed": b"".join(pieces), "demo/exact": (TEXT * 4)[: 4 << 20]}
+        one, four = (write(tmp_path / str(n), files, preset, threads=n) for n in (1, 4))
+        assert_holds(one, files)
+        assert one.read_bytes() == four.read_bytes()
+
+
 class TestReuse:
     @pytest.fixture
     def compressed(self, monkeypatch):
@@ -172,17 +212,31 @@ class TestReuse:
         assert sum(compressed) < 1000
 
     @pytest.mark.parametrize("data", [b"value = 1\n" * 99, TEXT], ids=["whole", "chunked"])
-    def test_an_edit_that_keeps_size_and_date_is_seen(self, tmp_path, data):
+    @pytest.mark.parametrize("trust", [False, True], ids=["release", "install"])
+    def test_an_edit_that_keeps_size_and_date_is_seen(self, tmp_path, data, trust):
         source = tmp_path / "source"
         source.write_bytes(data)
-        write(tmp_path / "a", {"demo/x": OnDisk(source)}, reuse=tmp_path / "store")
+        time.sleep(0.02)
+        write(tmp_path / "a", {"demo/x": OnDisk(source)}, reuse=tmp_path / "store", trust_stamps=trust)
         before = source.stat()
         source.write_bytes(b"#" + data[1:])
         os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert_holds(
-            write(tmp_path / "b", {"demo/x": OnDisk(source)}, reuse=tmp_path / "store"),
+            write(tmp_path / "b", {"demo/x": OnDisk(source)}, reuse=tmp_path / "store", trust_stamps=trust),
             {"demo/x": b"#" + data[1:]},
         )
+
+    @pytest.mark.skipif(os.name == "nt", reason="Windows has no status-change time")
+    @pytest.mark.parametrize("data", [b"value = 1\n" * 99, TEXT], ids=["whole", "chunked"])
+    def test_only_an_install_build_skips_reading_an_untouched_file(self, tmp_path, data):
+        (tmp_path / "source").write_bytes(data)
+        files, store = {"demo/x": OnDisk(tmp_path / "source")}, tmp_path / "store"
+        time.sleep(0.02)
+        cold = write(tmp_path / "a", files, reuse=store, trust_stamps=True).read_bytes()
+        (tmp_path / "source").unlink()
+        assert write(tmp_path / "b", files, reuse=store, trust_stamps=True).read_bytes() == cold
+        with pytest.raises(FileNotFoundError):
+            write(tmp_path / "c", files, reuse=store)
 
     @pytest.mark.parametrize("victim", ["store.zip", "store.index"])
     @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from wheelset.archive.inflate import WINDOW
+from wheelset.archive.splice import cut_last_block
 from wheelset.errors import WheelsetError
-
-WINDOW = 32 << 10
 
 # codec: (module, distribution)
 _CODECS = {
@@ -20,13 +20,11 @@ _CODECS = {
     "isal": ("isal.isal_zlib", "isal"),
 }
 
-# preset: (choices for a whole file, choices for the chunks of a large one), best first, with levels.
-# libdeflate is the fastest for its size, but it always ends its stream, so its chunks do not join.
-# In `release`, libdeflate's smaller output pays for zlib-ng's larger one: see docs/performance.md.
+# preset: the codecs, best first, with their levels. docs/performance.md has the measurements behind them.
 _PRESETS = {
-    "release": ({"libdeflate": 5, "zlib-ng": 6, "zlib": 6, "isal": 3}, {"zlib-ng": 5, "zlib": 6, "isal": 3}),
-    "fast": ({"isal": 1, "libdeflate": 1, "zlib-ng": 2, "zlib": 1}, {"isal": 1, "zlib-ng": 2, "zlib": 1}),
-    "small": ({"libdeflate": 7, "zlib": 9, "zlib-ng": 9, "isal": 3}, {"zlib": 6, "zlib-ng": 9, "isal": 3}),
+    "release": {"libdeflate": 4, "zlib-ng": 6, "zlib": 6, "isal": 3},
+    "fast": {"isal": 1, "libdeflate": 1, "zlib-ng": 2, "zlib": 1},
+    "small": {"libdeflate": 7, "zlib": 9, "zlib-ng": 9, "isal": 3},
 }
 
 
@@ -44,28 +42,22 @@ def _version(codec: str) -> str:
     return str(importlib.import_module(_CODECS[codec][0].partition(".")[0]).__version__)
 
 
-_zlib = _load("zlib-ng") or zlib
-InflateError: tuple[type[Exception], ...] = (_zlib.error, zlib.error)
-
-
-def crc32(data: bytes | memoryview, value: int = 0) -> int:
-    return int(_zlib.crc32(data, value))
-
-
-def inflater() -> Any:
-    return _zlib.decompressobj(-15)
-
-
 @dataclass(frozen=True)
 class Compressor:
     """Equal compressors turn equal input into equal bytes."""
 
     whole: tuple[str, int]
-    chunked: tuple[str, int]
+    streaming: tuple[str, int]
+    """The same, unless that is libdeflate, which can neither be primed nor leave a stream open."""
 
     def __str__(self) -> str:
-        steps = dict.fromkeys((self.whole, self.chunked))
+        steps = dict.fromkeys((self.whole, self.streaming))
         return ", ".join(f"{codec} {_version(codec)} level {level}" for codec, level in steps)
+
+    @property
+    def chunk_size(self) -> int:
+        """Without priming, each chunk starts badly, and its end must be searched for. Larger ones make both rare."""
+        return 4 << 20 if self.whole != self.streaming else 1 << 20
 
     def compress(self, data: bytes) -> bytes | None:
         """A complete deflate stream, or None if the data is better stored."""
@@ -80,11 +72,17 @@ class Compressor:
         return packed if len(packed) < len(data) else None
 
     def compress_chunk(self, data: bytes, before: bytes) -> bytes:
-        """Part of a stream: primed with the bytes before it, and ended on a byte boundary."""
-        codec, level = ("zlib", 0) if self._hopeless(data) else self.chunked
-        primer = {"zdict": before} if before else {}
-        stream = _load(codec).compressobj(level, zlib.DEFLATED, -15, **primer)
-        return bytes(stream.compress(data) + stream.flush(zlib.Z_SYNC_FLUSH))
+        """Part of a stream, ended on a byte boundary. `before` is the end of the part before it."""
+        if self._hopeless(data):
+            return _open_stream("zlib", 0, data, b"")
+        head, done = b"", 0
+        if self.whole[0] == "libdeflate":
+            head, done = cut_last_block(_load("libdeflate").deflate_compress(data, self.whole[1]), data) or (
+                b"",
+                0,
+            )
+        before = (before + data[max(0, done - WINDOW) : done])[-WINDOW:]
+        return head + _open_stream(*self.streaming, data[done:], before)
 
     def _hopeless(self, data: bytes) -> bool:
         """Whether a sample shows data that is compressed already, such as GPU kernels or images."""
@@ -97,7 +95,12 @@ class Compressor:
             return False
         # A short period hides from the samples, so one window's worth is tried as well.
         sample += data[stride : stride + WINDOW + 1024]
-        return len(_load(self.chunked[0]).compress(sample, 2)) > 0.98 * len(sample)
+        return len(_load(self.streaming[0]).compress(sample, 2)) > 0.98 * len(sample)
+
+
+def _open_stream(codec: str, level: int, data: bytes, before: bytes) -> bytes:
+    stream = _load(codec).compressobj(level, zlib.DEFLATED, -15, **({"zdict": before} if before else {}))
+    return bytes(stream.compress(data) + stream.flush(zlib.Z_SYNC_FLUSH))
 
 
 END_OF_STREAM = b"\x03\x00"
@@ -108,15 +111,15 @@ def compressor(preset: str, pin: str | None = None) -> Compressor | None:
     if preset == "none":
         return None
     allowed = _pinned(pin) if pin else [codec for codec in _CODECS if codec != "isal" or preset == "fast"]
-    whole, chunked = (
-        next(((codec, level) for codec, level in choices.items() if codec in allowed and _load(codec)), None)
-        for choices in _PRESETS[preset]
-    )
-    if whole is None or chunked is None:
+    usable = [
+        (codec, level) for codec, level in _PRESETS[preset].items() if codec in allowed and _load(codec)
+    ]
+    streaming = next((choice for choice in usable if choice[0] != "libdeflate"), None)
+    if streaming is None:
         raise WheelsetError(
             f"codec={pin} cannot compress large files", f"add a second codec: codec={pin},zlib-ng"
         )
-    return Compressor(whole, chunked)
+    return Compressor(usable[0], streaming)
 
 
 def _pinned(pin: str) -> list[str]:

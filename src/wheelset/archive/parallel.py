@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from wheelset.archive import codecs
+from wheelset.archive.inflate import WINDOW
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,8 +22,8 @@ class OrderedPool:
         self._pool = ThreadPoolExecutor(threads)
         self._queue: deque[tuple[Future[Any] | None, Callable[..., object], int]] = deque()
         self._held = 0
-        # Room for one whole file of the largest size, and for a few chunks per thread beside it.
-        self._budget = (24 + 4 * threads) << 20
+        # Room for one whole file of the largest size, and for a chunk or two per thread beside it.
+        self._budget = (20 + 6 * threads) << 20
 
     def __enter__(self) -> OrderedPool:
         return self
@@ -69,10 +70,24 @@ def deflate_stream(
 ) -> None:
     """Compress blocks side by side into one stream whose bytes do not depend on the number of threads."""
     before = b""
-    for block in blocks:
+    for block in _rechunked(blocks, compressor.chunk_size):
         pool.submit(partial(compressor.compress_chunk, block, before), write, len(block))
-        before = block[-codecs.WINDOW :]
+        before = block[-WINDOW:]
     pool.then(lambda: write(codecs.END_OF_STREAM))
+
+
+def _rechunked(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Chunks of exactly `size` bytes but for the last, from pieces that are no larger."""
+    held: list[bytes] = []
+    room = size
+    for piece in pieces:
+        held.append(piece[:room])
+        if len(piece) >= room:
+            yield b"".join(held)
+            held, room = [piece[room:]], room + size
+        room -= len(piece)
+    if room < size:
+        yield b"".join(held)
 
 
 def batches(items: Iterable[T], size: Callable[[T], int], limit: int = 1 << 20) -> Iterator[list[T]]:

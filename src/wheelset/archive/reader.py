@@ -8,13 +8,13 @@ import stat
 import struct
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
-from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
+from wheelset.archive.inflate import InflateError, crc32, inflater
 from wheelset.content import BLOCK, Content, record_hash
 from wheelset.errors import WheelsetError
 from wheelset.manifest import path_fault
@@ -206,7 +206,7 @@ class Zipped(Content):
     def blocks(self) -> Iterator[bytes]:
         crc = 0
         for block in self._blocks_from(0):
-            crc = codecs.crc32(block, crc)
+            crc = crc32(block, crc)
             yield block
         if crc != self.member.crc:
             raise self.archive.damaged(f"{self.member.name} fails its checksum")
@@ -214,12 +214,13 @@ class Zipped(Content):
     def digest(self) -> str:
         return self.recorded or super().digest()
 
-    def verify(self) -> None:
-        """Inflate the member, and compare it with its checksum and with RECORD."""
-        if not self.verified:
-            self._verify(self.blocks())
-
-    def _verify(self, blocks: Iterable[bytes]) -> None:
+    def verify(self, *, keep: bool = False) -> None:
+        """Inflate the member, and compare it with its checksum and with RECORD. `keep` serves `read_at` by the same pass."""
+        if self.verified:
+            return
+        if keep:
+            self._keep_if_small()
+        blocks = self._kept.values() if keep and self.size <= _KEPT_BLOCKS * BLOCK else self.blocks()
         hasher = hashlib.sha256()
         for block in blocks:
             hasher.update(block)
@@ -232,25 +233,26 @@ class Zipped(Content):
         self.recorded, self.verified = actual, True
 
     def read_at(self, offset: int, count: int) -> bytes:
-        """Looking beyond the first bytes inflates the member once, and so verifies it on the way."""
         count = max(0, min(count, self.size - offset))
         if not count:
             return b""
         if offset + count <= _HEAD and not self._kept:
             return next(self._blocks_from(0, offset + count))[offset:]
-        if self.size <= _KEPT_BLOCKS * BLOCK and not self._kept:
-            self._kept = dict(enumerate(self.blocks()))
-            self._verify(self._kept.values())
-        self.verify()
+        self._keep_if_small()
         wanted = range(offset // BLOCK, (offset + count - 1) // BLOCK + 1)
         if not all(index in self._kept for index in wanted):
             start = max((index for index in self._checkpoints if index <= wanted[0]), default=0)
             start = wanted[0] if self.member.method == zf.STORED else start
             if len(self._kept) > _KEPT_BLOCKS:
                 self._kept = {}
-            self._kept.update(zip(range(start, wanted.stop), self._blocks_from(start), strict=False))
+            blocks = zip(range(start, wanted.stop), self._blocks_from(start), strict=False)
+            self._kept.update(pair for pair in blocks if pair[0] > wanted[0] - _CHECKPOINT_BLOCKS)
         data = self._kept[wanted[0]] if len(wanted) == 1 else b"".join(self._kept[index] for index in wanted)
         return data[offset % BLOCK : offset % BLOCK + count]
+
+    def _keep_if_small(self) -> None:
+        if self.size <= _KEPT_BLOCKS * BLOCK and not self._kept:
+            self._kept = dict(enumerate(self.blocks()))
 
     def release(self) -> None:
         self._kept = {}
@@ -263,7 +265,7 @@ class Zipped(Content):
             return
         state, position = self._checkpoints.get(index, (None, start))
         stream = _Inflation(
-            self, state.copy() if state else codecs.inflater(), position, start + self.member.packed_size
+            self, state.copy() if state else inflater(), position, start + self.member.packed_size
         )
         for done in range(index * BLOCK, self.size, step):
             if done and done % (_CHECKPOINT_BLOCKS * BLOCK) == 0 and done // BLOCK not in self._checkpoints:
@@ -297,7 +299,7 @@ class _Inflation:
             fed = bool(self._pending)
             try:
                 piece = self._state.decompress(self._pending, count)
-            except codecs.InflateError:
+            except InflateError:
                 raise archive.damaged(
                     f"the compressed data of {self._content.member.name} is corrupt"
                 ) from None

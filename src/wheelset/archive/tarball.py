@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import struct
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelset import report
 from wheelset.archive import codecs
+from wheelset.archive.inflate import crc32
 from wheelset.archive.parallel import OrderedPool, deflate_stream
 from wheelset.archive.writer import Packing
-from wheelset.content import BLOCK, Content
+from wheelset.content import Content
 
 # No name, no date, and an unknown system: nothing that differs between machines.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
@@ -32,8 +33,8 @@ def write_tarball(path: Path, items: list[TarItem], packing: Packing) -> None:
 
     def summed(progress: report.Progress) -> Iterator[bytes]:
         nonlocal crc, size
-        for block in _reblock(_tar_stream(items, packing.epoch)):
-            crc, size = codecs.crc32(block, crc), size + len(block)
+        for block in _tar_stream(items, packing.epoch):
+            crc, size = crc32(block, crc), size + len(block)
             progress.advance(len(block))
             yield block
 
@@ -60,14 +61,3 @@ def _tar_stream(items: list[TarItem], epoch: int) -> Iterator[bytes]:
             yield from item.content.blocks()
             yield bytes(-info.size % tarfile.BLOCKSIZE)
     yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _reblock(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    buffer = bytearray()
-    for piece in pieces:
-        buffer += piece
-        while len(buffer) >= BLOCK:
-            yield bytes(buffer[:BLOCK])
-            del buffer[:BLOCK]
-    if buffer:
-        yield bytes(buffer)

@@ -36,7 +36,11 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     entries = sorted(wheel.manifest, key=lambda entry: (entry.path.startswith(METADATA), entry.path))
     items = [Item(archive_name(entry.path, stem), entry.content, entry.executable) for entry in entries]
     items.append(Item(f"{stem}.dist-info/WHEEL", Generated(_wheel_file(wheel, packing))))
-    store = MemberStore(reuse, packing.compressor) if reuse and packing.compressor else None
+    store = (
+        MemberStore(reuse, packing.compressor, trust_stamps=packing.trust_stamps)
+        if reuse and packing.compressor
+        else None
+    )
     with (
         path.open("wb") as file,
         report.Progress(wheel.id.name, sum(item.content.size for item in items)) as progress,

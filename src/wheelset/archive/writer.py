@@ -14,6 +14,7 @@ from typing import BinaryIO
 from wheelset import report
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
+from wheelset.archive.inflate import crc32
 from wheelset.archive.parallel import OrderedPool, batches, deflate_stream
 from wheelset.archive.reader import FileSource, Zipped
 from wheelset.archive.reuse import MemberStore, Stored
@@ -31,6 +32,8 @@ class Packing:
     threads: int
     epoch: int
     zip64_limit: int = zf.MAX32
+    trust_stamps: bool = False
+    """Whether a file that nothing has touched since the last build need not be read."""
 
 
 @dataclass(slots=True)
@@ -59,7 +62,7 @@ class ZipWriter:
         with OrderedPool(self._packing.threads) as pool:
             # One file's hash cannot be divided among threads, so the long ones start first.
             digests = {
-                item.name: pool.ahead(item.content.digest) for item in items if self._may_reuse_large(item)
+                item.name: pool.ahead(item.content.digest) for item in items if self._must_hash_first(item)
             }
             for large, group in groupby(items, key=lambda item: item.content.size > WHOLE_FILE_LIMIT):
                 if large:
@@ -85,16 +88,24 @@ class ZipWriter:
             old, item.digest = content.member, content.digest()
             raw = content.archive.source.read_at(content.archive.data_offset(old), old.packed_size)
             return item.member(old.method if raw else zf.STORED, old.crc, len(raw)), raw, None
+        if self._store and (kept := self._reuse(item, self._store.untouched(content))):
+            return kept
         data = content.read()
         item.digest = record_hash(hashlib.sha256(data).digest())
-        if self._store and (stored := self._store.find(item.digest)) and (kept := self._store.read(stored)):
-            self._store.hits += 1
-            return item.member(stored.method, stored.crc, len(kept)), kept, stored.packed_crc
+        if self._store and (kept := self._reuse(item, self._store.find(item.digest))):
+            return kept
         compressor = self._packing.compressor
         packed = compressor.compress(data) if compressor else None
         if packed is None:
-            return item.member(zf.STORED, codecs.crc32(data), len(data)), data, None
-        return item.member(zf.DEFLATED, codecs.crc32(data), len(packed)), packed, codecs.crc32(packed)
+            return item.member(zf.STORED, crc32(data), len(data)), data, None
+        return item.member(zf.DEFLATED, crc32(data), len(packed)), packed, crc32(packed)
+
+    def _reuse(self, item: Item, stored: Stored | None) -> tuple[zf.Member, bytes, int] | None:
+        if not (self._store and stored and (kept := self._store.read(stored))):
+            return None
+        item.digest = stored.digest
+        self._store.hits += 1
+        return item.member(stored.method, stored.crc, len(kept)), kept, stored.packed_crc
 
     def _append_batch(self, batch: list[tuple[Item, zf.Member, bytes, int | None]]) -> None:
         pieces: list[bytes] = []
@@ -110,20 +121,24 @@ class ZipWriter:
         self._file.write(b"".join(pieces))
         self._progress.advance(sum(row[1].size for row in batch))
 
-    def _may_reuse_large(self, item: Item) -> bool:
+    def _must_hash_first(self, item: Item) -> bool:
         content = item.content
         is_large = content.size > WHOLE_FILE_LIMIT and not isinstance(content, Zipped)
-        return bool(is_large and self._store and self._store.may_hold(content.size))
+        return bool(
+            is_large
+            and self._store
+            and self._store.may_hold(content.size)
+            and not self._store.untouched(content)
+        )
 
     def _write_large(self, pool: OrderedPool, item: Item, digest: Future[str] | None) -> None:
         content, store = item.content, self._store
         if isinstance(content, Zipped):
             pool.then(partial(self._copy_large, item, content))
             return
-        if store and digest:
+        if store and (stored := store.find(digest.result()) if digest else store.untouched(content)):
             pool.drain()
-            item.digest = digest.result()
-            if (stored := store.find(item.digest)) and self._reuse_large(item, store, stored):
+            if self._reuse_large(item, store, stored):
                 return
         compressor = self._packing.compressor
         member = item.member(zf.DEFLATED if compressor else zf.STORED)
@@ -140,7 +155,7 @@ class ZipWriter:
         hasher = hashlib.sha256()
         for block in item.content.blocks():
             hasher.update(block)
-            member.crc = codecs.crc32(block, member.crc)
+            member.crc = crc32(block, member.crc)
             self._progress.advance(len(block))
             yield block
         item.digest = record_hash(hasher.digest())
@@ -150,7 +165,7 @@ class ZipWriter:
         self._file.write(self._headers.local(member))
 
     def _append(self, packed: bytes) -> None:
-        self._packed_crc = codecs.crc32(packed, self._packed_crc)
+        self._packed_crc = crc32(packed, self._packed_crc)
         self._file.write(packed)
 
     def _end(self, item: Item, member: zf.Member) -> None:
@@ -168,12 +183,19 @@ class ZipWriter:
             start = end - member.packed_size
             self._store.remember(
                 Stored(
-                    item.digest, member.size, member.method, member.crc, start, member.packed_size, packed_crc
+                    item.digest,
+                    member.size,
+                    member.method,
+                    member.crc,
+                    start,
+                    member.packed_size,
+                    packed_crc,
+                    self._store.stamp(item.content),
                 )
             )
 
     def _reuse_large(self, item: Item, store: MemberStore, stored: Stored) -> bool:
-        member = item.member(stored.method, stored.crc)
+        member, item.digest = item.member(stored.method, stored.crc), stored.digest
         self._begin(member)
         start = self._file.tell()
         for block in store.blocks(stored):

@@ -181,7 +181,7 @@ class Elf:
 
     def _read_symbols(self) -> tuple[frozenset[str], dict[tuple[str, str], str], tuple[str, ...]]:
         table = self.strings.data
-        has_init = any(prefix in table for prefix in _INIT_PREFIXES)
+        has_init = b"PyInit" in table or b"PyModExport_" in table
         undefined, modules = {}, []
         for index, (name, section) in enumerate(self.symbols()):
             if not section and name:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from wheelset.content import Content
@@ -44,7 +45,7 @@ class Binary:
     sections: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """Offset and size, by name."""
 
-    @property
+    @cached_property
     def uses_python(self) -> bool:
         return bool(self.modules) or any(name.startswith(("Py", "_Py")) for name in self.imports)
 

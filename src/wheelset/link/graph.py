@@ -130,13 +130,12 @@ def read_nodes(
     def read(pair: tuple[Wheel, Entry]) -> Binary | None:
         entry = pair[1]
         try:
-            binary = read_binary(entry.content, entry.path) if is_candidate(entry) else None
             if verify and isinstance(entry.content, Zipped):
-                entry.content.verify()
+                entry.content.verify(keep=is_candidate(entry))
+            return read_binary(entry.content, entry.path) if is_candidate(entry) else None
         except WheelsetError as error:
             problems.add(*error.problems[0])
             return None
-        return binary
 
     pairs = [
         (wheel, entry)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from wheelset import report
@@ -35,7 +36,8 @@ class SetWriter:
         if key in self._written:
             self._check_same(wheel, plan.target.python.dotted, *self._written[key])
             return
-        packing, path = packing_for(plan.settings, plan.epoch), self.outputs.add(wheel.id.filename)
+        packing = replace(packing_for(plan.settings, plan.epoch), trust_stamps=not plan.release)
+        path = self.outputs.add(wheel.id.filename)
         store = build.workspace.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         self._written[key] = (plan.target.python.dotted, write_wheel(path, wheel, packing, store))
         _check_size(path, wheel, plan.shape.max_size)

@@ -6,6 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,8 @@ class System(ABC):
 
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
+        # Each program of a wheel asks again about the run paths of the same libraries.
+        self.expand = cache(self._expand)
 
     def fold(self, path: str) -> str:
         return path
@@ -66,7 +69,7 @@ class System(ABC):
     def is_relative(self, entry: str) -> bool:
         return bool(self.origin) and (entry + "/").startswith(self.origin + "/")
 
-    def expand(self, entry: str, folder: str) -> str | None:
+    def _expand(self, entry: str, folder: str) -> str | None:
         """The folder that a run path entry names. None if that depends on the working directory."""
         if self.is_relative(entry):
             return posixpath.normpath(posixpath.join(folder, entry.partition("/")[2].lstrip("/")))

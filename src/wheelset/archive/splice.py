@@ -1,0 +1,68 @@
+"""Cutting the last block off a finished deflate stream, so that another stream can follow it.
+
+libdeflate always marks its last block as final, and does not say at which bit that block starts. So the
+start is searched for from the end, and proven by inflating from there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from wheelset.archive.inflate import WINDOW, InflateError, inflater
+
+# Bit: value, in the header of a final block with codes of its own (RFC 1951, 3.2.7) that has at least 273 length
+# codes, 29 or 30 distance codes and 12 code lengths. In PyTorch's largest library, 97% of last blocks do.
+_HEADER = {0: 1, 1: 0, 2: 1, 7: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
+_STEP, _SEARCHED = 4 << 10, 96 << 10
+# libdeflate ends a block after some 300,000 bytes at the latest.
+_LONGEST_BLOCK = 320 << 10
+# That many bytes cannot come out right by chance.
+_SHORTEST_PROOF = 1 << 10
+
+
+def cut_last_block(stream: bytes, data: bytes) -> tuple[bytes, int] | None:
+    """An open stream that ends on a byte boundary, and how much of `data` it holds. None if no start is found."""
+    for bit in _candidates(stream):
+        with suppress(*InflateError):
+            # Nearly every false candidate fails within its first bytes, where its codes do not add up.
+            inflater().decompress(_from_bit(stream, bit, 12))
+            if size := _proven_size(_from_bit(stream, bit, _SEARCHED), data):
+                return _closed_at(stream, bit), len(data) - size
+    return None
+
+
+def _candidates(stream: bytes) -> Iterator[int]:
+    """The bits at which the header may start, the last first. Integers test all bits of a step at once."""
+    for end in range(len(stream), max(0, len(stream) - _SEARCHED), -_STEP):
+        start = max(0, end - _STEP)
+        bits, matches = int.from_bytes(stream[start : end + 3], "little"), (1 << 8 * (end - start)) - 1
+        for position, value in _HEADER.items():
+            matches &= (bits if value else ~bits) >> position
+        while matches:
+            last = matches.bit_length() - 1
+            matches ^= 1 << last
+            yield 8 * start + last
+
+
+def _from_bit(stream: bytes, bit: int, count: int) -> bytes:
+    piece = stream[bit // 8 : bit // 8 + count]
+    return (int.from_bytes(piece, "little") >> bit % 8).to_bytes(len(piece), "little")
+
+
+def _proven_size(block: bytes, data: bytes) -> int:
+    """How many bytes the block holds, if it ends the stream and gives exactly the end of `data`; otherwise 0."""
+    size = len(inflater(bytes(WINDOW)).decompress(block, _LONGEST_BLOCK))
+    if not _SHORTEST_PROOF <= size <= len(data):
+        return 0
+    proof = inflater(data[-size - WINDOW : -size])
+    is_the_end = proof.decompress(block, size + 1) == data[-size:] and proof.eof
+    # Shifting may have left one byte of padding over.
+    return size if is_the_end and len(proof.unused_data) <= 1 else 0
+
+
+def _closed_at(stream: bytes, bit: int) -> bytes:
+    """An empty stored block takes the place of the last one: three zero bits, padding, and its two lengths."""
+    whole, used = divmod(bit, 8)
+    last = bytes([stream[whole] & ((1 << used) - 1)]) + bytes(used > 5)
+    return b"".join((memoryview(stream)[:whole], last, b"\x00\x00\xff\xff"))
