@@ -94,8 +94,6 @@ def test_the_commands_run(page, tmp_path, wheelhouse):
                 need_python(version)
         elif comment == "append to pyproject.toml":
             script.append(f"printf '\\n%s' {shlex.quote(text)} >> pyproject.toml")
-        elif comment == "add to [project]":
-            script.append(f"sed -i '/^\\[project\\]/a {text.strip()}' pyproject.toml")
     run(
         "bash",
         "-euxc",

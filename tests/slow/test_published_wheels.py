@@ -43,13 +43,14 @@ def test_check_finds_auditwheels_tag_and_no_fault(name):
     assert ours["ok"] and ours["platform-tag"] == theirs, ours
 
 
-def test_check_on_torch_reports_only_its_test_programs(torch_wheel):
+def test_check_on_torch_reports_only_its_real_faults(torch_wheel):
     ours = verdict(torch_wheel)
     errors = [finding["message"] for finding in ours["findings"] if finding["level"] == "error"]
-    assert ours["platform-tag"] == "manylinux_2_28_x86_64" and errors
+    assert ours["platform-tag"] == "manylinux_2_28_x86_64"
+    unreachable = [message for message in errors if "no run path leads to it" in message]
+    assert unreachable and all(message.endswith("torch/bin/test_shim") for message in unreachable)
     assert all(
-        "no run path leads to it" in message and ("torch/test/" in message or "torch/bin/" in message)
-        for message in errors
+        "the absolute run path /lib/intel64" in message for message in errors if message not in unreachable
     )
 
 

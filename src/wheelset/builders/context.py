@@ -21,6 +21,7 @@ class Context:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self.plan, self.workspace = plan, workspace
         self.ignored = Ignored(plan.root, plan.checkout)
+        self.mirror = workspace.root / "env"
         self.prefixes: list[Path] = []
         """Where the parts that `prebuilt-part` supplies are unpacked."""
 
@@ -35,7 +36,7 @@ class Context:
     @cached_property
     def target(self) -> Target:
         """The plan's target, with paths that stay the same from one isolated build to the next."""
-        target = stabilize(self.plan.target, self.workspace.root / "env")
+        target = stabilize(self.plan.target, self.mirror)
         return target.with_variable(process.MARK, str(self.workspace.root))
 
     @cached_property

@@ -187,10 +187,12 @@ def _search_paths(context: Context) -> Defines:
                 # An earlier build of our own library must not stand in for the one being built.
                 if value not in own:
                     found[name] = _entry_point_path(context, distribution, value)
+    # Any other folder on the module path may be an editable install of this very project.
     sites = [
         site
         for site in context.target.python.site_dirs
-        if not is_temporary(site) and Path(site).name in ("site", "site-packages", "dist-packages")
+        if Path(site) == context.mirror / "site"
+        or (not is_temporary(site) and site.endswith(("site-packages", "dist-packages")))
     ]
     torch = context.target.installed.get("torch")
     prefixes: list[str | Path] = [

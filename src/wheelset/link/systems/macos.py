@@ -31,8 +31,8 @@ class MacOS(System):
     def is_relative(self, entry: str) -> bool:
         return entry.partition("/")[0] in (self.origin, _PROGRAM)
 
-    def expand(self, entry: str, folder: str) -> str | None:
-        return None if entry.startswith(_PROGRAM) else super().expand(entry, folder)
+    def _expand(self, entry: str, folder: str) -> str | None:
+        return None if entry.startswith(_PROGRAM) else super()._expand(entry, folder)
 
     def new_soname(self, binary: Binary, file_name: str, *, bundled: bool, finished: bool) -> str | None:
         # An install name is often the folder in which the library was built, and others would link to that.
