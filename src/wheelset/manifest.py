@@ -16,7 +16,9 @@ from wheelset.errors import Problems, WheelsetError
 SCHEMES = ("{scripts}", "{headers}", "{data}", "{purelib}", "{platlib}")
 METADATA = "{metadata}"
 
-_UNSAFE = re.compile(r"(?:^|/)\.{0,2}(?:/|\Z)|[\x00-\x1f\x7f\\]|^[A-Za-z]:|[\ud800-\udfff]")
+# pip takes the last three for line ends when it reads RECORD.
+_CONTROL = r"[\x00-\x1f\x7f\\\x85\u2028\u2029]"
+_UNSAFE = re.compile(r"(?:^|/)\.{0,2}(?:/|\Z)|" + _CONTROL + r"|^[A-Za-z]:|[\ud800-\udfff]")
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](?:/|\Z)|(?:^|/)(?:con|prn|aux|nul|com[1-9]|lpt[1-9]) *(?:[./]|\Z)', re.I
 )
@@ -47,7 +49,7 @@ def path_fault(path: str) -> str | None:
         return None
     if re.search(r"[\ud800-\udfff]", path):
         return "is not valid UTF-8"
-    if re.search(r"[\x00-\x1f\x7f\\]", path):
+    if re.search(_CONTROL, path):
         return "holds a backslash or a control character"
     return "is not a plain path inside the archive"
 
@@ -118,6 +120,17 @@ class Manifest:
         for path in sorted(folders.keys() & self._entries.keys()):
             problems.add(
                 f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})"
+            )
+        reserved = {
+            path: entry
+            for path, entry in folders.items()
+            if "/" not in path and path.endswith((".dist-info", ".data"))
+        }
+        reserved |= {path: self[path] for path in (f"{METADATA}/RECORD", f"{METADATA}/WHEEL") if path in self}
+        for path, entry in reserved.items():
+            problems.add(
+                f"{path} (from {entry.origin}) has a name that installers reserve",
+                "exclude it; {scripts}, {headers} and {data} lead to the other install folders",
             )
         for first, second in _case_clashes([*folders, *self._entries]):
             message = f"{first} and {second} differ only in letter case or accents"

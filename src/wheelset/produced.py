@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from wheelset import patterns
-from wheelset.fingerprints import NATIVE_SUFFIXES
 from wheelset.manifest import Entry
 
 
@@ -42,13 +41,12 @@ class Produced:
         self.toolkits |= other.toolkits
 
 
-def globs_beside(root: Path, inputs: Iterable[str], outside: Path) -> list[str]:
-    """Globs for sources like those that were compiled. CMake does not say which files it globbed."""
+def globs_beside(root: Path, paths: Iterable[Path], suffixes: Iterable[str] = ()) -> list[str]:
+    """Globs for files like these of the project, or with `suffixes`, in the same top folders."""
     found = set()
-    for path in map(Path, (path for path in inputs if path.endswith(NATIVE_SUFFIXES))):
-        if path.is_relative_to(root) and not path.is_relative_to(outside):
-            top, *below = path.relative_to(root).parts
-            found.add(f"{top}/**/*{path.suffix}" if below else f"*{path.suffix}")
+    for path in paths:
+        top, *below = path.relative_to(root).parts
+        found |= {f"{top}/**/*{suffix}" if below else f"*{suffix}" for suffix in suffixes or [path.suffix]}
     return sorted(found)
 
 

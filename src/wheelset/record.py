@@ -5,8 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from wheelset.config.model import Shape
@@ -15,7 +14,6 @@ from wheelset.errors import WheelsetError
 from wheelset.manifest import path_fault
 from wheelset.plan import Plan
 from wheelset.produced import Produced, list_watched
-from wheelset.sources import Ignored
 from wheelset.wheel import Wheel
 
 FILE = "wheelset-build.json"
@@ -52,7 +50,7 @@ def recipe_of(cmake: object, shape: Shape, defines: Mapping[str, str]) -> dict[s
     return {name: short_hash(plain(table)) for name, table in tables.items()}
 
 
-def describe_sources(plan: Plan, produced: Produced, ignored: Ignored, build_dir: Path) -> Record:
+def describe_sources(plan: Plan, produced: Produced, is_source: Callable[[str], bool]) -> Record:
     """The half of the record that only the main wheel has."""
     if produced.donor is not None:
         return {
@@ -61,19 +59,12 @@ def describe_sources(plan: Plan, produced: Produced, ignored: Ignored, build_dir
             if key not in ("format", "build", "part", "outputs", "copies", "provided", "system", "parts")
         }
 
-    def in_checkout(path: str) -> bool:
-        return (
-            Path(path).is_relative_to(plan.root)
-            and not Path(path).is_relative_to(build_dir)
-            and not ignored(path)
-        )
-
     def relative(digests: Mapping[str, str]) -> dict[str, str]:
         prefix = os.path.join(plan.root, "")
         return {
             path[len(prefix) :].replace(os.sep, "/"): digests[path]
             for path in sorted(digests)
-            if path.startswith(prefix) and in_checkout(path)
+            if is_source(path)
         }
 
     watched = sorted({glob for glob in produced.watched if not path_fault(glob.removeprefix("./"))})
@@ -93,7 +84,7 @@ def describe_sources(plan: Plan, produced: Produced, ignored: Ignored, build_dir
         "inputs": relative(produced.inputs),
         "prebuilt": relative(produced.prebuilt),
         "watched": watched,
-        "listing": [path for path in list_watched(plan.root, watched) if in_checkout(str(plan.root / path))],
+        "listing": [path for path in list_watched(plan.root, watched) if is_source(str(plan.root / path))],
     }
 
 

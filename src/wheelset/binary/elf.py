@@ -11,7 +11,7 @@ from wheelset.binary.model import Binary, Malformed, Strings, Window
 from wheelset.content import Content
 
 ET_EXEC, ET_DYN = 2, 3
-PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 2, 3, 4, 0x6474E551
+PT_NULL, PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 0, 1, 2, 3, 4, 0x6474E551
 DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SONAME, DT_RPATH, DT_RUNPATH = (
     1,
     4,
@@ -29,7 +29,7 @@ DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1, DT_VERDEF, DT_VERNEED = (
     0x6FFFFFFC,
     0x6FFFFFFE,
 )
-PF_X, DF_1_PIE, SHT_NOBITS, SHT_DYNSYM, NT_GNU_BUILD_ID = 1, 0x08000000, 8, 11, 3
+PF_X, PF_READ_WRITE, DF_1_PIE, SHT_NOBITS, SHT_DYNSYM, NT_GNU_BUILD_ID = 1, 6, 0x08000000, 8, 11, 3
 
 # PyTorch's largest library has fewer than 100,000.
 MAX_SYMBOLS = 4_000_000
@@ -88,7 +88,7 @@ class Elf:
             imports=imports,
             versions=versions,
             modules=modules,
-            executable_stack=any(s.type == PT_GNU_STACK and s.flags & PF_X for s in self.segments),
+            executable_stack=self._wants_executable_stack(),
             build_id=self._build_id(),
             libc=_libc(needed),
             sections={
@@ -229,6 +229,11 @@ class Elf:
             return [("", kind, offset, size) for _, kind, offset, size in rows]
         names = Strings(self.file.read(*rows[self._names_index][2:]))
         return [(names[name], kind, offset, size) for name, kind, offset, size in rows]
+
+    def _wants_executable_stack(self) -> bool:
+        """On x86, glibc takes a file that does not say for one that does."""
+        stated = [segment.flags & PF_X for segment in self.segments if segment.type == PT_GNU_STACK]
+        return any(stated) if stated else bool(self.dynamic) and self._arch() in ("x86_64", "i686")
 
     def _is_debug_file(self) -> bool:
         return any(name == ".text" and kind == SHT_NOBITS for name, kind, _, _ in self._sections)

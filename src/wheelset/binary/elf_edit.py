@@ -34,7 +34,7 @@ def _overlay(
     ]
     if run_path is not None:
         wanted = run_path.encode(errors="surrogateescape")
-        slots = _free_slots(file)
+        slots = _free_slots(file, {value for tag, value in file.dynamic if tag in _PATHS})
         home = next((start for start, size in slots if size >= len(wanted)), None)
         if wanted and home is None:
             return None
@@ -55,9 +55,16 @@ def _overlay(
     return Overlaid(content, patches) if patches else content
 
 
-def _free_slots(file: elf.Elf) -> list[tuple[int, int]]:
-    """The start and size of each run path string, less any tail that the linker let another name share."""
-    starts = sorted({value for tag, value in file.dynamic if tag in _PATHS})
+def blank(content: Content, texts: Collection[str]) -> Content:
+    """Without these strings, which nothing refers to any more."""
+    file = elf.Elf(content)
+    found = (file.strings.data.find(b"\0%s\0" % text.encode(errors="surrogateescape")) for text in texts)
+    slots, table = _free_slots(file, {at + 1 for at in found if at >= 0}), file.offset_of(elf.DT_STRTAB)
+    return Overlaid(content, [(table + start, bytes(size)) for start, size in slots])
+
+
+def _free_slots(file: elf.Elf, starts: set[int]) -> list[tuple[int, int]]:
+    """The start and size of each of these strings, less any tail that the linker let another name share."""
     if not starts:
         return []
     others = set(
@@ -70,7 +77,7 @@ def _free_slots(file: elf.Elf) -> list[tuple[int, int]]:
     )
     slots: list[tuple[int, int]] = []
     table = file.strings.data
-    for start in starts:
+    for start in sorted(starts):
         end = table.index(b"\0", start)
         first_shared = next(
             (at for at in range(table.rfind(b"\0", 0, start) + 1, end) if at in others), end + 1
@@ -81,11 +88,14 @@ def _free_slots(file: elf.Elf) -> list[tuple[int, int]]:
 
 
 def _stack_patches(file: elf.Elf) -> list[tuple[int, bytes]]:
+    """A file that lacks the header gives up an unused one for it, or else a note's, which no loader needs."""
+    kinds = [segment.type for segment in file.segments]
+    kind = next((kind for kind in (elf.PT_GNU_STACK, elf.PT_NULL, elf.PT_NOTE) if kind in kinds), None)
+    chosen = [index for index, other in enumerate(kinds) if other == kind]
+    header = struct.pack(
+        file.order + ("II48x" if file.wide else "I20xI4x"), elf.PT_GNU_STACK, elf.PF_READ_WRITE
+    )
     return [
-        (
-            file.segments_offset + index * file.segment_size + (4 if file.wide else 24),
-            struct.pack(file.order + "I", segment.flags & ~elf.PF_X),
-        )
-        for index, segment in enumerate(file.segments)
-        if segment.type == elf.PT_GNU_STACK
+        (file.segments_offset + index * file.segment_size, header)
+        for index in (chosen if kind == elf.PT_GNU_STACK else chosen[-1:])
     ]

@@ -49,6 +49,11 @@ class Context:
     def path(self, text: str) -> Path:
         return Path(os.path.normpath(self.plan.root / self.expand(text)))
 
+    def is_source(self, path: str) -> bool:
+        """Whether any checkout of the project would have it."""
+        inside = path.startswith(os.path.join(self.plan.root, ""))
+        return inside and not Path(path).is_relative_to(self.workspace.root) and not self.ignored(path)
+
     def tool(self, name: str, versions: str, purpose: str) -> tools.Tool:
         return tools.need_tool(name, versions, self.target.python, self.target.env, purpose)
 

@@ -43,7 +43,7 @@ def collect_files(context: Context, must_match: Callable[[Files], bool]) -> Prod
     problems.raise_any()
     produced.library_dirs.sort()
     for entry in produced.entries:
-        if entry.native and isinstance(entry.content, OnDisk) and _is_source(context, entry.content.path):
+        if entry.native and isinstance(entry.content, OnDisk) and context.is_source(entry.content.path):
             produced.prebuilt[entry.content.path] = digest_of(entry.content.path)
     return produced
 
@@ -62,13 +62,5 @@ def _entries(context: Context, rule: Files, base: Path, hits: list[Path]) -> lis
             entries += context.collector.collect(hit, path, f'the files rule "{rule.from_}"', None)
     for entry in entries:
         assert isinstance(entry.content, OnDisk)
-        entry.native = not _is_source(context, entry.content.path) or looks_binary(entry.path, entry.content)
+        entry.native = not context.is_source(entry.content.path) or looks_binary(entry.path, entry.content)
     return entries
-
-
-def _is_source(context: Context, path: str) -> bool:
-    return (
-        Path(path).is_relative_to(context.plan.root)
-        and not Path(path).is_relative_to(context.workspace.root)
-        and not context.ignored(path)
-    )

@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelset import process, report, storage
-from wheelset.fingerprints import Fingerprints, stamp_of
+from wheelset.builders.context import Context
+from wheelset.fingerprints import HEADER_SUFFIXES, Fingerprints, stamp_of
+from wheelset.produced import Produced, globs_beside, list_watched
 
 FORMAT = 1
 _STATE = "wheelset-inputs.json"
 
 
 class NinjaBuild:
-    def __init__(self, program: str, folder: Path, cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, context: Context, program: str, folder: Path, cwd: Path, env: Mapping[str, str]
+    ) -> None:
         """`folder` holds build.ninja, whose paths are relative to `cwd`."""
         self.command = [program, "-f", relative(folder / "build.ninja", cwd)]
-        self._folder, self._cwd, self._env = folder, cwd, env
+        self._context, self._folder, self._cwd, self._env = context, folder, cwd, env
         self._state_file = folder / _STATE
         self._state = storage.load_state(self._state_file, FORMAT)
         self.inputs = Fingerprints(self._state.get("inputs"))
 
     def discard_stale(self) -> None:
         """Remove what was made from a file that has changed. Its date may be older, and then Ninja would not notice."""
-        changed = set(self.inputs.changed())
+        changed = {*self.inputs.changed(), *self._hidden_headers()}
         if not changed:
             return
         report.detail(f"changed since the last build: {', '.join(sorted(changed)[:10])}")
@@ -44,11 +48,19 @@ class NinjaBuild:
                 os.unlink(output)
         self._save()
 
+    def _hidden_headers(self) -> list[str]:
+        """Those with a namesake that is new, and that the compiler may find first. Ninja cannot know of that."""
+        listing = list_watched(self._context.plan.root, self._state.get("watched", []))
+        new = {os.path.basename(path) for path in set(listing).difference(self._state.get("listing", []))}
+        self._state["listing"] = listing
+        return [path for path in self.inputs.saved if os.path.basename(path) in new]
+
     def discard_dead(self) -> None:
         """Remove the outputs of rules that no longer exist."""
         self._tool("cleandead")
 
-    def record(self, targets: list[str]) -> None:
+    def record(self, targets: list[str], include_dirs: Sequence[Path] = ()) -> Produced:
+        """What was read, and where a new header could hide one of those."""
         log = [stamp_of(self._folder / name) for name in (".ninja_log", "build.ninja")] + [targets]
         if log != self._state.get("log"):
             lines = process.capture(
@@ -60,8 +72,16 @@ class NinjaBuild:
             direct = [spelling for spelling in direct if self._is_source(self._absolute(spelling))]
             read = {path for inputs in self._dependencies().values() for path in inputs}
             self.inputs.track(sorted({*map(self._absolute, direct), *filter(self._is_source, read)}))
-            self._state |= {"log": log, "direct": direct}
+            self._state |= {"log": log, "direct": direct, **self._header_places(include_dirs)}
         self._save()
+        return Produced(inputs=self.inputs.digests(), watched=self._state.get("watched", []))
+
+    def _header_places(self, include_dirs: Sequence[Path]) -> dict[str, list[str]]:
+        paths = (*self.inputs.saved, *(str(folder / "any.h") for folder in include_dirs))
+        own = [Path(path) for path in paths if "site-packages" not in path and self._context.is_source(path)]
+        suffixes = {".h", *(path.suffix for path in own if path.suffix in HEADER_SUFFIXES)}
+        watched = globs_beside(self._context.plan.root, own, suffixes)
+        return {"watched": watched, "listing": list_watched(self._context.plan.root, watched)}
 
     def _is_source(self, path: str) -> bool:
         return not path.startswith(os.path.join(self._folder, "")) and os.path.isfile(path)

@@ -68,7 +68,19 @@ def parse_toml(text: str, label: str = FILE) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise WheelsetError(f"{label} is not valid TOML: {error}", "correct the syntax there") from None
+        raise WheelsetError(f"{label} is not valid TOML: {error}", _syntax_hint(text, str(error))) from None
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    """Text that is pasted from a page brings characters that look like the right ones."""
+    import re
+    import unicodedata
+
+    place = re.search(r"line (\d+), column (\d+)", error)
+    letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if letter.isascii():
+        return "correct the syntax there"
+    return f"replace the {unicodedata.name(letter, 'character').lower()} there with plain ASCII"
 
 
 def load_project(root: Path) -> Project:

@@ -88,7 +88,11 @@ class Editor:
         if self._rules.only_siblings:
             return True
         if self._system.is_relative(entry):
-            return not node.bundled_from
+            # Three folders above site-packages lies the environment's root. Beyond it, only this machine is known.
+            target = posixpath.normpath(
+                posixpath.join(posixpath.dirname(node.entry.path), entry.partition("/")[2])
+            )
+            return not node.bundled_from and not (self._rules.release and target.startswith("../../../.."))
         passing = any(
             Path(entry).is_relative_to(folder) for folder in self._rules.passing_dirs
         ) or is_temporary(entry)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelset import report
 from wheelset.binary import Binary, read_binary
-from wheelset.content import OnDisk
+from wheelset.content import OnDisk, same_bytes
 from wheelset.errors import Problems, WheelsetError
 from wheelset.link import graph
 from wheelset.link.graph import Node, Outside, Provided, Tree
@@ -96,11 +96,26 @@ class Homes:
             if other.bundled_from and other.bundled_from.name == name and self._can_use(other.wheel)
         ]
         candidates = self._tree.named(need)
+        if bundled and node:
+            self._warn_of_namesake(node, need, bundled[0])
         if bundled or not candidates:
             return next(iter(bundled), None)
         if all(other.bundled_from and not self._can_use(other.wheel) for other in candidates):
             return None
         return self._visible(node, need, candidates)
+
+    def _warn_of_namesake(self, node: Node, need: str, bundled: Node) -> None:
+        found, first = self._locate(node, need), bundled.bundled_from
+        if (
+            found
+            and first
+            and not found[0].samefile(first)
+            and not same_bytes(OnDisk(found[0]), OnDisk(first))
+        ):
+            report.warn(
+                f"{node.bundled_from or node.entry.path} would load {found[0]}, and gets the bundled {first}, which differs",
+                "a process loads one library of each name, so build everything against the same one",
+            )
 
     def _can_use(self, wheel: Wheel) -> bool:
         return wheel is self.wheel or wheel.id.name in self.wheel.siblings

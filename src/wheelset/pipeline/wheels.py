@@ -170,8 +170,6 @@ def _attach_record(assembly: Assembly, result: Linked, wheels: list[Wheel], buil
     context, wheel = assembly.context, result.wheel
     described = record.describe_outputs(wheel, result.provided, result.left_to_the_system)
     if wheel.part is None:
-        described |= record.describe_sources(
-            context.plan, assembly.produced, context.ignored, context.workspace.root
-        )
+        described |= record.describe_sources(context.plan, assembly.produced, context.is_source)
         described["parts"] = {other.part: other.id.filename for other in wheels if other.part}
     record.attach(wheel, built, described)

@@ -45,13 +45,13 @@ class _Search:
 
     def run(self) -> Donor:
         wanted, source = self._wanted, self._wanted.source
-        path = stores.local_path(source, wanted.root)
         if source == "auto":
             return self._choose(self._in_stores(), "whose sources match this checkout", automatic=True)
         if source in wanted.variants or source.startswith("+"):
             raise self._none_found(f'precompiled is "{source}", which names a variant and no version')
         if is_remote(source):
             return self._from_file(self._downloads.get(source), source)
+        path = stores.local_path(source, wanted.root)
         if source != "same" and path.exists():
             return self._from_folder(path) if path.is_dir() else self._from_file(path, str(path))
         try:

@@ -34,7 +34,15 @@ class Offer(NamedTuple):
 
 
 def is_remote(place: str) -> bool:
-    return place.lower().startswith(("http://", "https://"))
+    if not place.lower().startswith(("http://", "https://", "file:")):
+        return False
+    try:
+        return urlsplit(place).scheme != "file"
+    except ValueError:
+        # The address may hold a password, and cannot be taken apart to hide it.
+        raise WheelsetError(
+            "the address of a donor or a store is not a valid URL", "check its host and brackets"
+        ) from None
 
 
 def local_path(place: str, root: Path) -> Path:
@@ -76,10 +84,12 @@ class _Anchors(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)
-        if (link := attributes.get("href")) and tag == "base":
-            self.base = urljoin(self.base, link)
-        elif link and tag == "a" and "data-yanked" not in attributes:
-            self.links.append(urljoin(self.base, link))
+        # One broken link does not spoil a page.
+        with suppress(ValueError):
+            if (link := attributes.get("href")) and tag == "base":
+                self.base = urljoin(self.base, link)
+            elif link and tag == "a" and "data-yanked" not in attributes:
+                self.links.append(urljoin(self.base, link))
 
 
 def _links(client: Client, page: str) -> list[str]:

@@ -68,7 +68,7 @@ def pin(name: str, kind: str, shape: Shape, templates: Templates) -> str:
     return {
         "exact": f"=={version.public}",
         "local": f"=={version}",
-        "minor": f"=={version.major}.{version.minor}.*",
+        "minor": f"=={f'{version.epoch}!' * bool(version.epoch)}{version.major}.{version.minor}.*",
         "minimum": f">={version.public}",
         "stable": f">={version.major}.{version.minor}" + ".dev0" * version.is_prerelease,
     }[kind]

@@ -133,16 +133,32 @@ def _refresh_copies(state: dict[str, Any]) -> None:
             os.replace(f"{copy}.{os.getpid()}", copy)
 
 
+def _past_the_source(name: str) -> ModuleSpec | None:
+    """In the project's own folder, Python would find the package's source first, which lacks the built files."""
+    from importlib.machinery import PathFinder
+
+    usual = PathFinder.find_spec(name)
+    folder = os.path.dirname(usual.origin) if usual and usual.origin else ""
+    if folder and os.path.realpath(folder) == os.path.realpath(PLAN["packages"][name]):
+        return PathFinder.find_spec(name, [PLAN["tree"]])
+    return None
+
+
 class _Preparer:
-    """First on sys.meta_path. It finds nothing, and brings the tree up to date before the usual finder looks."""
+    """First on sys.meta_path. It brings the tree up to date before the usual finder looks."""
 
     def __init__(self) -> None:
         self.state: dict[str, Any] | None = None
         self.prepared: set[str] = set()
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name not in PLAN["names"] or name in self.prepared:
-            return
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in PLAN["names"]:
+            return None
+        if name not in self.prepared:
+            self._prepare(name)
+        return _past_the_source(name) if path is None and name in PLAN["packages"] else None
+
+    def _prepare(self, name: str) -> None:
         if self.state is None:
             self.state = self._current_state()
         for loader in self.state["loaders"].get(name, ()):

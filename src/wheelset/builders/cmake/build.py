@@ -32,15 +32,17 @@ def build_cmake(context: Context, configuration: Configuration) -> Produced:
     toolkits = used_toolkits(configuration)
     jobs = context.jobs(resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB)
     uses_ninja = configuration.ninja and (configuration.folder / "build.ninja").exists()
-    inputs = (_build_with_ninja if uses_ninja else _build_with_other)(configuration, targets, jobs)
-    watched = globs_beside(plan.root, inputs, context.workspace.root)
+    compiled = (_build_with_ninja if uses_ninja else _build_with_other)(configuration, targets, jobs)
+    # CMake does not say which files it globbed.
+    sources = (path for path in compiled.inputs if path.endswith(NATIVE_SUFFIXES) and context.is_source(path))
+    watched = globs_beside(plan.root, map(Path, sources))
     if watched != configuration.state.get("watched") or configuration.state.get("dirty"):
         configuration.state["listing"] = list_watched(plan.root, watched)
     configuration.save(watched=watched, dirty=False)
     return Produced(
         entries=_install(context, configuration, components) if cmake.install else [],
-        inputs=inputs | configuration.inputs.digests(),
-        watched=watched,
+        inputs=compiled.inputs | configuration.inputs.digests(),
+        watched=watched + compiled.watched,
         library_dirs=[Path(path) for path in configuration.state["library_dirs"]],
         version_use=configuration.state["version_use"],
         toolkits=toolkits,
@@ -71,18 +73,23 @@ def _build_type(configuration: Configuration) -> str:
     return entry.value if entry and entry.value else configuration.context.plan.settings.build_type
 
 
-def _build_with_ninja(configuration: Configuration, targets: list[str], jobs: int) -> dict[str, str]:
+def _build_with_ninja(configuration: Configuration, targets: list[str], jobs: int) -> Produced:
     assert configuration.ninja
-    ninja = NinjaBuild(configuration.ninja, configuration.folder, configuration.folder, configuration.env)
+    ninja = NinjaBuild(
+        configuration.context,
+        configuration.ninja,
+        configuration.folder,
+        configuration.folder,
+        configuration.env,
+    )
     if configuration.state.get("dirty"):
         ninja.discard_dead()
     ninja.discard_stale()
     _compile(configuration, targets, jobs)
-    ninja.record(targets or ["all"])
-    return ninja.inputs.digests()
+    return ninja.record(targets or ["all"])
 
 
-def _build_with_other(configuration: Configuration, targets: list[str], jobs: int) -> dict[str, str]:
+def _build_with_other(configuration: Configuration, targets: list[str], jobs: int) -> Produced:
     """Other generators do not say what was read, so every source and header counts as an input."""
     prints = Fingerprints(configuration.state.get("sources"))
     built = configuration.state.get("built_at", 0)
@@ -95,7 +102,7 @@ def _build_with_other(configuration: Configuration, targets: list[str], jobs: in
         if path.name.endswith(NATIVE_SUFFIXES + HEADER_SUFFIXES) and path.is_file()
     )
     configuration.state |= {"sources": prints.saved, "built_at": time.time()}
-    return prints.digests()
+    return Produced(inputs=prints.digests())
 
 
 def _install(context: Context, configuration: Configuration, components: list[str]) -> list[Entry]:

@@ -37,7 +37,7 @@ def build_extensions(context: Context) -> Produced:
         path = extension.name.replace(".", "/") + _suffix(context)
         outputs[path] = folder / "lib" / path
         _add_extension(context, graph, recipe, outputs[path])
-    produced.inputs = _run_ninja(context, graph, list(outputs.values()))
+    produced.add(_run_ninja(context, graph, list(outputs.values())))
     for path, output in outputs.items():
         _check_exports(path, output)
         produced.entries.append(
@@ -179,11 +179,13 @@ def _add_cython(context: Context, graph: Graph, recipe: Recipe, source: Path, st
     return output, language
 
 
-def _run_ninja(context: Context, graph: Graph, outputs: list[Path]) -> dict[str, str]:
+def _run_ninja(context: Context, graph: Graph, outputs: list[Path]) -> Produced:
     root, folder = context.plan.root, context.workspace.extensions
     # Left to itself, hipcc compiles for NVIDIA wherever it finds nvcc.
     env = {"HIP_PLATFORM": "amd", **context.toolchain.env}
-    ninja = NinjaBuild(context.tool("ninja", tools.NINJA, "building extensions").path, folder, root, env)
+    ninja = NinjaBuild(
+        context, context.tool("ninja", tools.NINJA, "building extensions").path, folder, root, env
+    )
     storage.write_if_changed(folder / "compile_commands.json", graph.compile_commands())
     if storage.write_if_changed(folder / "build.ninja", graph.text()):
         ninja.discard_dead()
@@ -195,5 +197,9 @@ def _run_ninja(context: Context, graph: Graph, outputs: list[Path]) -> dict[str,
         env=env,
         cwd=root,
     )
-    ninja.record([relative(output, root) for output in outputs])
-    return ninja.inputs.digests()
+    folders = [
+        context.path(folder)
+        for extension in context.plan.shape.extensions
+        for folder in extension.include_dirs
+    ]
+    return ninja.record([relative(output, root) for output in outputs], folders)

@@ -92,11 +92,11 @@ def _cuda_arch_flags(context: Context, recipe: Recipe, toolkit: Toolkit) -> list
         if flag.startswith(_ARCH_FLAGS) or flag == "native"
     ]
     text, source = env.get("TORCH_CUDA_ARCH_LIST", "").strip(), "TORCH_CUDA_ARCH_LIST"
-    if not text:
+    if not gpu.split_list(text):
         text, source = ";".join(extension.cuda_archs), f"cuda-archs of {extension.name}"
     if own and not any(flag.endswith("native") for flag in own):
         return []
-    if own or text.lower() in ("", "native"):
+    if own or gpu.split_list(text.lower()) in ([], ["native"]):
         text = _this_machines_gpus(context, extension.name)
     archs = gpu.parse_cuda_archs(text, source)
     known = re.findall(

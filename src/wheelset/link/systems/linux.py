@@ -98,7 +98,9 @@ class Linux(System):
         calls += [["--force-rpath", "--set-rpath", run_path]] if run_path else []
         for call in calls:
             process.capture([patchelf, *call, copy], env=target.env)
-        return OnDisk(copy)
+        # A library that has no soname is needed by its path on this machine.
+        paths = [need for need in change.renamed if "/" in need]
+        return elf_edit.blank(OnDisk(copy), paths) if paths else OnDisk(copy)
 
     def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
         prefix = f"{target.cross.prefix}-" if target.cross and target.cross.prefix else ""
