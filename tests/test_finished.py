@@ -93,7 +93,7 @@ class TestCheck:
             ({"library": False, "headers": "Requires-Dist: numpy\n"}, ["error missing-library"]),
             ({"library": False, "headers": "Requires-Dist: libtop==1.0\n"}, ["note required-library"]),
             ({"module": "bare"}, ["error unreachable-library"]),
-            ({"module": "absolute"}, ["error unreachable-library", "error run-path"]),
+            ({"module": "absolute"}, ["error unreachable-library", "warning run-path"]),
             ({"module": "recent"}, ["error platform-tag"]),
             ({"platform": "manylinux_2_17_aarch64"}, ["error platform-tag"] * 2),
             ({"platform": "any"}, ["error platform-tag"] * 2),

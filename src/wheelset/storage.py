@@ -119,6 +119,11 @@ def write_if_changed(path: Path, text: str) -> bool:
     return True
 
 
+def write_program(path: Path, text: str) -> None:
+    if write_if_changed(path, text) or not os.access(path, os.X_OK):
+        path.chmod(0o755)
+
+
 def load_state(path: Path, version: int) -> dict[str, Any]:
     """State that can be made again: a missing, damaged or unknown file reads as empty."""
     with suppress(OSError, ValueError, RecursionError):
@@ -185,6 +190,9 @@ def _try_lock(handle: int) -> bool:
             import fcntl
 
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+    except OSError as error:
+        # Wine gives no error number for a lock that is held.
+        if error.errno and not isinstance(error, BlockingIOError | PermissionError):
+            raise
         return False
     return True

@@ -52,6 +52,12 @@ def test_a_need_that_is_an_absolute_path(project, site, tmp_path, folder):
     )
 
 
+def test_a_run_path_that_depends_on_the_working_directory_is_an_error(tmp_path):
+    library = shared_library(tmp_path / "liba.so", "int a;", "-Wl,-rpath,$ORIGIN::lib")
+    wheel = make_wheel(tmp_path, {"demo/liba.so": library.read_bytes()}, tag="py3-none-linux_x86_64")
+    assert "depends on the working directory" in wheelset("check", wheel, status=1).stdout
+
+
 def test_a_bundled_library_with_symbol_versions_and_a_cycle(project, site, tmp_path):
     (tmp_path / "map").write_text("V1 { global: *; };")
     flags = (f"-Wl,--version-script={tmp_path}/map", "-Wl,-rpath,$ORIGIN,--no-as-needed")

@@ -1,5 +1,6 @@
 """Awkward histories of a build dir, and donors that almost match."""
 
+import json
 import os
 import shutil
 import zipfile
@@ -69,6 +70,25 @@ def test_a_new_header_that_hides_another_under_cmake(copy_of, site):
     plain.edit("native/core.c", '#include "core.h"', '#include "core.h"\n#include "offset.h"')
     plain.append("target_include_directories(core PRIVATE native/second)", "CMakeLists.txt").build()
     assert site.install(plain.write({"native/offset.h": "#define OFFSET 2"}).build()).execute(VALUE) == "44"
+
+
+@pytest.mark.parametrize("place", ["SOURCE", "BINARY"])
+def test_a_generated_header_under_a_compiler_cache(copy_of, site, tmp_path, place):
+    need("ccache")
+    header = f"${{CMAKE_{place}_DIR}}/made/offset.h"
+    rules = f"""
+        add_custom_command(OUTPUT {header} COMMAND ${{CMAKE_COMMAND}} -E copy ${{CMAKE_SOURCE_DIR}}/offset.in {header} DEPENDS offset.in)
+        target_sources(core PRIVATE {header})
+        target_include_directories(core PRIVATE ${{CMAKE_{place}_DIR}}/made)
+    """
+    plain = copy_of("plain", "a 'b' c").append(rules, "CMakeLists.txt")
+    plain.edit("native/core.c", '#include "core.h"', '#include "core.h"\n#include "offset.h"')
+    for offset in (1, 2):
+        wheel = plain.write({"offset.in": f"#define OFFSET {offset}"}).build(
+            "--launcher=ccache", env={"CCACHE_DIR": tmp_path / "ccache"}
+        )
+        assert site.install(wheel).execute(VALUE) == str(42 + offset)
+    assert "native/core.h" in json.loads(member(wheel, "wheelset-build.json"))["inputs"]
 
 
 def test_a_compiler_that_is_replaced_under_its_name(extension, site, tmp_path):

@@ -81,6 +81,21 @@ def test_sccache_on_redis(checkouts, redis):
     assert stats["cache_hits"]["counts"]["C/C++"] == 4 and "C/C++" not in stats["cache_misses"]["counts"]
 
 
+def test_sccache_never_serves_another_checkouts_object(copy_of, site, tmp_path):
+    need("sccache")
+    env = {"SCCACHE_DIR": tmp_path / "cache", "SCCACHE_SERVER_PORT": free_port()}
+    try:
+        for answer in ("41", "43"):
+            wheel = (
+                copy_of("plain", answer)
+                .edit("native/core.h", "42", answer)
+                .build("--launcher=sccache", env=env)
+            )
+            assert site.install(wheel).execute("import plain; print(plain.value())") == answer
+    finally:
+        run("sccache", "--stop-server", env=env, status=None)
+
+
 def test_distcc(checkouts, tmp_path):
     need("distcc", "distccd")
     port, log = free_port(), tmp_path / "distccd.log"
@@ -101,6 +116,6 @@ def test_distcc(checkouts, tmp_path):
     log.touch()
     log.chmod(0o666)
     with serving(port, *daemon):
-        env = {"DISTCC_HOSTS": f"127.0.0.1:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": tmp_path / "distcc"}
+        env = {"DISTCC_HOSTS": f"127.0.0.1:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": tmp_path}
         checkouts[0].build("--launcher=distcc", env=env)
     assert log.read_text().count("COMPILE_OK") == 4

@@ -47,10 +47,8 @@ def test_check_on_torch_reports_only_its_real_faults(torch_wheel):
     ours = verdict(torch_wheel)
     errors = [finding["message"] for finding in ours["findings"] if finding["level"] == "error"]
     assert ours["platform-tag"] == "manylinux_2_28_x86_64"
-    unreachable = [message for message in errors if "no run path leads to it" in message]
-    assert unreachable and all(message.endswith("torch/bin/test_shim") for message in unreachable)
-    assert all(
-        "the absolute run path /lib/intel64" in message for message in errors if message not in unreachable
+    assert errors and all(
+        message.endswith("no run path leads to it; needed by torch/bin/test_shim") for message in errors
     )
 
 

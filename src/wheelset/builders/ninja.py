@@ -23,6 +23,7 @@ class NinjaBuild:
         """`folder` holds build.ninja, whose paths are relative to `cwd`."""
         self.command = [program, "-f", relative(folder / "build.ninja", cwd)]
         self._context, self._folder, self._cwd, self._env = context, folder, cwd, env
+        self._real_cwd = cwd.resolve()
         self._state_file = folder / _STATE
         self._state = storage.load_state(self._state_file, FORMAT)
         self.inputs = Fingerprints(self._state.get("inputs"))
@@ -101,7 +102,7 @@ class NinjaBuild:
         return found
 
     def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self._cwd, path))
+        return os.path.normpath(os.path.join(self._real_cwd if path.startswith("..") else self._cwd, path))
 
     def _tool(self, *arguments: str) -> str | None:
         return process.try_capture([*self.command, "-t", *arguments], env=self._env, cwd=self._cwd)

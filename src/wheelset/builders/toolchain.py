@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelset import process
+from wheelset.builders.caches import with_relative_paths
 from wheelset.errors import WheelsetError
 from wheelset.plan import Plan
 from wheelset.target import Target
@@ -25,6 +26,7 @@ _HOW_TO_INSTALL = {
 class Toolchain:
     def __init__(self, plan: Plan, target: Target, workspace: Workspace) -> None:
         self._plan, self._target, self._workspace = plan, target, workspace
+        self._wrapped: dict[Path, list[str]] = {}
         self._stated = {
             name: self._words(name)
             for name in ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
@@ -59,9 +61,16 @@ class Toolchain:
             )
         return [os.path.abspath(path), *words[1:]]
 
-    def launcher_for(self, language: str) -> list[str]:
+    def launcher_for(self, language: str, cwd: Path) -> list[str]:
+        """`cwd` is where the compiler runs."""
         is_remote = self.launcher and Path(self.launcher[0]).stem in ("distcc", "icecc")
-        return [] if is_remote and language in ("cuda", "hip") else self.launcher
+        if is_remote and language in ("cuda", "hip"):
+            return []
+        if cwd not in self._wrapped:
+            self._wrapped[cwd] = with_relative_paths(
+                self.launcher, self._plan.root, cwd, self._workspace.root / "launchers"
+            )
+        return self._wrapped[cwd]
 
     @cached_property
     def msvc(self) -> bool:
@@ -139,9 +148,8 @@ class Toolchain:
             # CMake would prefer a gcc that happens to be on PATH.
             env |= {name: process.join(self.default(name)) for name in _DEFAULTS if name not in self._stated}
         env.pop("DESTDIR", None)
-        # Paths below the project are hashed as relative, so that two checkouts share cache entries.
+        # With this, ccache shares entries between checkouts even where there is debug information.
         env.setdefault("CCACHE_BASEDIR", str(self._plan.root))
-        env.setdefault("SCCACHE_BASEDIRS", str(self._plan.root))
         platform = self._target.platform
         if platform.os == "macos":
             env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, platform.version))

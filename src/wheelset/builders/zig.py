@@ -34,8 +34,7 @@ def write_script(target: Target, name: str, folder: Path) -> Path:
         script, text = f"zig-{name}.cmd", f"@rem zig {zig.version}\n@{process.join(words)} %*\n"
     else:
         script, text = f"zig-{name}", f'#!/bin/sh\n# zig {zig.version}\nexec {shlex.join(words)} "$@"\n'
-    if storage.write_if_changed(folder / script, text) or not os.access(folder / script, os.X_OK):
-        (folder / script).chmod(0o755)
+    storage.write_program(folder / script, text)
     return folder / script
 
 

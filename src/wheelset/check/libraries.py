@@ -142,16 +142,14 @@ def _check_run_paths(survey: Survey, verdict: Verdict) -> None:
         )
         if entries := tuple(dict.fromkeys(outside)):
             users.setdefault(entries, []).append(node.entry.path)
-    # A wheel for this machine alone may name its folders. Mach-O run paths are searched only for @rpath names.
-    is_portable = survey.wheel.id.tag.platform.startswith(("manylinux", "musllinux"))
     for entries, paths in users.items():
-        what = (
-            f"the absolute run path {':'.join(entries)}"
+        # A folder of the build machine is untidy, and many published wheels have one. The working directory is unsafe.
+        level, what = (
+            (WARNING, f"the absolute run path {':'.join(entries)}")
             if all(entry.startswith("/") for entry in entries)
-            else f'the run path "{":".join(entries)}", which depends on the working directory,'
+            else (ERROR, f'the run path "{":".join(entries)}", which depends on the working directory,')
         )
-        message = f"{what} is in {_some(paths)}"
-        verdict.add(ERROR if is_portable else WARNING, "run-path", message, "`wheelset repair` removes it")
+        verdict.add(level, "run-path", f"{what} is in {_some(paths)}", "`wheelset repair` removes it")
 
 
 def _some(paths: list[str]) -> str:

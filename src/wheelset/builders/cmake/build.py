@@ -86,6 +86,9 @@ def _build_with_ninja(configuration: Configuration, targets: list[str], jobs: in
         ninja.discard_dead()
     ninja.discard_stale()
     _compile(configuration, targets, jobs)
+    if ninja.inputs.changed():
+        # Ninja does not know a header that it has just generated under the relative path that a cache reports.
+        _compile(configuration, targets, jobs)
     return ninja.record(targets or ["all"])
 
 

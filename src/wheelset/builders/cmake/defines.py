@@ -53,7 +53,9 @@ def defaults(context: Context) -> Defines:
     }
     for language in ("c", "cxx", "cuda", "hip"):
         variable = f"CMAKE_{language.upper()}_COMPILER_LAUNCHER"
-        if (launcher := toolchain.launcher_for(language)) and variable not in toolchain.env:
+        if (
+            launcher := toolchain.launcher_for(language, context.workspace.cmake)
+        ) and variable not in toolchain.env:
             found[variable] = ";".join(launcher)
     return found | _python(context) | _platform(context) | _toolkits(context)
 

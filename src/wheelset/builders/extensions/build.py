@@ -86,7 +86,7 @@ def _add_extension(context: Context, graph: Graph, recipe: Recipe, output: Path)
         graph.note_compilation(source, target, command)
         command = [
             *_mpi_variables(context, recipe, language),
-            *context.toolchain.launcher_for(language),
+            *context.toolchain.launcher_for(language, context.plan.root),
             *command,
         ]
         pool = {"pool": "gpu"} if language in ("cuda", "hip") else {}
