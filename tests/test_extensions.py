@@ -185,7 +185,9 @@ def test_launcher_and_compiler_stay_apart_under_mpi(project, tmp_path):
         "--verbose",
         env={"CC": f"ccache {tmp_path}/mycc", "WHEELSET_LAUNCHER": None, "CCACHE_DIR": tmp_path / "ccache"},
     )
-    assert "ccache mpicc" in project.log and any(" m.c " in line for line in compiler.take_lines())
+    assert "/ccache-extensions mpicc" in project.log and any(
+        " m.c " in line for line in compiler.take_lines()
+    )
     assert "libmpi" in readelf(wheel, ".so", tmp_path) and len(payload(wheel)) == 2
 
 

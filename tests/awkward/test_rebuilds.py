@@ -77,7 +77,7 @@ def test_a_generated_header_under_a_compiler_cache(copy_of, site, tmp_path, plac
     need("ccache")
     header = f"${{CMAKE_{place}_DIR}}/made/offset.h"
     rules = f"""
-        add_custom_command(OUTPUT {header} COMMAND ${{CMAKE_COMMAND}} -E copy ${{CMAKE_SOURCE_DIR}}/offset.in {header} DEPENDS offset.in)
+        add_custom_command(OUTPUT {header} COMMAND ${{CMAKE_COMMAND}} -E copy ${{CMAKE_SOURCE_DIR}}/offset.in {header} DEPENDS offset.in VERBATIM)
         target_sources(core PRIVATE {header})
         target_include_directories(core PRIVATE ${{CMAKE_{place}_DIR}}/made)
     """

@@ -19,8 +19,8 @@ def free_port():
 
 
 @contextmanager
-def serving(port, *command):
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as server:
+def serving(port, *command, **more):
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **more) as server:
         try:
             for _ in range(200):
                 with socket.socket() as probe:
@@ -77,7 +77,7 @@ def test_sccache_on_redis(checkouts, redis):
             stats = json.loads(run("sccache", "--show-stats", "--stats-format=json", env=env).stdout)["stats"]
         finally:
             run("sccache", "--stop-server", env=env, status=None)
-    print(stats["cache_hits"], stats["cache_misses"])
+    assert stats["cache_hits"]["counts"]["CUDA"] == 1
     assert stats["cache_hits"]["counts"]["C/C++"] == 4 and "C/C++" not in stats["cache_misses"]["counts"]
 
 
@@ -99,23 +99,8 @@ def test_sccache_never_serves_another_checkouts_object(copy_of, site, tmp_path):
 def test_distcc(checkouts, tmp_path):
     need("distcc", "distccd")
     port, log = free_port(), tmp_path / "distccd.log"
-    daemon = [
-        "distccd",
-        "--no-detach",
-        "--daemon",
-        "--listen",
-        "127.0.0.1",
-        "--allow",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--log-file",
-        log,
-        "--enable-tcp-insecure",
-    ]
-    log.touch()
-    log.chmod(0o666)
-    with serving(port, *daemon):
+    daemon = f"distccd --no-detach --daemon --listen 127.0.0.1 --allow 127.0.0.1 --port {port} --log-stderr --enable-tcp-insecure"
+    with log.open("w") as file, serving(port, *daemon.split(), stderr=file):
         env = {"DISTCC_HOSTS": f"127.0.0.1:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": tmp_path}
         checkouts[0].build("--launcher=distcc", env=env)
     assert log.read_text().count("COMPILE_OK") == 4
