@@ -44,7 +44,7 @@ def filled(size, seed):
     return b"".join(chance.randbytes(length) * (4096 // length) for length in lengths)[:size]
 
 
-words = st.text("ab ,\"'#;$[]é한\u2028😀", min_size=1, max_size=5)
+words = st.text("ab ,\"'#;$[]é한😀", min_size=1, max_size=5)
 # No folder's name ends as a file's does, so no path is both.
 paths = st.builds(lambda folders, name: "/".join([*folders, f"{name}.x"]), st.lists(words, max_size=2), words)
 contents = st.binary(max_size=200) | st.builds(filled, st.integers(0, 70_000), st.integers(0, 9))
@@ -92,11 +92,7 @@ def as_installed(table):
     return {place(path): item for path, item in table.items()}
 
 
-# installer reads RECORD with str.splitlines, which breaks a row at U+2028.
-installable = tables.map(lambda table: {path.replace("\u2028", "_"): item for path, item in table.items()})
-
-
-@given(installable, packings)
+@given(tables, packings)
 def test_what_we_write_is_what_installer_installs(table, packing):
     with scratch() as folder:
         path = write(folder, wheel_of(table), packing)

@@ -36,11 +36,14 @@ class Content(ABC):
     def read(self) -> bytes:
         return b"".join(self.blocks())
 
-    def digest(self) -> str:
+    def sha256(self) -> bytes:
         hasher = hashlib.sha256()
         for block in self.blocks():
             hasher.update(block)
-        return record_hash(hasher.digest())
+        return hasher.digest()
+
+    def digest(self) -> str:
+        return record_hash(self.sha256())
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

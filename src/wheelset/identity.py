@@ -34,6 +34,7 @@ class NewIdentity:
 
 def edit_set(wheels: list[Wheel], new: NewIdentity) -> None:
     _validate(new)
+    platform = ".".join(sorted(set((new.platform_tag or "").split("."))))
     old = {id(wheel): wheel.id for wheel in wheels}
     names = {normalize(wheel.id.name) for wheel in wheels}
     pinned = {
@@ -52,7 +53,7 @@ def edit_set(wheels: list[Wheel], new: NewIdentity) -> None:
         name = wheel.metadata.get("Name") or wheel.id.name
         if new.name:
             name = new.name if normalize(name) in mains else part_name(name, next(iter(mains)), new.name)
-        tag = replace(wheel.id.tag, platform=new.platform_tag or wheel.id.tag.platform)
+        tag = replace(wheel.id.tag, platform=platform or wheel.id.tag.platform)
         build = wheel.id.build if new.build_tag is None else new.build_tag or None
         wheel.id = replace(wheel.id, name=name, version=_version(wheel.id.version, new), tag=tag, build=build)
     renamed = [(old[id(wheel)], wheel.id) for wheel in wheels]
@@ -90,13 +91,8 @@ def _validate(new: NewIdentity) -> None:
 def _version(old: str, new: NewIdentity) -> str:
     try:
         version = Version(new.version or old)
-        label = (
-            version.local or Version(old).local
-            if new.local is None
-            else None
-            if new.local.lower() in ("", "none")
-            else new.local
-        )
+        label = (version.local or Version(old).local) if new.local is None else new.local
+        label = None if (new.local or "").lower() == "none" else label
         return str(Version(version.public + (f"+{label}" if label else "")))
     except InvalidVersion as error:
         raise UsageError(str(error), 'a version reads like "1.2.0", and a local label like "cu130"') from None
@@ -193,13 +189,9 @@ def _edit_plan(
             }
         if isinstance(value, list):
             return [edited(item) for item in value]
-        return (
-            _new_pin(value, renamed)
-            if key == "install"
-            else parts.get(value, value)
-            if key == "part"
-            else value
-        )
+        if key == "install":
+            return _new_pin(value, renamed)
+        return parts.get(value, value) if key == "part" else value
 
     plan = {**edited(plan), "name": new.name}
     if "version" in plan:

@@ -36,14 +36,10 @@ def explain_command(context: Context, index: int) -> tuple[str, str]:
     ]
     if not (command.inputs and command.outputs):
         why = "it always runs, since it does not declare both inputs and outputs"
+    elif changed:
+        why = f"{', '.join(changed[:5])} changed"
     else:
-        why = (
-            f"{', '.join(changed[:5])} changed"
-            if changed
-            else "no input has changed"
-            if state
-            else "it has not run"
-        )
+        why = "no input has changed" if state else "it has not run"
     return f"run `{process.join(command.run)}`", why
 
 

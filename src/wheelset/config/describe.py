@@ -99,11 +99,9 @@ def _subtables(prefix: str, cls: type[Table]) -> list[tuple[str, type[Table]]]:
 def _rows(keys: dict[str, Key]) -> str:
     lines = ["| key | type | default | meaning |", "|---|---|---|---|"]
     for name, key in keys.items():
-        value = None if key.default is REQUIRED else plain(key.default)
+        value = "" if key.default is REQUIRED else plain(key.default)
         default = (
-            "required"
-            if key.default is REQUIRED
-            else ""
+            "required" * (key.default is REQUIRED)
             if value in (None, "", [], {})
             else f"`{json.dumps(value)}`"
         )

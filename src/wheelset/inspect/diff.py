@@ -12,7 +12,7 @@ from wheelset.binary import Binary
 from wheelset.inspect import spelling
 from wheelset.inspect.side import Side
 from wheelset.link.inject import add_import
-from wheelset.link.loaders import LOADER
+from wheelset.link.loader_plan import LOADER
 from wheelset.manifest import Entry, installed_path
 from wheelset.names import normalize
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import posixpath
 from functools import cached_property
@@ -244,8 +243,5 @@ class Homes:
     @staticmethod
     def _unique_name(name: str, content: OnDisk) -> str:
         """A loader takes any library of the same name that the process has loaded, so the name must tell builds apart."""
-        hasher = hashlib.sha256()
-        for block in content.blocks():
-            hasher.update(block)
         stem, dot, rest = name.partition(".")
-        return f"{stem}-{hasher.hexdigest()[:8]}{dot}{rest}"
+        return f"{stem}-{content.sha256().hex()[:8]}{dot}{rest}"

@@ -11,9 +11,8 @@ from wheelset.link import graph, tags
 from wheelset.link.edits import Editor
 from wheelset.link.graph import Node, Outside, Provided, Tree, read_nodes
 from wheelset.link.homes import Homes
-from wheelset.link.launchers import declare_launchers
 from wheelset.link.loaders import Loaders
-from wheelset.link.programs import move_behind_launcher
+from wheelset.link.programs import declare_launchers, move_behind_launcher
 from wheelset.link.rules import LinkRules
 from wheelset.link.sbom import write_sbom
 from wheelset.link.systems import System, TagFinding, system_for

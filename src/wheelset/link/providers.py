@@ -50,13 +50,8 @@ class Providers:
                 f"a from-wheel rule says that {distribution} supplies {name}, and the installed {installed.version} does not",
                 "correct the rule's pattern or requirement",
             )
-        folder = (
-            rule.dir
-            if rule.dir is not None
-            else posixpath.dirname(path)
-            if path
-            else _usual_folder(distribution)
-        )
+        found = posixpath.dirname(path) if path else _usual_folder(distribution)
+        folder = found if rule.dir is None else rule.dir
         if folder is None and name in self._rules.known:
             folder = posixpath.dirname(self._rules.known[name][1])
         if folder is None:

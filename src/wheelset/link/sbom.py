@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,9 +29,6 @@ def write_sbom(wheel: Wheel, bundled: list[Node], system: System, env: Mapping[s
     files = {node: node.bundled_from.resolve() for node in bundled if node.bundled_from}
     packages = system.package_names(list(files.values()), env)
     for node, file in files.items():
-        hasher = hashlib.sha256()
-        for block in OnDisk(file).blocks():
-            hasher.update(block)
         components[node.entry.path] = {
             "type": "library",
             "bom-ref": node.entry.path,
@@ -41,7 +37,7 @@ def write_sbom(wheel: Wheel, bundled: list[Node], system: System, env: Mapping[s
                 if file in packages
                 else {"name": file.name}
             ),
-            "hashes": [{"alg": "SHA-256", "content": hasher.hexdigest()}],
+            "hashes": [{"alg": "SHA-256", "content": OnDisk(file).sha256().hex()}],
             "properties": [{"name": "wheelset:original-name", "value": file.name}],
         }
     purl = f"pkg:pypi/{normalize(wheel.id.name)}@{quote(wheel.id.version)}"

@@ -11,7 +11,7 @@ from wheelset import record
 from wheelset.errors import Problems
 from wheelset.link import graph, tags
 from wheelset.link.graph import Node, Outside, Provided, Tree, read_nodes
-from wheelset.link.loaders import libraries_of_loaders
+from wheelset.link.loader_plan import libraries_of_loaders
 from wheelset.link.rules import DRIVERS, MPI, named
 from wheelset.link.systems import system_for
 from wheelset.names import requirement_name

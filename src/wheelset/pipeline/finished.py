@@ -108,7 +108,7 @@ def _parts_first(wheels: list[Wheel]) -> list[Wheel]:
 
 def _already_provided(wheel: Wheel, built: record.Record | None) -> dict[str, list[str]]:
     """What the wheel's own loader finds in other distributions, parts included, needs no other home."""
-    from wheelset.link.loaders import libraries_of_loaders
+    from wheelset.link.loader_plan import libraries_of_loaders
 
     return {**libraries_of_loaders(wheel), **(built or {}).get("provided", {})}
 

@@ -17,7 +17,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from wheelset import report, storage
 from wheelset.archive.reader import FileSource, Zipped, ZipReader
 from wheelset.config import values
-from wheelset.content import BLOCK
+from wheelset.content import BLOCK, OnDisk
 from wheelset.errors import WheelsetError
 from wheelset.manifest import path_fault
 from wheelset.precompiled.http import Client, CutOff, shown
@@ -158,11 +158,7 @@ class Downloads:
 
 
 def _sha256(path: Path) -> str:
-    hasher = hashlib.sha256()
-    with path.open("rb") as file:
-        for block in iter(partial(file.read, BLOCK), b""):
-            hasher.update(block)
-    return hasher.hexdigest()
+    return OnDisk(path).sha256().hex()
 
 
 def _write(path: Path, blocks: Iterable[bytes], advance: Callable[[int], object] = int) -> tuple[str, int]:

@@ -117,15 +117,11 @@ def _assigned_version(text: str, label: str) -> str:
             f"{label} is not valid Python: {error}", "correct it, or find the version with regex"
         ) from None
     for node in reversed(statements):
-        targets = (
-            node.targets
-            if isinstance(node, ast.Assign)
-            else [node.target]
-            if isinstance(node, ast.AnnAssign)
-            else []
-        )
+        if not isinstance(node, ast.Assign | ast.AnnAssign):
+            continue
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if any(isinstance(target, ast.Name) and target.id == "__version__" for target in targets):
-            value = getattr(node, "value", None)
+            value = node.value
             if isinstance(value, ast.Constant) and isinstance(value.value, str):
                 return value.value
             break

@@ -59,13 +59,8 @@ def show_summary(configuration: Configuration, decided: dict[str, Scalar]) -> No
     rows: list[tuple[str, ...]] = []
     for name, option in plan.options.items():
         value = decided.get(name, option.value)
-        source = (
-            "an edit of the cache"
-            if name in configuration.state["edits"]
-            else "CMake"
-            if name in decided
-            else option.source
-        )
+        source = "CMake" if name in decided else option.source
+        source = "an edit of the cache" if name in configuration.state["edits"] else source
         rows.append(
             (name, ("on" if value else "off") if isinstance(value, bool) else str(value), f"from {source}")
         )

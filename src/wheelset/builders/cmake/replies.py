@@ -104,21 +104,16 @@ class FileApi:
                 yield Path(self._absolute(path if isinstance(path, str) else path["from"]))
 
     def library_dirs(self) -> list[str]:
-        found: dict[str, None] = {}
-        for target in self._model["targets"]:
-            for item in self._load(target["jsonFile"]).get("link", {}).get("commandFragments", []):
-                for word in (
-                    process.split(item["fragment"], "a link line")
-                    if item["role"] in ("libraries", "libraryPath")
-                    else ()
-                ):
-                    folder = (
-                        word[2:]
-                        if word.startswith("-L")
-                        else ""
-                        if word.startswith("-")
-                        else os.path.dirname(word) or "."
-                    )
-                    if folder:
-                        found[os.path.normpath(self._folder / folder)] = None
-        return list(found)
+        words = (
+            word
+            for target in self._model["targets"]
+            for item in self._load(target["jsonFile"]).get("link", {}).get("commandFragments", [])
+            if item["role"] in ("libraries", "libraryPath")
+            for word in process.split(item["fragment"], "a link line")
+        )
+        folders = (
+            word[2:] if word.startswith("-L") else os.path.dirname(word)
+            for word in words
+            if word.startswith("-L") or not word.startswith("-")
+        )
+        return list(dict.fromkeys(os.path.normpath(self._folder / folder) for folder in folders))
