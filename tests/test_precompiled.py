@@ -8,6 +8,7 @@ import shutil
 import sys
 import tarfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from server import Server
@@ -246,6 +247,15 @@ class TestDownloads:
         assert len(server.requests) == 2
         next((tmp_path / "cache").glob("downloads/*/*.whl")).write_bytes(b"damaged")
         checkout.build(f"--precompiled={url}#sha256={digest}", env=BARE)
+
+    def test_eight_builds_share_one_download(self, checkout, store, server, tmp_path):
+        digest = hashlib.sha256(store.old.read_bytes()).hexdigest()
+        source = f"--precompiled={server.url}/{store.old.name}#sha256={digest}"
+        with ThreadPoolExecutor(8) as pool:
+            wheels = pool.map(
+                lambda index: checkout.build(source, "-o", tmp_path / str(index), env=BARE), range(8)
+            )
+        assert len({wheel.read_bytes() for wheel in wheels}) == 1 and server.downloads() == [store.old.name]
 
     def test_a_dropped_connection_is_tried_again(self, checkout, store, server, tmp_path):
         server.cut_off = 99

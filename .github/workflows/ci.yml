@@ -18,7 +18,19 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          # The last is the default, and the one for which the tests install torch.
+          python-version: |
+            3.10
+            3.12
+            3.13
+            3.11
+      - name: Install nvcc
+        run: |
+          curl -fsSL -o "$RUNNER_TEMP/keyring.deb" https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2404/x86_64/cuda-keyring_1.1-1_all.deb
+          sudo dpkg -i "$RUNNER_TEMP/keyring.deb"
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq cuda-nvcc-13-0 cuda-cudart-dev-13-0 cuda-cuobjdump-13-0
+          echo /usr/local/cuda/bin >> "$GITHUB_PATH"
       - run: bash .ci/run
 
   # Most tests judge with Linux tools. These jobs run the rest, and build with the system's own compiler.

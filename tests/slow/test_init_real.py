@@ -1,5 +1,6 @@
 """`wheelset init` and `wheelset build` on published sdists, against each one's own build."""
 
+import json
 import os
 import shutil
 import sys
@@ -78,6 +79,8 @@ def test_nothing_is_lost(requirement, tmp_path, site):
     project.run("init", "--yes")
     new = project.build()
 
+    compared = json.loads(project.run("diff", "--json", old, new, status=None).stdout)
+    assert compared["lost"] == {"files": [], "requirements": [], "entry-points": []}
     assert {name for name in payload(old) if not name.endswith("/")} <= set(payload(new))
     assert set(payload(new)) - set(payload(old)) <= {"torchsort/_wheelset_loader.py"}
     assert licenses(new) == licenses(old) and entry_points(new) == entry_points(old)

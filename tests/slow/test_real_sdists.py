@@ -131,7 +131,7 @@ flags.cxx = ["-std=c++11"]
     )
     # The sum of the six words' and the end marker's log probabilities in that file.
     assert float(score) == pytest.approx(
-        -0.484652 - 0.348837 - 0.0155266 - 0.00306122 - 0.00181395 - 0.0432557 - 0.670385, abs=0.2
+        -0.484652 - 0.348837 - 0.0155266 - 0.00306122 - 0.00181395 - 0.0432557 - 0.6708385, abs=1e-4
     )
 
 
