@@ -124,6 +124,15 @@ def test_damaged_state_costs_only_time(copy_of):
         assert plain.build().read_bytes() == clean
 
 
+def test_a_disk_that_filled_up_unnoticed_by_cmake(copy_of):
+    plain = copy_of("plain")
+    clean = plain.build().read_bytes()
+    for reply in plain.root.glob("build/wheelset/*/cmake/.cmake/api/v1/reply/index-*"):
+        reply.unlink()
+    assert "check that the disk is not full" in plain.refuse()
+    assert plain.build("--fresh").read_bytes() == clean
+
+
 def test_a_killed_compiler_is_explained(project):
     project.configure('commands = [{ run = ["sh", "-c", "kill -9 $$"] }]')
     assert "memory ran out" in project.refuse()

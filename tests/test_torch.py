@@ -27,6 +27,7 @@ def _torch():
 def version():
     from importlib.metadata import version
 
+    need_module("torch")
     return version("torch")
 
 

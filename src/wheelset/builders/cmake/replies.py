@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wheelset import process
+from wheelset.errors import WheelsetError
 
 _QUERY = ".cmake/api/v1/query/client-wheelset"
 _ENTRY = re.compile(r'^(?!//|#)"?([^"\n]+?)"?:([A-Z]+)=(.*?)\r?$', re.MULTILINE)
@@ -60,10 +61,17 @@ class FileApi:
         self._replies = folder / ".cmake/api/v1/reply"
 
     def _load(self, name: str) -> Any:
-        return json.loads((self._replies / name).read_text(encoding="utf-8", errors="surrogateescape"))
+        try:
+            return json.loads((self._replies / name).read_text(encoding="utf-8", errors="surrogateescape"))
+        except (FileNotFoundError, ValueError):
+            # CMake reports success although it could not write these.
+            raise WheelsetError(
+                f"CMake's description of the build in {self._folder} is missing or cut short",
+                "check that the disk is not full, and build again with --fresh",
+            ) from None
 
     def _reply(self, kind: str) -> Any:
-        index = self._load(max(self._replies.glob("index-*.json")).name)
+        index = self._load(max((path.name for path in self._replies.glob("index-*.json")), default="index"))
         return self._load(index["reply"]["client-wheelset"][kind]["jsonFile"])
 
     @cached_property
