@@ -21,6 +21,7 @@ class Context:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self.plan, self.workspace = plan, workspace
         self.ignored = Ignored(plan.root, plan.checkout)
+        self._prefix = os.path.join(plan.root, "")
         self.mirror = workspace.root / "env"
         self.prefixes: list[Path] = []
         """Where the parts that `prebuilt-part` supplies are unpacked."""
@@ -51,7 +52,7 @@ class Context:
 
     def is_source(self, path: str) -> bool:
         """Whether any checkout of the project would have it."""
-        inside = path.startswith(os.path.join(self.plan.root, ""))
+        inside = path.startswith(self._prefix)
         return inside and not Path(path).is_relative_to(self.workspace.root) and not self.ignored(path)
 
     def tool(self, name: str, versions: str, purpose: str) -> tools.Tool:

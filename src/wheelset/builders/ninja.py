@@ -26,6 +26,7 @@ class NinjaBuild:
         self._real_cwd = cwd.resolve()
         self._state_file = folder / _STATE
         self._state = storage.load_state(self._state_file, FORMAT)
+        self._saved = dict(self._state)
         self.inputs = Fingerprints(self._state.get("inputs"))
 
     def discard_stale(self) -> None:
@@ -54,7 +55,7 @@ class NinjaBuild:
         listing = list_watched(self._context.plan.root, self._state.get("watched", []))
         new = {os.path.basename(path) for path in set(listing).difference(self._state.get("listing", []))}
         self._state["listing"] = listing
-        return [path for path in self.inputs.saved if os.path.basename(path) in new]
+        return [path for path in self.inputs.saved if os.path.basename(path) in new] if new else []
 
     def discard_dead(self) -> None:
         """Remove the outputs of rules that no longer exist."""
@@ -88,7 +89,10 @@ class NinjaBuild:
         return not path.startswith(os.path.join(self._folder, "")) and os.path.isfile(path)
 
     def _save(self) -> None:
-        storage.save_state(self._state_file, FORMAT, self._state | {"inputs": self.inputs.saved})
+        state = self._state | {"inputs": dict(self.inputs.saved)}
+        if state != self._saved:
+            storage.save_state(self._state_file, FORMAT, state)
+            self._saved = state
 
     def _dependencies(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}

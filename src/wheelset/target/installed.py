@@ -40,16 +40,16 @@ class Distribution:
     @cached_property
     def files(self) -> dict[str, str]:
         """Paths relative to the site folder, with their hashes."""
-        import csv
-
-        return {row[0]: row[1] for row in csv.reader(self.text("RECORD").splitlines()) if len(row) > 1}
+        return _rows(self.text("RECORD").splitlines())
 
     @cached_property
     def libraries(self) -> dict[str, str]:
         """The paths of its shared libraries, by file name."""
+        # Of torch's 14,000 rows, a dozen are worth parsing.
+        lines = (line for line in self.text("RECORD").splitlines() if ".so" in line or ".d" in line)
         paths = (
             path
-            for path in self.files
+            for path in _rows(lines)
             if re.search(r"\.(so(\.\d[^/]*)?|dylib|dll)$", path) and path[:3] != "../"
         )
         return {path.rpartition("/")[2]: path for path in sorted(paths, key=len, reverse=True)}
@@ -64,6 +64,12 @@ class Distribution:
             point.name: point.value
             for point in PathDistribution(self.folder).entry_points.select(group=group)
         }
+
+
+def _rows(lines: Iterable[str]) -> dict[str, str]:
+    import csv
+
+    return {row[0]: row[1] for row in csv.reader(lines) if len(row) > 1}
 
 
 class Installed:
