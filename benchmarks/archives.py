@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from measure import (
@@ -15,6 +15,7 @@ from measure import (
     compare,
     emptied,
     hook,
+    in_turn,
     median,
     timed,
     write_project,
@@ -63,15 +64,26 @@ def pack(work: Path) -> Iterator[Row]:
         torch_project(work, *pair)
         for pair in (("wheelset", OURS), ("scikit-build-core", SCIKIT_BUILD), ("uv_build", UV))
     )
-    theirs = median(lambda: hook("scikit-build-core", peer))
+    sizes = {}
+
+    def packed(preset: str) -> Sample:
+        sample, sizes[preset] = cold(ours, preset), bytes_in(ours / "dist")
+        return sample
+
+    presets = ("release", "fast", "small")
+    *samples, theirs, by_uv = in_turn(
+        *(partial(packed, preset) for preset in presets),
+        lambda: hook("scikit-build-core", peer),
+        lambda: timed(WHEELSET.with_name("uv"), "build", "--wheel", cwd=uv),
+    )
     reference = bytes_in(peer / "dist")
-    for preset in ("fast", "small", "release"):
-        sample = median(lambda preset=preset: cold(ours, preset))
-        size = bytes_in(ours / "dist")
-        note = f"{size / 1e6:.1f} MB against {reference / 1e6:.1f} MB, {size / reference - 1:+.1%}"
+    for preset, sample in zip(presets, samples, strict=True):
+        note = f"{sizes[preset] / 1e6:.1f} MB against {reference / 1e6:.1f} MB, {sizes[preset] / reference - 1:+.1%}"
         yield Row(f"pack, `{preset}`", sample, "scikit-build-core", theirs, note)
-    by_uv = median(lambda: timed(WHEELSET.with_name("uv"), "build", "--wheel", cwd=uv), 40)
-    yield Row("pack, `release`", sample, "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB")
+    yield Row(
+        "pack, `release`", samples[0], "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB"
+    )
+    cold(ours)
 
     def again(backend: str, project: Path, **settings: str) -> Sample:
         edit_a_module(project)
@@ -97,12 +109,13 @@ def pack(work: Path) -> Iterator[Row]:
 
 def audit(work: Path) -> Iterator[Row]:
     wheel, out = torch_wheel(work), work / "out"
-    # It exits with 1, since some of torch's test programs cannot find their libraries.
-    ours = median(lambda: timed(WHEELSET, "check", wheel, allow_failure=True))
-    assert "tag: manylinux_2_28_x86_64" in ours.output, ours.output
-    yield Row(
-        "`check`", ours, "`auditwheel show`", median(lambda: timed(PYTHON, "-m", "auditwheel", "show", wheel))
+    # It exits with 1, since one of torch's test programs cannot find its libraries.
+    check = partial(timed, WHEELSET, "check", wheel, allow_failure=True)
+    row = compare(
+        "`check`", check, "`auditwheel show`", lambda: timed(PYTHON, "-m", "auditwheel", "show", wheel)
     )
+    assert "tag: manylinux_2_28_x86_64" in row.ours.output, row.ours.output
+    yield row
     yield compare(
         "`inspect --html`",
         lambda: timed(WHEELSET, "inspect", wheel, "--html", work / "page.html"),

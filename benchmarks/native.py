@@ -110,18 +110,20 @@ def extension(work: Path) -> Iterator[Row]:
     """
     peer = write_project(emptied(work / "op-theirs"), "setuptools", "demo", "", files)
     name = "setuptools, `cpp_extension`"
-    yield Row(
-        "a torch extension, first build",
-        hook("wheelset", ours),
-        name,
-        hook("setuptools", peer),
-        "both with `-O3` and no `-g`",
-    )
+
+    def first(backend: str, project: Path) -> Sample:
+        emptied(project / "build")
+        emptied(Path(os.environ["WHEELSET_CACHE_DIR"]))
+        return hook(backend, project)
+
+    builds = partial(first, "wheelset", ours), name, partial(first, "setuptools", peer)
+    yield compare("a torch extension, first build", *builds, "both with `-O3` and no `-g`")
+    hook("wheelset", ours)
     yield compare(
         "a torch extension, nothing changed",
-        lambda: hook("wheelset", ours),
+        partial(hook, "wheelset", ours),
         name,
-        lambda: hook("setuptools", peer),
+        partial(hook, "setuptools", peer),
     )
 
 

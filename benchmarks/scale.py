@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from archives import OURS, cold, torch_project, torch_tree
-from measure import PYTHON, WHEELSET, Row, emptied, median, timed, write_project
+from measure import PYTHON, WHEELSET, Row, emptied, in_turn, median, timed, write_project
 
 LIBRARY = "torch/lib/libtorch_cpu.so"
 # The calling thread walks, links, hashes large files and writes. All that it does is serial.
@@ -29,7 +29,7 @@ def tenfold(work: Path) -> Iterator[Row]:
         '[tool.wheelset]\nlibraries.ignore = ["big/ten-libraries"]\nlibraries.system = ["libtorch_cpu.so"]',
     )
     sizes = [path.stat().st_size for path in root.rglob("big/**/*") if path.is_file()]
-    ours = median(lambda: cold(root))
+    ours = cold(root)
     target = emptied(work / "out")
     timed(
         WHEELSET.with_name("uv"),
@@ -59,10 +59,7 @@ def cores(work: Path) -> Iterator[Row]:
         shutil.rmtree(project / "build", ignore_errors=True)
         return timed("taskset", "-c", ",".join(map(str, cpus)), PYTHON, "-I", "-c", SERIAL, cwd=project)
 
-    one, every = (
-        median(lambda cpus=cpus: on(cpus), 40)
-        for cpus in ({min(os.sched_getaffinity(0))}, os.sched_getaffinity(0))
-    )
+    one, every = in_turn(lambda: on({min(os.sched_getaffinity(0))}), lambda: on(os.sched_getaffinity(0)))
     serial, total = map(float, every.output.split()[-2:])
     fraction = serial / total
     predicted = ", ".join(f"{1 / (fraction + (1 - fraction) / n):.1f}x on {n} cores" for n in (16, 64))

@@ -8,7 +8,9 @@ import stat
 import struct
 import threading
 import weakref
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
@@ -220,10 +222,12 @@ class Zipped(Content):
             return
         if keep:
             self._keep_if_small()
-        blocks = self._kept.values() if keep and self.size <= _KEPT_BLOCKS * BLOCK else self.blocks()
         hasher = hashlib.sha256()
-        for block in blocks:
-            hasher.update(block)
+        if self.size > _KEPT_BLOCKS * BLOCK:
+            _beside(hasher.update, self.blocks())
+        else:
+            for block in self._kept.values() or self.blocks():
+                hasher.update(block)
         actual = record_hash(hasher.digest())
         if self.recorded not in (None, actual):
             raise WheelsetError(
@@ -281,6 +285,16 @@ class Zipped(Content):
             raise self.archive.damaged(
                 f"the compressed data of {self.member.name} does not end where it should"
             )
+
+
+def _beside(consume: Callable[[bytes], object], blocks: Iterable[bytes]) -> None:
+    """One stream cannot be inflated on several threads, but it can be hashed on another."""
+    with ThreadPoolExecutor(1) as helper:
+        waiting: deque[Future[object]] = deque(maxlen=8)
+        for block in blocks:
+            if len(waiting) == waiting.maxlen:
+                waiting[0].result()
+            waiting.append(helper.submit(consume, block))
 
 
 class _Inflation:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 ALIASES = {
     "manylinux1": "manylinux_2_5",
@@ -123,6 +124,7 @@ class Policy:
         return newest or (f"2.{self.version[1]}" if family == "GLIBC" else None)
 
 
+@cache
 def policies(libc: str, arch: str) -> list[Policy]:
     """Every policy for a C library and a processor, the most portable first."""
     if libc == "musl":

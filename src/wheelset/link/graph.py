@@ -156,6 +156,7 @@ class Tree:
     def __init__(self, nodes: list[Node], system: System) -> None:
         self.nodes, self._system = nodes, system
         self._at = {system.fold(node.location): node for node in nodes}
+        self._files = {system.fold(node.name) for node in nodes}
         self._named: dict[str, list[Node]] = {}
         for node in nodes:
             for name in (
@@ -170,8 +171,16 @@ class Tree:
 
     def find(self, need: str, chain: list[Node]) -> Node | None:
         """`chain` is the binary that has the need, then the one that loaded it, and so on."""
-        places = self._system.candidates(need, [(node.binary, node.folder) for node in chain])
+        places = (
+            self._system.candidates(need, [(node.binary, node.folder) for node in chain])
+            if self._may_hold(need)
+            else ()
+        )
         return next(filter(None, (self._at.get(self._system.fold(place)) for place in places)), None)
+
+    def _may_hold(self, need: str) -> bool:
+        """Most needs are the platform's, and not worth a search along every run path."""
+        return self._system.fold(self._system.file_name(need)) in self._files
 
     def roots(self) -> list[Node]:
         """What is opened directly: modules, programs, and libraries that nothing links to."""
