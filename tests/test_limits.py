@@ -118,8 +118,9 @@ def test_a_marker_that_is_nested_too_deeply(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["[" * 1_000_000, '{"format": ' + "9" * 100_000 + "}", '{"format": 1, "build": "", "provided": {"a": [[], 1]}}'],
-    ids=["deep", "long", "mistyped"],
+    ["[" * 1_000_000, '{"format": ' + "9" * 100_000 + "}", '{"format": 1, "build": "a", "provided": {"a": [[], 1]}}',
+     '{"format": 1, "build": "\\ud800"}'],
+    ids=["deep", "long", "mistyped", "not text"],
 )  # fmt: skip
 def test_a_damaged_build_record(tmp_path, text):
     assert "build record" in refused("inspect", make_wheel(tmp_path, {f"{INFO}/{record.FILE}": text}))

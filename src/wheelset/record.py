@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -113,7 +114,7 @@ def parse(text: str | None, label: str) -> Record | None:
         record = json.loads(text)
         if record["format"] > FORMAT:
             raise WheelsetError(f"{label} has a build record of a newer wheelset", "upgrade wheelset")
-        if isinstance(record["build"], str) and _is_well_formed(record):
+        if re.fullmatch(r"\w+", record["build"], re.ASCII) and _is_well_formed(record):
             return dict(record)
     except (ValueError, KeyError, TypeError, RecursionError):
         pass

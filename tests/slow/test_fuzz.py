@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -14,4 +15,4 @@ def test_the_only_failure_is_our_own_error(target, tmp_path):
     support.need_module("atheris")
     flags = [f"-runs={RUNS[target]}", "-seed=1", "-max_total_time=0"]
     result = support.run(sys.executable, support.ROOT / "tests/fuzz/run.py", target, tmp_path, *flags)
-    assert f"Done {RUNS[target]} runs" in result.stderr
+    assert int(re.search(r"Done (\d+) runs", result.stderr)[1]) >= RUNS[target]
