@@ -8,15 +8,15 @@ import stat
 import struct
 import threading
 import weakref
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
 from wheelset.archive import zipformat as zf
 from wheelset.archive.inflate import InflateError, crc32, inflater
+from wheelset.archive.parallel import OrderedPool
 from wheelset.content import BLOCK, Content, record_hash
 from wheelset.errors import WheelsetError
 from wheelset.manifest import path_fault
@@ -224,7 +224,10 @@ class Zipped(Content):
             self._keep_if_small()
         hasher = hashlib.sha256()
         if self.size > _KEPT_BLOCKS * BLOCK:
-            _beside(hasher.update, self.blocks())
+            # One stream cannot be inflated on several threads, but it can be hashed on another.
+            with OrderedPool(1) as pool:
+                for block in self.blocks():
+                    pool.submit(partial(hasher.update, block), lambda _: None, len(block))
         else:
             for block in self._kept.values() or self.blocks():
                 hasher.update(block)
@@ -285,16 +288,6 @@ class Zipped(Content):
             raise self.archive.damaged(
                 f"the compressed data of {self.member.name} does not end where it should"
             )
-
-
-def _beside(consume: Callable[[bytes], object], blocks: Iterable[bytes]) -> None:
-    """One stream cannot be inflated on several threads, but it can be hashed on another."""
-    with ThreadPoolExecutor(1) as helper:
-        waiting: deque[Future[object]] = deque(maxlen=8)
-        for block in blocks:
-            if len(waiting) == waiting.maxlen:
-                waiting[0].result()
-            waiting.append(helper.submit(consume, block))
 
 
 class _Inflation:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from wheelset.binary.model import Binary, Malformed, Strings, Window
+from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Strings, Window
 from wheelset.content import Content
 
 ET_EXEC, ET_DYN = 2, 3
@@ -39,7 +39,7 @@ _MAX_RECORDS = 65536
 _GPUS = {190, 205, 224}  # CUDA, Intel GT and AMD GPU code, which a driver loads as data
 _MACHINES = {3: "i686", 8: "mips", 20: "ppc", 21: "ppc64", 22: "s390x", 40: "armv7l", 62: "x86_64", 164: "hexagon",
              183: "aarch64", 243: "riscv64", 258: "loongarch64"}  # fmt: skip
-_INIT_PREFIXES = (b"PyInit_", b"PyInitU_", b"PyModExport_")
+_INIT_PREFIXES = tuple(map(str.encode, INIT_PREFIXES))
 
 
 class Segment(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable, Iterator
 
-from wheelset.binary.model import Binary, Malformed, Strings, Window
+from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Strings, Window
 from wheelset.content import Content
 
 THIN = b"\xcf\xfa\xed\xfe"
@@ -14,12 +14,11 @@ FAT = b"\xca\xfe\xba\xbe"
 _CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
 _PROGRAM, _LIBRARY, _BUNDLE = 2, 6, 8
 _HEADER_SIZE = 32
-_SYMBOLS, _ID, _SEGMENT, _SIGNATURE, _MINIMUM, _BUILD = 0x2, 0xD, 0x19, 0x1D, 0x24, 0x32
+_SYMBOLS, _ID, _SEGMENT, _MINIMUM, _BUILD = 0x2, 0xD, 0x19, 0x24, 0x32
 _RUN_PATH, _WEAK = 0x8000001C, 0x80000018
 # Plain, weak, re-exported, lazy and upward.
 _NEEDS = (0xC, _WEAK, 0x8000001F, 0x20, 0x80000023)
 _MACOS = 1
-_INIT = ("PyInit_", "PyInitU_", "PyModExport_")
 # Java's class files start as universal binaries do, and go on with a version of at least 45.
 _MAX_SLICES = 20
 
@@ -81,10 +80,6 @@ class Slice:
         return tuple(Strings(body)[_unpack("<8xI", body)[0]] for body in self._all(*kinds))
 
     @property
-    def is_signed(self) -> bool:
-        return bool(self._all(_SIGNATURE))
-
-    @property
     def room_for_names(self) -> int:
         """The bytes before the first section, less those of the load commands that hold no name."""
         offsets = [
@@ -131,7 +126,11 @@ class Slice:
         for name, kind in struct.iter_unpack("<IB11x", self._window.read(offset, total * 16)):
             if kind == 0x1:
                 imports.add(names[name].removeprefix("_"))
-            elif kind == 0xF and names.data.startswith(b"_Py", name) and names[name][1:].startswith(_INIT):
+            elif (
+                kind == 0xF
+                and names.data.startswith(b"_Py", name)
+                and names[name][1:].startswith(INIT_PREFIXES)
+            ):
                 modules.append(names[name][1:].partition("_")[2])
         return frozenset(imports), tuple(sorted(modules))
 

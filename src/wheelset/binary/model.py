@@ -13,6 +13,7 @@ from wheelset.content import Content
 # No real table comes near this: the largest string table in PyTorch is 6 MiB.
 MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 64 << 10
+INIT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_")
 _RECORD, _PAGE = 256, 4096
 
 

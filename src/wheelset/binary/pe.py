@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
-from wheelset.binary.model import Binary, Malformed, Window
+from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Window
 from wheelset.content import Content
 
 _MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
 _EXPORTS, _IMPORTS, _DELAYED, _DOTNET = 0, 1, 13, 14
 _IS_DLL, _ONLY_BYTECODE = 0x2000, 1
-_INIT = ("PyInit_", "PyInitU_", "PyModExport_")
 _PAGE = 64 << 10
 # The linker cuts a name at 4,096 characters.
 _MAX_NAME = 4097
@@ -99,7 +98,7 @@ class _Image:
             name = self._text(self._number(table + 4 * index))
             if not name.startswith("Py"):
                 return
-            if name.startswith(_INIT):
+            if name.startswith(INIT_PREFIXES):
                 yield name.partition("_")[2]
 
     def _number(self, address: int, size: int = 4) -> int:

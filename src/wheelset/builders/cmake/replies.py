@@ -99,10 +99,6 @@ class FileApi:
             for item in self._load(folder["jsonFile"]).get("installers", [])
         ]
 
-    @property
-    def target_names(self) -> list[str]:
-        return [target["name"] for target in self._model["targets"]]
-
     def installed_sources(self) -> Iterator[Path]:
         """The files and folders that are installed as they are."""
         for installer in self.installers:
