@@ -20,7 +20,7 @@ from measure import (
     write_project,
 )
 
-from wheelset.environments import find_python
+from wheelset.target.environments import find_python
 
 VERSIONS = ("3.10", "3.11", "3.12", "3.13")
 CMAKE = """

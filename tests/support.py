@@ -57,8 +57,8 @@ def need_module(*modules):
 
 
 def need_python(version):
-    from wheelset.environments import find_python
-    from wheelset.errors import WheelsetError
+    from wheelset.host.errors import WheelsetError
+    from wheelset.target.environments import find_python
 
     try:
         return find_python(version, os.environ)

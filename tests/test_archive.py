@@ -17,11 +17,11 @@ from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.splice import cut_last_block
 from wheelset.archive.wheelfile import WheelFile, write_wheel
 from wheelset.archive.writer import Packing
-from wheelset.content import Generated, OnDisk, Overlaid
-from wheelset.errors import WheelsetError
-from wheelset.manifest import Entry, Manifest
-from wheelset.storage import Outputs
-from wheelset.wheel import Wheel, WheelName
+from wheelset.host.errors import WheelsetError
+from wheelset.host.storage import Outputs
+from wheelset.wheel.content import Generated, OnDisk, Overlaid
+from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.wheel import Wheel, WheelName
 
 NAME = "demo-1.0-py3-none-any.whl"
 WORDS = random.Random(1).choices([b"tensor ", b"kernel\n", b"launch(", b"0x7f", b"stride, "], k=600_000)

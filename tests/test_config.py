@@ -5,8 +5,8 @@ import codecs
 import pytest
 
 from wheelset.config.choices import Call
-from wheelset.errors import WheelsetError
-from wheelset.pipeline.start import start
+from wheelset.host.errors import WheelsetError
+from wheelset.resolve.load import start
 
 
 def select(project, flags=None, settings=None, **env):

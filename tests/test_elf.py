@@ -12,13 +12,13 @@ from support import need, run, shared_library
 
 from wheelset.binary import elf_edit, read_binary
 from wheelset.binary.policy import Policy
-from wheelset.content import Generated, OnDisk
-from wheelset.errors import Problems
+from wheelset.host.errors import Problems
 from wheelset.link.graph import Tree, read_nodes
 from wheelset.link.systems.linux import Linux, read_ld_so_conf
-from wheelset.manifest import Entry, Manifest
 from wheelset.target import Platform
-from wheelset.wheel import Wheel, WheelName
+from wheelset.wheel.content import Generated, OnDisk
+from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.wheel import Wheel, WheelName
 
 CODE = "int other(void); int PyInit_m(void) { return other(); }"
 TOOLS = {

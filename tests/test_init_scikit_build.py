@@ -3,8 +3,8 @@
 import pytest
 from support import need, payload
 
+from wheelset.commands.init import change, scikit_build
 from wheelset.config.project import parse_toml
-from wheelset.migrate import change, scikit_build
 
 HEAD = """\
 [build-system]

@@ -8,8 +8,8 @@ from site import getsitepackages
 import pytest
 from support import ROOT, Project, need, need_module, payload, requires, run, source_env, wheelset
 
+from wheelset.commands.init import change, starters
 from wheelset.config.project import load_project, parse_toml
-from wheelset.migrate import change, starters
 
 
 def settings(project):

@@ -13,11 +13,12 @@ import pytest
 import support
 from support import make_wheel
 
-from wheelset import record, text
 from wheelset.archive import reader, wheelfile
 from wheelset.archive import zipformat as zf
 from wheelset.binary import elf, model
+from wheelset.host import text
 from wheelset.resolve import requirements_file
+from wheelset.wheel import build_record as record
 
 resource = pytest.importorskip("resource")
 
@@ -39,7 +40,7 @@ def refused(*arguments, **more):
 
 def refused_by(code, path):
     """The message of a reader that is given a file too large to pack into a wheel in a quick test."""
-    program = f"import sys\nfrom wheelset.boundary import boundary\nwith boundary(): {code}"
+    program = f"import sys\nfrom wheelset.cli.boundary import boundary\nwith boundary(): {code}"
     result = support.run(
         sys.executable, "-c", program, path, env=support.source_env(), status=1, preexec_fn=_cap
     )

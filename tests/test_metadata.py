@@ -8,9 +8,9 @@ from packaging.requirements import Requirement
 from support import Project, member, metadata, names, run
 
 from wheelset.config.choices import Call
-from wheelset.errors import WheelsetError
-from wheelset.pipeline.build import Build
-from wheelset.pipeline.start import start
+from wheelset.host.errors import WheelsetError
+from wheelset.produce.run import Build
+from wheelset.resolve.load import start
 
 DYNAMIC = 'version = "1.0"\ndynamic = ["dependencies", "optional-dependencies"]'
 

@@ -20,10 +20,10 @@ from platforms import (
 from support import make_wheel, member, payload, raw_members, run, wheelset, written
 
 from wheelset.binary import read_binary
-from wheelset.content import OnDisk
 from wheelset.link.systems import Change, system_for
 from wheelset.target import Platform, Target
 from wheelset.target.python import macos_platform
+from wheelset.wheel.content import OnDisk
 
 TAG = f"cp{NUMBER}-cp{NUMBER}-macosx_11_0_arm64"
 TARGET = ("--target", "macosx_11_0_arm64")

@@ -12,8 +12,8 @@ from platforms import ANSWER, MODULE, NUMBER, dlls_of, llvm, macho, pe, stand_in
 from support import run
 
 from wheelset.binary import read_binary
-from wheelset.content import Generated
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
+from wheelset.wheel.content import Generated
 
 
 def read(data):

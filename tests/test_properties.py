@@ -19,14 +19,14 @@ from wheelset.archive import codecs
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.wheelfile import WheelFile, write_wheel
 from wheelset.archive.writer import Packing
+from wheelset.commands import finished
 from wheelset.config.model import Part
-from wheelset.content import BLOCK, Generated
-from wheelset.errors import WheelsetError
-from wheelset.manifest import Entry, Manifest
-from wheelset.pipeline import finished
+from wheelset.host.errors import WheelsetError
+from wheelset.pack.split import partition
 from wheelset.resolve.requirements_file import RequirementsReader
-from wheelset.split import partition
-from wheelset.wheel import Wheel, WheelName
+from wheelset.wheel.content import BLOCK, Generated
+from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.wheel import Wheel, WheelName
 
 SCHEMES = ("purelib", "platlib", "scripts", "headers", "data")
 

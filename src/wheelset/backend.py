@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from wheelset.boundary import boundary
+from wheelset.cli.boundary import boundary
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -26,14 +26,15 @@ def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list
 
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
     with boundary():
-        from wheelset.pipeline.start import hook_call, requires_for_wheel
+        from wheelset.resolve.load import hook_call, requires_for_wheel
 
         return requires_for_wheel(hook_call(config_settings))
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
-        from wheelset.pipeline import hooks, start
+        from wheelset.commands import hooks
+        from wheelset.resolve import load as start
 
         return hooks.prepare_metadata(start.hook_call(config_settings), metadata_directory)
 
@@ -42,14 +43,16 @@ def build_wheel(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
     with boundary():
-        from wheelset.pipeline import hooks, start
+        from wheelset.commands import hooks
+        from wheelset.resolve import load as start
 
         return hooks.build_wheel(start.hook_call(config_settings), wheel_directory, metadata_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
-        from wheelset.pipeline import source, start
+        from wheelset.commands import sdist as source
+        from wheelset.resolve import load as start
 
         return source.build_sdist(start.hook_call(config_settings), sdist_directory)
 
@@ -62,6 +65,7 @@ def build_editable(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
     with boundary():
-        from wheelset.pipeline import develop, start
+        from wheelset.commands import develop
+        from wheelset.resolve import load as start
 
         return develop.build_editable(start.hook_call(config_settings), wheel_directory, metadata_directory)

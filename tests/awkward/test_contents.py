@@ -166,7 +166,7 @@ def test_every_command_can_be_stopped_while_it_writes(project, tmp_path, command
         "sdist": ["build", "--sdist", project.configure().root],
     }[command]
     # It stops at the last moment: everything is written, and nothing has its final name.
-    code = f"import os, wheelset.storage as s, wheelset.cli as c; s.Outputs._publish = lambda _: os.kill(os.getpid(), {int(stop)}); c.main()"
+    code = f"import os, wheelset.host.storage as s, wheelset.cli as c; s.Outputs._publish = lambda _: os.kill(os.getpid(), {int(stop)}); c.main()"
     stopped = subprocess.run(
         [sys.executable, "-c", code, *arguments, "-o", tmp_path / "out"],
         env=os.environ | source_env(),

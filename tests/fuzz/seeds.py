@@ -9,10 +9,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from wheelset import report, runtime
+from wheelset import runtime
 from wheelset.archive import codecs
 from wheelset.archive.writer import Item, Packing, ZipWriter
-from wheelset.content import Generated
+from wheelset.host import report
+from wheelset.wheel.content import Generated
 
 INFO = "demo-1.0.dist-info"
 SEPARATOR = b"\n----\n"

@@ -12,20 +12,21 @@ from pathlib import Path
 
 import seeds
 
-from wheelset import record, report
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary import elf_edit, read_binary
-from wheelset.check import structure
-from wheelset.check.findings import Verdict
-from wheelset.content import Generated
-from wheelset.errors import WheelsetError
-from wheelset.inspect import spelling
-from wheelset.inspect.gpu import gpu_code
+from wheelset.commands.check import structure
+from wheelset.commands.check.findings import Verdict
+from wheelset.commands.diff import spelling
+from wheelset.commands.inspect.gpu import gpu_code
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError
 from wheelset.link.survey import Survey
-from wheelset.manifest import Entry, Manifest
 from wheelset.resolve.requirements_file import RequirementsReader
-from wheelset.wheel import Wheel, WheelName
+from wheelset.wheel import build_record as record
+from wheelset.wheel.content import Generated
+from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.wheel import Wheel, WheelName
 
 
 class InMemory:

@@ -166,7 +166,7 @@ def test_every_module_imports_on_windows(home, own):
 def test_a_lock_makes_another_process_wait(home, own, project):
     script = """
         import pathlib, subprocess, sys
-        from wheelset import storage
+        from wheelset.host import storage
         with storage.locked(pathlib.Path("lock"), "it"):
             if len(sys.argv) > 1:
                 sys.exit(print("second"))

@@ -10,7 +10,7 @@ from typing import Any
 
 from wheelset.archive.inflate import WINDOW
 from wheelset.archive.splice import cut_last_block
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
 
 # codec: (module, distribution)
 _CODECS = {

@@ -17,9 +17,9 @@ from typing import Any, Protocol
 from wheelset.archive import zipformat as zf
 from wheelset.archive.inflate import InflateError, crc32, inflater
 from wheelset.archive.parallel import OrderedPool
-from wheelset.content import BLOCK, Content, record_hash
-from wheelset.errors import WheelsetError
-from wheelset.manifest import path_fault
+from wheelset.host.errors import WheelsetError
+from wheelset.wheel.content import BLOCK, Content, record_hash
+from wheelset.wheel.manifest import path_fault
 
 MAX_MEMBERS = 2_000_000
 MAX_DIRECTORY_SIZE = 512 << 20

@@ -17,12 +17,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset import storage
 from wheelset.archive import codecs
 from wheelset.archive.inflate import crc32
 from wheelset.archive.reader import FileSource
-from wheelset.content import BLOCK, Content, OnDisk
-from wheelset.errors import WheelsetError
+from wheelset.host import storage
+from wheelset.host.errors import WheelsetError
+from wheelset.wheel.content import BLOCK, Content, OnDisk
 
 FORMAT = 1
 

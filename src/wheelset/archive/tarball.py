@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelset import report
 from wheelset.archive import codecs
 from wheelset.archive.inflate import crc32
 from wheelset.archive.parallel import OrderedPool, deflate_stream
 from wheelset.archive.writer import Packing
-from wheelset.content import Content
+from wheelset.host import report
+from wheelset.wheel.content import Content
 
 # No name, no date, and an unknown system: nothing that differs between machines.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"

@@ -6,15 +6,16 @@ import csv
 import io
 from pathlib import Path
 
-from wheelset import __version__, report
+from wheelset import __version__
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.reuse import MemberStore
 from wheelset.archive.writer import Item, Packing, ZipWriter
-from wheelset.content import Generated
-from wheelset.errors import WheelsetError, listing
-from wheelset.manifest import METADATA, SCHEMES, Entry, Manifest
-from wheelset.names import escape
-from wheelset.wheel import Fields, Wheel, WheelName
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError, listing
+from wheelset.wheel.content import Generated
+from wheelset.wheel.manifest import METADATA, SCHEMES, Entry, Manifest
+from wheelset.wheel.names import escape
+from wheelset.wheel.wheel import Fields, Wheel, WheelName
 
 MAX_METADATA_SIZE = 256 << 20
 # A signature covers RECORD, so it cannot survive any edit.

@@ -11,14 +11,14 @@ from functools import partial
 from itertools import groupby
 from typing import BinaryIO
 
-from wheelset import report
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
 from wheelset.archive.inflate import crc32
 from wheelset.archive.parallel import OrderedPool, batches, deflate_stream
 from wheelset.archive.reader import FileSource, Zipped
 from wheelset.archive.reuse import MemberStore, Stored
-from wheelset.content import BLOCK, Content, record_hash
+from wheelset.host import report
+from wheelset.wheel.content import BLOCK, Content, record_hash
 
 # Larger files are cut into chunks. At this size one core needs about a tenth of a second.
 WHOLE_FILE_LIMIT = 16 << 20

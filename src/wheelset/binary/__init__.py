@@ -5,8 +5,8 @@ from __future__ import annotations
 import struct
 
 from wheelset.binary.model import Binary, Malformed
-from wheelset.content import Content
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
+from wheelset.wheel.content import Content
 
 __all__ = ["Binary", "looks_binary", "may_be_binary", "read_binary"]
 

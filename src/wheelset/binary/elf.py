@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Strings, Window
-from wheelset.content import Content
+from wheelset.wheel.content import Content
 
 ET_EXEC, ET_DYN = 2, 3
 PT_NULL, PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 0, 1, 2, 3, 4, 0x6474E551

@@ -8,8 +8,8 @@ from itertools import chain
 
 from wheelset.binary import elf
 from wheelset.binary.model import Malformed
-from wheelset.content import Content, Overlaid
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
+from wheelset.wheel.content import Content, Overlaid
 
 _PATHS = (elf.DT_RPATH, elf.DT_RUNPATH)
 

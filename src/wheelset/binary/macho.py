@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable, Iterator
 
 from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Strings, Window
-from wheelset.content import Content
+from wheelset.wheel.content import Content
 
 THIN = b"\xcf\xfa\xed\xfe"
 FAT = b"\xca\xfe\xba\xbe"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wheelset.content import Content
+from wheelset.wheel.content import Content
 
 # No real table comes near this: the largest string table in PyTorch is 6 MiB.
 MAX_TABLE_SIZE = 256 << 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Window
-from wheelset.content import Content
+from wheelset.wheel.content import Content
 
 _MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
 _EXPORTS, _IMPORTS, _DELAYED, _DOTNET = 0, 1, 13, 14

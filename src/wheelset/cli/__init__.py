@@ -16,7 +16,7 @@ def main(argv: list[str] | None = None) -> int:
 
     from importlib import import_module
 
-    from wheelset.boundary import boundary
+    from wheelset.cli.boundary import boundary
 
     with boundary():
         return int(

@@ -8,17 +8,17 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from wheelset import patterns
 from wheelset.cli.wheels import wheel_paths
-from wheelset.errors import UsageError
-from wheelset.storage import write_atomically
+from wheelset.host import patterns
+from wheelset.host.errors import UsageError
+from wheelset.host.storage import write_atomically
 from wheelset.target import Target, resources
 
 
 def inspect(arguments: Namespace) -> None:
-    from wheelset.inspect.describe import describe_wheels
-    from wheelset.inspect.page import render_page
-    from wheelset.inspect.text import render_wheel
+    from wheelset.commands.inspect.describe import describe_wheels
+    from wheelset.commands.inspect.page import render_page
+    from wheelset.commands.inspect.text import render_wheel
 
     page = _page_path(arguments.html) if arguments.html is not None else None
     paths = wheel_paths(arguments.wheels)
@@ -39,9 +39,9 @@ def _page_path(word: str) -> Path:
 
 
 def diff(arguments: Namespace) -> int:
-    from wheelset.inspect.diff import compare
-    from wheelset.inspect.side import Side
-    from wheelset.inspect.text import render_comparison
+    from wheelset.commands.diff.compare import compare
+    from wheelset.commands.diff.side import Side
+    from wheelset.commands.inspect.text import render_comparison
 
     first, second = _set_paths(arguments.a), _set_paths(arguments.b)
     comparison = compare(Side(first, resources.cpu_limit()), Side(second, resources.cpu_limit()))

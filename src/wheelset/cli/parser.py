@@ -321,10 +321,10 @@ def _with_switch_values(words: list[str], flags: list[str]) -> list[str]:
 def _project_options(words: list[str]) -> str:
     from pathlib import Path
 
-    from wheelset import report
     from wheelset.config.project import load_project
     from wheelset.config.rules import declared_options, spell
-    from wheelset.errors import WheelsetError
+    from wheelset.host import report
+    from wheelset.host.errors import WheelsetError
 
     try:
         config = load_project(
@@ -349,8 +349,8 @@ def _project_options(words: list[str]) -> str:
 
 
 def _fail(message: str, word: str, known: list[str]) -> None:
-    from wheelset import report
-    from wheelset.errors import suggest
+    from wheelset.host import report
+    from wheelset.host.errors import suggest
 
     report.failure([(message, suggest(word, known) or "add --help to see what it takes")])
     raise SystemExit(2)

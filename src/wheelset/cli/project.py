@@ -7,9 +7,9 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from wheelset import report
 from wheelset.config.choices import Call
-from wheelset.errors import UsageError
+from wheelset.host import report
+from wheelset.host.errors import UsageError
 
 
 def _call(arguments: Namespace, *, one_variant: bool = False) -> Call:
@@ -46,7 +46,7 @@ def _call(arguments: Namespace, *, one_variant: bool = False) -> Call:
 
 
 def build(arguments: Namespace) -> None:
-    from wheelset.pipeline import release
+    from wheelset.commands import build as release
 
     root = Path(arguments.dir)
     folder = Path(arguments.out_dir) if arguments.out_dir else root / "dist"
@@ -54,7 +54,7 @@ def build(arguments: Namespace) -> None:
         root, _call(arguments), arguments.variant, [] if arguments.sdist else arguments.python
     )
     if arguments.sdist:
-        from wheelset.pipeline.source import build_sdists
+        from wheelset.commands.sdist import build_sdists
 
         written = build_sdists(selections, folder)
     else:
@@ -67,8 +67,8 @@ def build(arguments: Namespace) -> None:
 
 def plan(arguments: Namespace) -> None:
     from wheelset.cli.render import render_plan
-    from wheelset.pipeline import release
-    from wheelset.pipeline.explain import explain
+    from wheelset.commands import build as release
+    from wheelset.commands.plan import explain
 
     selections = release.selections_for(
         Path(arguments.dir), _call(arguments), arguments.variant, arguments.python
@@ -87,13 +87,13 @@ def plan(arguments: Namespace) -> None:
 
 
 def _python(arguments: Namespace) -> str | None:
-    from wheelset.environments import find_python
+    from wheelset.target.environments import find_python
 
     return find_python(arguments.python, os.environ) if arguments.python else None
 
 
 def develop(arguments: Namespace) -> None:
-    from wheelset.pipeline import develop
+    from wheelset.commands import develop
 
     develop.develop(
         Path(arguments.dir),
@@ -105,7 +105,7 @@ def develop(arguments: Namespace) -> None:
 
 
 def install(arguments: Namespace) -> None:
-    from wheelset.pipeline import develop
+    from wheelset.commands import develop
 
     develop.install(
         Path(arguments.dir),
@@ -116,8 +116,8 @@ def install(arguments: Namespace) -> None:
 
 
 def clean(arguments: Namespace) -> None:
-    from wheelset import workspace
-    from wheelset.pipeline.start import start
+    from wheelset.produce import build_dir as workspace
+    from wheelset.resolve.load import start
 
     selection = start(Path(arguments.dir), _call(arguments, one_variant=True))
     for folder in workspace.clean(selection.project.root, selection.settings.build_dir, selection.target.env):

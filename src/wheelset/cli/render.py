@@ -6,10 +6,10 @@ import json
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from wheelset import report
+from wheelset.host import report
 
 if TYPE_CHECKING:
-    from wheelset.check.findings import Verdict
+    from wheelset.commands.check.findings import Verdict
 
 
 def render_verdict(verdict: Verdict) -> str:

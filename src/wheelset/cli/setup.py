@@ -7,12 +7,12 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from wheelset import report
-from wheelset.errors import UsageError, WheelsetError
-from wheelset.migrate import change, scikit_build, starters
-from wheelset.migrate.detect import Origin, detect
-from wheelset.migrate.draft import Draft
-from wheelset.migrate.setuppy import run, translate
+from wheelset.commands.init import change, scikit_build, starters
+from wheelset.commands.init.detect import Origin, detect
+from wheelset.commands.init.draft import Draft
+from wheelset.commands.init.setuppy import run, translate
+from wheelset.host import report
+from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.resolve.metadata import Metadata
 
 

@@ -8,8 +8,8 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from wheelset import patterns
-from wheelset.errors import UsageError
+from wheelset.host import patterns
+from wheelset.host.errors import UsageError
 
 
 def wheel_paths(words: list[str]) -> list[Path]:
@@ -32,8 +32,8 @@ def _print(paths: list[Path]) -> None:
 
 
 def check(arguments: Namespace) -> int:
-    from wheelset.check.checker import check_wheels
     from wheelset.cli.render import render_verdict
+    from wheelset.commands.check.checker import check_wheels
     from wheelset.target import Target
 
     verdicts = check_wheels(
@@ -60,8 +60,8 @@ def check(arguments: Namespace) -> int:
 
 
 def repair(arguments: Namespace) -> None:
+    from wheelset.commands import finished
     from wheelset.config.model import Libraries
-    from wheelset.pipeline import finished
 
     libraries = Libraries(
         system=arguments.exclude, ignore=arguments.ignore, clear_execstack=arguments.clear_execstack
@@ -72,7 +72,7 @@ def repair(arguments: Namespace) -> None:
 
 
 def split(arguments: Namespace) -> None:
-    from wheelset.pipeline import finished
+    from wheelset.commands import finished
 
     parts: dict[str, list[str]] = {}
     for item in arguments.part:
@@ -87,8 +87,8 @@ def split(arguments: Namespace) -> None:
 
 
 def edit(arguments: Namespace) -> None:
-    from wheelset.identity import NewIdentity
-    from wheelset.pipeline import finished
+    from wheelset.commands import finished
+    from wheelset.commands.edit.identity import NewIdentity
 
     new = NewIdentity(
         arguments.name,

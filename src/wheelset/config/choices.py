@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from wheelset import report
 from wheelset.config.model import CMake, Option, Scalar, Shape
 from wheelset.config.rules import AUTO, parse_option, spell
 from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
-from wheelset.errors import Problems, UsageError, nearest, suggest
+from wheelset.host import report
+from wheelset.host.errors import Problems, UsageError, nearest, suggest
 
 _OTHER_VARIABLES = (
     "WHEELSET_CACHE_DIR",
@@ -140,7 +140,7 @@ def _variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterato
 def _cmake_defines(arguments: str) -> Iterator[tuple[str, str]]:
     if not arguments:
         return
-    from wheelset import process
+    from wheelset.host import process
 
     words = process.split(arguments, "CMAKE_ARGS")
     for before, word in zip(["", *words], words, strict=False):

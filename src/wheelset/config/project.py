@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from wheelset.config.model import Config, Shape
 from wheelset.config.reader import FILE, child, read_table
-from wheelset.errors import Problems, WheelsetError, nearest
-from wheelset.text import read_text
+from wheelset.host.errors import Problems, WheelsetError, nearest
+from wheelset.host.text import read_text
 
 if sys.version_info >= (3, 11):
     import tomllib

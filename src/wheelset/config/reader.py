@@ -7,7 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
 from wheelset.config.table import REQUIRED, Key, Table
-from wheelset.errors import Problems, suggest
+from wheelset.host.errors import Problems, suggest
 
 T = TypeVar("T", bound=Table)
 

@@ -17,7 +17,7 @@ from wheelset.config.settings import (
     parse_setting,
     parse_switch,
 )
-from wheelset.errors import Problems, UsageError, WheelsetError, suggest
+from wheelset.host.errors import Problems, UsageError, WheelsetError, suggest
 
 AUTO = "auto"
 PLATFORMS = ("linux", "macos", "windows")

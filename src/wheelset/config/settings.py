@@ -5,8 +5,8 @@ from typing import Any
 
 from wheelset.config import values
 from wheelset.config.table import Key, Table, key
-from wheelset.errors import UsageError, suggest
-from wheelset.text import BOOLEAN_WORDS, as_boolean
+from wheelset.host.errors import UsageError, suggest
+from wheelset.host.text import BOOLEAN_WORDS, as_boolean
 
 BUILD_TYPES = ("Release", "Debug", "RelWithDebInfo", "MinSizeRel")
 

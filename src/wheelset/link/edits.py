@@ -5,18 +5,18 @@ from __future__ import annotations
 import posixpath
 from pathlib import Path
 
-from wheelset import report
 from wheelset.archive.reader import Zipped
 from wheelset.binary import Binary, read_binary
 from wheelset.binary.room import RESERVED_RUN_PATH
-from wheelset.content import Content, OnDisk
-from wheelset.errors import WheelsetError
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError
 from wheelset.link import graph
 from wheelset.link.graph import Node, Outside, Provided
 from wheelset.link.rules import LinkRules
 from wheelset.link.systems import Change, System
 from wheelset.target.python import is_temporary
 from wheelset.target.tools import MissingTool
+from wheelset.wheel.content import Content, OnDisk
 
 
 class Editor:

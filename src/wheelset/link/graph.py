@@ -9,13 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelset import patterns
 from wheelset.archive.parallel import map_largest_first
 from wheelset.archive.reader import Zipped
 from wheelset.binary import Binary, may_be_binary, read_binary
-from wheelset.errors import Problems, WheelsetError
-from wheelset.manifest import METADATA, Entry, installed_path, scheme_of
-from wheelset.wheel import Wheel
+from wheelset.host import patterns
+from wheelset.host.errors import Problems, WheelsetError
+from wheelset.wheel.manifest import METADATA, Entry, installed_path, scheme_of
+from wheelset.wheel.wheel import Wheel
 
 if TYPE_CHECKING:
     from wheelset.link.systems import System

@@ -7,18 +7,18 @@ import posixpath
 from functools import cached_property
 from pathlib import Path
 
-from wheelset import report
 from wheelset.binary import Binary, read_binary
-from wheelset.content import OnDisk, same_bytes
-from wheelset.errors import Problems, WheelsetError
+from wheelset.host import report
+from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link import graph
 from wheelset.link.graph import Node, Outside, Provided, Tree
 from wheelset.link.providers import Providers
 from wheelset.link.rules import DRIVERS, MPI, LinkRules, named
 from wheelset.link.systems import System
-from wheelset.manifest import Entry
-from wheelset.names import escape
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import OnDisk, same_bytes
+from wheelset.wheel.manifest import Entry
+from wheelset.wheel.names import escape
+from wheelset.wheel.wheel import Wheel
 
 Home = Node | Provided | Outside
 

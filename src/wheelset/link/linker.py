@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from wheelset import report
-from wheelset.content import Content
-from wheelset.errors import Problems
+from wheelset.host import report
+from wheelset.host.errors import Problems
 from wheelset.link import graph, tags
 from wheelset.link.edits import Editor
 from wheelset.link.graph import Node, Outside, Provided, Tree, read_nodes
@@ -16,8 +15,9 @@ from wheelset.link.programs import declare_launchers, move_behind_launcher
 from wheelset.link.rules import LinkRules
 from wheelset.link.sbom import write_sbom
 from wheelset.link.systems import System, TagFinding, system_for
-from wheelset.manifest import scheme_of
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import Content
+from wheelset.wheel.manifest import scheme_of
+from wheelset.wheel.wheel import Wheel
 
 
 @dataclass

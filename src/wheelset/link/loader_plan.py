@@ -8,14 +8,14 @@ from typing import Any
 
 from wheelset import runtime
 from wheelset.binary import read_binary
-from wheelset.content import OnDisk
 from wheelset.link.graph import Node, Outside, Provided
 from wheelset.link.homes import Home, Homes
 from wheelset.link.rules import LinkRules
 from wheelset.link.systems import System
-from wheelset.manifest import installed_path
-from wheelset.names import escape, requirement_name
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import OnDisk
+from wheelset.wheel.manifest import installed_path
+from wheelset.wheel.names import escape, requirement_name
+from wheelset.wheel.wheel import Wheel
 
 LOADER = "_wheelset_loader"
 Library = dict[str, Any]

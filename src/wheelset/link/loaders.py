@@ -6,17 +6,18 @@ import posixpath
 from dataclasses import replace
 from typing import Any
 
-from wheelset import report, runtime
-from wheelset.content import Generated
-from wheelset.errors import WheelsetError
+from wheelset import runtime
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node
 from wheelset.link.homes import Homes
 from wheelset.link.inject import add_import
 from wheelset.link.loader_plan import LOADER, Planner, merge_plans
 from wheelset.link.rules import LinkRules
 from wheelset.link.systems import System
-from wheelset.manifest import Entry, installed_path, scheme_of
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import Generated
+from wheelset.wheel.manifest import Entry, installed_path, scheme_of
+from wheelset.wheel.wheel import Wheel
 
 _ORIGIN = "the library loader"
 

@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 
 from wheelset import runtime
-from wheelset.content import Generated
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node, Provided
 from wheelset.link.loader_plan import describe_node, describe_provided
-from wheelset.manifest import METADATA, Entry, scheme_of
-from wheelset.names import escape
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import Generated
+from wheelset.wheel.manifest import METADATA, Entry, scheme_of
+from wheelset.wheel.names import escape
+from wheelset.wheel.wheel import Wheel
 
 _FILE = "entry_points.txt"
 _SECTION = "[console_scripts]\n"

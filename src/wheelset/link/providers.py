@@ -7,12 +7,12 @@ import re
 from functools import cached_property
 
 from wheelset.config.model import FromWheel
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Provided
 from wheelset.link.rules import LinkRules, named
-from wheelset.names import normalize, requirement_name
 from wheelset.target.installed import Distribution
-from wheelset.wheel import Wheel
+from wheelset.wheel.names import normalize, requirement_name
+from wheelset.wheel.wheel import Wheel
 
 # NVIDIA's wheels for CUDA 13 share one folder, except for these. Those for CUDA 12 each have their own.
 _OWN_FOLDER = ("cudnn", "nccl", "cusparselt", "nvshmem")

@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import quote
 
 from wheelset import __version__
-from wheelset.content import OnDisk
 from wheelset.link.graph import Node
 from wheelset.link.systems import System
-from wheelset.manifest import METADATA
-from wheelset.names import normalize
-from wheelset.wheel import Wheel
+from wheelset.wheel.content import OnDisk
+from wheelset.wheel.manifest import METADATA
+from wheelset.wheel.names import normalize
+from wheelset.wheel.wheel import Wheel
 
 FILE = "sboms/wheelset.cdx.json"
 

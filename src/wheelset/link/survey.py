@@ -7,16 +7,16 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from wheelset import record
-from wheelset.errors import Problems
+from wheelset.host.errors import Problems
 from wheelset.link import graph, tags
 from wheelset.link.graph import Node, Outside, Provided, Tree, read_nodes
 from wheelset.link.loader_plan import libraries_of_loaders
 from wheelset.link.rules import DRIVERS, MPI, named
 from wheelset.link.systems import system_for
-from wheelset.names import requirement_name
 from wheelset.target import Platform, Target
-from wheelset.wheel import Wheel
+from wheelset.wheel import build_record as record
+from wheelset.wheel.names import requirement_name
+from wheelset.wheel.wheel import Wheel
 
 _SYSTEMS = {"elf": "linux", "macho": "macos", "pe": "windows"}
 # For requirements that are not installed here: libraries whose names do not resemble their distribution's.

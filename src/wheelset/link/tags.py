@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wheelset.errors import UsageError, WheelsetError
+from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.link import graph
 from wheelset.link.graph import Node, Outside
 from wheelset.link.rules import LinkRules
@@ -12,7 +12,7 @@ from wheelset.link.systems import System, TagFinding
 from wheelset.link.systems.base import Use
 from wheelset.target import Platform, Python
 from wheelset.target.python import abi_of_suffix
-from wheelset.wheel import Tag
+from wheelset.wheel.wheel import Tag
 
 
 def uses_of(nodes: list[Node]) -> list[Use]:

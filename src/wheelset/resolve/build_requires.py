@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from wheelset.config.model import CMake, Shape
-from wheelset.errors import Problems
-from wheelset.names import requirement_name
+from wheelset.host.errors import Problems
 from wheelset.resolve.selection import Selection
 from wheelset.target import tools
+from wheelset.wheel.names import requirement_name
 
 _PACKAGES = {"torch": "torch", "torch-stable": "torch", "pybind11": "pybind11", "numpy": "numpy"}
 # FindPython learned of the stable ABI in this release.

@@ -16,14 +16,14 @@ from pyproject_metadata import StandardMetadata
 from pyproject_metadata.constants import KNOWN_PROJECT_FIELDS
 from pyproject_metadata.errors import ExceptionGroup
 
-from wheelset import report
 from wheelset.config.model import Shape
 from wheelset.config.project import Project
 from wheelset.config.rules import FIELDS
-from wheelset.errors import Problems, WheelsetError, suggest
-from wheelset.names import is_valid_name, normalize
+from wheelset.host import report
+from wheelset.host.errors import Problems, WheelsetError, suggest
+from wheelset.host.text import read_text
 from wheelset.resolve.requirements import Need
-from wheelset.text import read_text
+from wheelset.wheel.names import is_valid_name, normalize
 
 _README_TYPES = {
     ".md": "text/markdown",

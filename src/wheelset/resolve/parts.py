@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from wheelset.config.model import Shape
-from wheelset.errors import UsageError, WheelsetError, suggest
-from wheelset.names import normalize, part_name, requirement_name
+from wheelset.host.errors import UsageError, WheelsetError, suggest
 from wheelset.resolve.requirements import Need, Needs, with_marker
 from wheelset.resolve.selection import Selection
 from wheelset.resolve.templates import Templates
-from wheelset.wheel import WheelName
+from wheelset.wheel.names import normalize, part_name, requirement_name
+from wheelset.wheel.wheel import WheelName
 
 
 class Parts:

@@ -9,14 +9,14 @@ from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from wheelset import report
 from wheelset.config.model import Shape
 from wheelset.config.rules import need_dynamic
-from wheelset.errors import WheelsetError
-from wheelset.names import normalize
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError
 from wheelset.resolve.requirements_file import Requirements, RequirementsReader
 from wheelset.resolve.selection import Selection
 from wheelset.resolve.templates import Templates, Unavailable
+from wheelset.wheel.names import normalize
 
 
 class Need(NamedTuple):

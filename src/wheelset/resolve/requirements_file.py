@@ -10,9 +10,9 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from wheelset import process, report
-from wheelset.errors import Problems, WheelsetError, suggest
-from wheelset.text import read_text
+from wheelset.host import process, report
+from wheelset.host.errors import Problems, WheelsetError, suggest
+from wheelset.host.text import read_text
 
 MAX_DEPTH = 50
 # A line with a hash for every wheel of a release is some tens of kilobytes.

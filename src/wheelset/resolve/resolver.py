@@ -8,25 +8,25 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelset import report
 from wheelset.config.model import Shape
 from wheelset.config.project import layers
 from wheelset.config.settings import epoch_from
-from wheelset.errors import UsageError, WheelsetError, suggest
-from wheelset.git import Checkout
-from wheelset.names import escape, normalize, requirement_name
-from wheelset.plan import Plan, WheelPlan
+from wheelset.host import report
+from wheelset.host.errors import UsageError, WheelsetError, suggest
+from wheelset.host.git import Checkout
 from wheelset.resolve import standard_variants
 from wheelset.resolve.markers import across_platforms
 from wheelset.resolve.metadata import Metadata, entry_points_text
 from wheelset.resolve.parts import Parts
+from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.resolve.requirements import Need, Needs, pin, pin_kinds
 from wheelset.resolve.selection import Selection
 from wheelset.resolve.templates import Templates
 from wheelset.resolve.variants import needed_toolkits, uses_torch
 from wheelset.resolve.version import decide_version, with_local
 from wheelset.target.toolkits import INSTALL_HINTS
-from wheelset.wheel import Fields
+from wheelset.wheel.names import escape, normalize, requirement_name
+from wheelset.wheel.wheel import Fields
 
 _CONTENT_KEYS = {"packages", "files", "exclude", "commands", "extensions", "cmake"}
 

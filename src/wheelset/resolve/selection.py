@@ -12,7 +12,7 @@ from wheelset.config.project import TOP, Project, layers
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, condition_value, declared_options, parse_option, spell
 from wheelset.config.settings import Settings
-from wheelset.errors import UsageError, WheelsetError
+from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.resolve.variants import choose_variant
 from wheelset.target import Target
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from wheelset.errors import WheelsetError, suggest
-from wheelset.git import Checkout
+from wheelset.host.errors import WheelsetError, suggest
+from wheelset.host.git import Checkout
 from wheelset.resolve.selection import Selection
 from wheelset.target.toolkits import INSTALL_HINTS
 

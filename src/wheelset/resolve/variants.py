@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from wheelset import report
 from wheelset.config.choices import Choices
 from wheelset.config.model import Shape
 from wheelset.config.project import Project, layers
 from wheelset.config.table import plain
-from wheelset.errors import UsageError, WheelsetError, nearest
+from wheelset.host import report
+from wheelset.host.errors import UsageError, WheelsetError, nearest
 from wheelset.target import Target
 
 ToolkitVersion = Callable[[str], str | None]

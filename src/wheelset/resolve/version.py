@@ -8,14 +8,14 @@ import time
 
 from packaging.version import InvalidVersion, Version
 
-from wheelset import report
 from wheelset.config.model import VersionSource
 from wheelset.config.rules import need_dynamic
 from wheelset.config.settings import source_date
-from wheelset.errors import UsageError, WheelsetError
-from wheelset.git import Checkout
+from wheelset.host import report
+from wheelset.host.errors import UsageError, WheelsetError
+from wheelset.host.git import Checkout
+from wheelset.host.text import read_text
 from wheelset.resolve.selection import Selection
-from wheelset.text import read_text
 
 _SETTINGS = ("version", "build-number", "nightly")
 

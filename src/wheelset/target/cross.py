@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.errors import UsageError, WheelsetError
+from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.target import Platform, Python, Target
 from wheelset.target.python import arch_name, macos_platform
 

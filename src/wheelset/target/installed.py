@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelset.names import normalize
-from wheelset.wheel import Fields
+from wheelset.wheel.names import normalize
+from wheelset.wheel.wheel import Fields
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

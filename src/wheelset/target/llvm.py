@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset import process
+from wheelset.host import process
 
 
 def find_llvm(name: str, env: Mapping[str, str], oldest: int = 0) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from wheelset import process
+from wheelset.host import process
 from wheelset.target import Target
 
 _ARCHS = {"x86_64": "amd64", "aarch64": "arm64", "i686": "x86"}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
 from wheelset.target import probe
 
 _ARCH_NAMES = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686", "armv8l": "armv7l"}
@@ -121,7 +121,7 @@ def probe_python(executable: str | None, env: Mapping[str, str]) -> tuple[Python
 def _ask(executable: str, env: Mapping[str, str]) -> dict[str, Any]:
     import json
 
-    from wheelset import process
+    from wheelset.host import process
 
     # With -c, the script's folder stays off the module path.
     with open(probe.__file__, encoding="utf-8") as script:

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset import process
-from wheelset.errors import WheelsetError
+from wheelset.host import process
+from wheelset.host.errors import WheelsetError
 from wheelset.target.python import Python, executable_name
 
 INSTALL_HINTS = {

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.errors import WheelsetError
+from wheelset.host.errors import WheelsetError
+from wheelset.host.user_cache import cache_dir
 from wheelset.target.python import Python, executable_name, is_temporary
-from wheelset.user_cache import cache_dir
 
 # The hook that we include in a project needs deferred calls and source properties across folders.
 CMAKE = ">=3.21"
@@ -68,7 +68,7 @@ def _version(path: str, variables: frozenset[tuple[str, str]]) -> str | None:
     with suppress(OSError, ValueError):
         if kept and (match := re.fullmatch(rf"({_VERSION})\n", kept.read_bytes().decode())):
             return match[1]
-    from wheelset import process
+    from wheelset.host import process
 
     match = re.search(_VERSION, process.try_capture([path, "--version"], env=env) or "")
     with suppress(OSError):

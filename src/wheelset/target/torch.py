@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset import process, report, storage
+from wheelset.host import process, report, storage
+from wheelset.host.user_cache import cache_dir
 from wheelset.target import torch_probe
 from wheelset.target.installed import Distribution
-from wheelset.user_cache import cache_dir
 
 _PROBE_FORMAT = 1
 

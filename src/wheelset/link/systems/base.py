@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.binary import Binary
-from wheelset.content import Content
 from wheelset.target import Platform, Target
+from wheelset.wheel.content import Content
 
 Chain = Sequence[tuple[Binary, str]]
 """A binary and its folder, then the one that loaded it, and so on."""

@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from wheelset import process
 from wheelset.binary import Binary, elf_edit
 from wheelset.binary.policy import Policy, policies
-from wheelset.content import Content, OnDisk
-from wheelset.errors import WheelsetError
+from wheelset.host import process
+from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
 from wheelset.target import Target, tools
+from wheelset.wheel.content import Content, OnDisk
 
 
 class Linux(System):

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wheelset import process
 from wheelset.binary import Binary, macho, read_binary
-from wheelset.content import Content, OnDisk
-from wheelset.errors import WheelsetError
+from wheelset.host import process
+from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
 from wheelset.target import Platform, Target
 from wheelset.target.llvm import find_llvm
+from wheelset.wheel.content import Content, OnDisk
 
 _PROGRAM = "@executable_path"
 # From this version on, LLVM signs what it has edited. Apple silicon kills a process that loads a stale signature.

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from wheelset import process
 from wheelset.binary import Binary
-from wheelset.content import Content
-from wheelset.errors import WheelsetError
+from wheelset.host import process
+from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
 from wheelset.target import Target
 from wheelset.target.llvm import find_llvm
+from wheelset.wheel.content import Content
 
 _IN_WINDOWS = """
     activeds advapi32 authz avicap32 avifil32 avrt bcrypt bcryptprimitives bluetoothapis cabinet cfgmgr32 combase

@@ -1,0 +1,153 @@
+"""Release builds: every part, for every variant and Python that is asked for."""
+
+from __future__ import annotations
+
+import os
+import sysconfig
+from dataclasses import replace
+from pathlib import Path
+
+from wheelset.config.choices import Call
+from wheelset.config.project import load_project
+from wheelset.host import report
+from wheelset.host.errors import UsageError, WheelsetError
+from wheelset.host.storage import Outputs
+from wheelset.link.linker import Linked
+from wheelset.pack.wheels import make_wheels
+from wheelset.pack.write import SetWriter
+from wheelset.produce.run import Build
+from wheelset.resolve import standard_variants
+from wheelset.resolve.build_requires import environment_requires
+from wheelset.resolve.load import make_request
+from wheelset.resolve.requirements import pin_kinds
+from wheelset.resolve.selection import Selection, select
+from wheelset.target import environments
+from wheelset.wheel.manifest import METADATA, Manifest
+from wheelset.wheel.wheel import WheelName
+
+
+def selections_for(root: Path, call: Call, variants: list[str], pythons: list[str]) -> list[Selection]:
+    """One for each variant and Python, without those that an earlier one's wheels serve."""
+    if "all" in variants:
+        variants = list(load_project(root).config.variants)
+    # Tools that were installed beside wheelset serve other Pythons too.
+    env = (
+        {
+            **call.env,
+            "PATH": os.pathsep.join([call.env.get("PATH", os.defpath), sysconfig.get_path("scripts")]),
+        }
+        if pythons
+        else call.env
+    )
+    requests = [
+        make_request(root, call._replace(env=env), environments.find_python(name, env) if name else None)
+        for name in pythons or [""]
+    ]
+    selections: list[Selection] = []
+    for variant in dict.fromkeys(variants) or [None]:
+        flags = {**call.flags, "release": "true", **({"variant": variant} if variant else {})}
+        # One reading of the clock, so that a set built around midnight has one version.
+        found = [
+            select(request._replace(call=request.call._replace(flags=flags), now=requests[0].now))
+            for request in requests
+        ]
+        by_abi: dict[str, Selection] = {}
+        for selection in sorted(found, key=lambda selection: selection.target.python.version):
+            by_abi.setdefault(_abi_of(selection), selection)
+        selections += by_abi.values()
+    return selections
+
+
+def _abi_of(selection: Selection) -> str:
+    tag, python = selection.shape.python_tag or "", selection.target.python
+    return "shared" if tag.endswith("-none") or python.stable_abi(tag) else python.abi
+
+
+def needs_packages(selection: Selection) -> bool:
+    """Whether even the metadata depends on what is installed."""
+    return bool(pin_kinds(selection.shape)) or "{torch." in repr(selection.shape)
+
+
+def in_own_environment(selection: Selection) -> Selection:
+    request = selection.request
+    python = environments.build_environment(
+        selection.target.python, environment_requires(selection), selection.target.env
+    )
+    return select(make_request(request.project.root, request.call, python)._replace(now=request.now))
+
+
+def build_set(selections: list[Selection], folder: Path) -> list[Path]:
+    builds = [Build(selection) for selection in selections]
+    check_distinct(builds)
+    used: set[Path] = set()
+    with Outputs(folder) as outputs:
+        writer = SetWriter(outputs)
+        for build in builds:
+            if len(builds) > 1:
+                report.step(
+                    f"building {build.plan.main.name} {build.plan.version} for Python {build.plan.target.python.dotted}"
+                )
+            with build.holding(fresh=build.plan.settings.fresh and build.workspace.root not in used):
+                used.add(build.workspace.root)
+                _run(build, writer)
+        _write_variant_indexes(builds, outputs)
+    return outputs.paths
+
+
+def _run(build: Build, writer: SetWriter) -> None:
+    if build.plan.settings.configure_only:
+        build.configure()
+        if build.configuration is None:
+            raise UsageError("configure-only is set, and this build does not use CMake", "leave it out")
+        report.step(f"configured {build.workspace.cmake}; `ccmake` can edit it")
+        return
+    results, only = make_wheels(build.assemble()), build.plan.only
+    for result in results:
+        if only is None or only.name == result.wheel.id.name:
+            writer.write(build, result)
+            if result.wheel.id.label == "null":
+                writer.write(build, _plain_twin(result))
+    if build.plan.settings.verify:
+        writer.verify(build, results)
+
+
+def _plain_twin(result: Linked) -> Linked:
+    """The null variant as an ordinary wheel, for installers that know nothing of variants."""
+    manifest = Manifest(entry for entry in result.wheel.manifest if entry.path != f"{METADATA}/variant.json")
+    return Linked(replace(result.wheel, id=replace(result.wheel.id, label=None), manifest=manifest))
+
+
+def check_distinct(builds: list[Build]) -> None:
+    owners: dict[tuple[str, str, str], str | None] = {}
+    for plan in (build.plan for build in builds):
+        for wheel in plan.wheels:
+            stem = WheelName(wheel.name, plan.version).stem
+            for label in ("null", "") if plan.label == "null" else (plan.label or "",):
+                first = owners.setdefault((stem, plan.target.platform.tag, label), plan.variant)
+                if first != plan.variant:
+                    raise WheelsetError(
+                        f'the variants "{first}" and "{plan.variant}" would both write {stem}',
+                        "give each its own name, local or properties",
+                    )
+
+
+def _write_variant_indexes(builds: list[Build], outputs: Outputs) -> None:
+    variants: dict[str, list[str]] = {}
+    for plan in (build.plan for build in builds):
+        for wheel in plan.wheels if plan.label and plan.variant else ():
+            stem = WheelName(wheel.name, plan.version).stem
+            if any(name.startswith(f"{stem}-") for name in outputs.names):
+                variants.setdefault(f"{stem}-variants.json", []).append(str(plan.variant))
+    for name, chosen in variants.items():
+        config = builds[0].plan.project.config
+        # Variants that an earlier run left in the folder stay listed.
+        present = {
+            path.stem.rpartition("-")[2]
+            for path in outputs.folder.glob(name.replace("variants.json", "*.whl"))
+        }
+        earlier = [
+            variant for variant in config.variants if standard_variants.label_of(config, variant) in present
+        ]
+        outputs.add(name).write_bytes(
+            standard_variants.variant_document(config, dict.fromkeys(chosen + earlier)).encode()
+        )

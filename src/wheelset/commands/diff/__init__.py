@@ -1,0 +1,1 @@
+"""`wheelset diff`: how two wheels or sets differ."""

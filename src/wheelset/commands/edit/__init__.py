@@ -1,0 +1,1 @@
+"""`wheelset edit`: a new name, version, tag or requirement for finished wheels."""

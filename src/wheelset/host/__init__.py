@@ -1,0 +1,1 @@
+"""This machine: processes, files, git, messages and errors."""

@@ -1,0 +1,1 @@
+"""From produced files to archives: assembling, splitting, tagging and writing."""

@@ -1,1 +1,0 @@
-"""The only code that knows the order of stages: load, resolve, produce, assemble, split, link, write."""

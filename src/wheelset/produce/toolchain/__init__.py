@@ -1,0 +1,1 @@
+"""Compilers, their launchers, and the environment in which they run."""

@@ -1,0 +1,55 @@
+"""From a folder and a call to a selection. The `get_requires` hooks go no further, so this imports little."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from wheelset.config.choices import Call
+from wheelset.config.project import load_project
+from wheelset.config.settings import Settings
+from wheelset.host import report
+from wheelset.resolve.selection import Request, Selection, select
+from wheelset.target import Target
+
+_LISTS = {"extra-requires": "|", "debug-files": ";", "prebuilt-part": ";"}
+
+
+def hook_call(config_settings: Mapping[str, str | list[str]] | None) -> Call:
+    """A setting that is repeated has its last value, unless it is a list."""
+    settings = {}
+    for name, value in (config_settings or {}).items():
+        values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        settings[name] = _LISTS[name].join(values) if name in _LISTS else "".join(values[-1:])
+    return Call({}, settings, dict(os.environ))
+
+
+def make_request(root: Path, call: Call, python: str | None = None) -> Request:
+    """`python` is the interpreter to build for; None is the one that is running."""
+    targets: dict[object, Target] = {}
+
+    def target_for(settings: Settings, env: Mapping[str, str]) -> Target:
+        report.set_level(quiet=settings.quiet, verbose=settings.verbose)
+        key = (settings.target, settings.target_python, frozenset(env.items()))
+        if key not in targets:
+            targets[key] = Target.probe(python, env)
+            if settings.target:
+                from wheelset.target.cross import cross_target
+
+                targets[key] = cross_target(targets[key], settings.target, settings.target_python)
+        return targets[key]
+
+    return Request(load_project(root), call, target_for, time.time())
+
+
+def start(root: Path, call: Call, python: str | None = None) -> Selection:
+    return select(make_request(root, call, python))
+
+
+def requires_for_wheel(call: Call) -> list[str]:
+    from wheelset.resolve.build_requires import package_requires, tool_requires
+
+    selection = start(Path(), call)
+    return package_requires(selection) + tool_requires(selection)

@@ -1,0 +1,1 @@
+"""A wheel as a table of paths and where their bytes come from."""

@@ -1,0 +1,144 @@
+"""Where an entry's bytes come from."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wheelset.host.errors import WheelsetError
+
+BLOCK = 1 << 20
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+def record_hash(digest: bytes) -> str:
+    """A SHA-256 digest as RECORD spells it."""
+    return "sha256=" + base64.urlsafe_b64encode(digest)[:43].decode()
+
+
+class Content(ABC):
+    __slots__ = ("size",)
+
+    size: int
+
+    @abstractmethod
+    def blocks(self) -> Iterator[bytes]:
+        """Every byte, in blocks of exactly BLOCK bytes but for the last."""
+
+    @abstractmethod
+    def read_at(self, offset: int, count: int) -> bytes:
+        """Fewer than `count` bytes only at the end."""
+
+    def read(self) -> bytes:
+        return b"".join(self.blocks())
+
+    def sha256(self) -> bytes:
+        hasher = hashlib.sha256()
+        for block in self.blocks():
+            hasher.update(block)
+        return hasher.digest()
+
+    def digest(self) -> str:
+        return record_hash(self.sha256())
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.writelines(self.blocks())
+
+    def release(self) -> None:  # noqa: B027
+        """Drop whatever was kept to make `read_at` fast."""
+
+
+class Generated(Content):
+    __slots__ = ("data",)
+
+    def __init__(self, data: bytes | str) -> None:
+        self.data = data.encode() if isinstance(data, str) else data
+        self.size = len(self.data)
+
+    def blocks(self) -> Iterator[bytes]:
+        return (self.data[start : start + BLOCK] for start in range(0, self.size, BLOCK))
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        return self.data[offset : offset + count]
+
+
+class OnDisk(Content):
+    """A file as it was when it was listed. Reading it after it has changed is an error."""
+
+    __slots__ = ("path", "stat")
+
+    def __init__(self, path: str | Path, stat: os.stat_result | None = None) -> None:
+        self.path = os.fspath(path)
+        self.stat = stat or os.stat(path)
+        self.size = self.stat.st_size
+
+    def read(self) -> bytes:
+        # Most files are small, and this takes half the time of a buffered file object.
+        if self.size > 64 * BLOCK:
+            return super().read()
+        handle = os.open(self.path, _READ)
+        try:
+            data = os.read(handle, self.size + 1)
+            self._check(handle, len(data))
+        finally:
+            os.close(handle)
+        return data
+
+    def blocks(self) -> Iterator[bytes]:
+        with open(self.path, "rb") as file:
+            total = 0
+            while total <= self.size and (block := file.read(BLOCK)):
+                total += len(block)
+                yield block
+            self._check(file.fileno(), total)
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        with open(self.path, "rb") as file:
+            file.seek(offset)
+            return file.read(count)
+
+    def _check(self, handle: int, total: int) -> None:
+        if total != self.size or os.fstat(handle).st_mtime_ns != self.stat.st_mtime_ns:
+            raise WheelsetError(
+                f"{self.path} changed while it was being packed", "build again once nothing writes to it"
+            )
+
+
+class Overlaid(Content):
+    """Other content with a few bytes replaced, so that a huge library is edited without being copied."""
+
+    __slots__ = ("base", "patches")
+
+    def __init__(self, base: Content, patches: Sequence[tuple[int, bytes]]) -> None:
+        self.base, self.patches, self.size = base, patches, base.size
+
+    def blocks(self) -> Iterator[bytes]:
+        for index, block in enumerate(self.base.blocks()):
+            yield self._apply(index * BLOCK, block)
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        return self._apply(offset, self.base.read_at(offset, count))
+
+    def release(self) -> None:
+        self.base.release()
+
+    def _apply(self, offset: int, block: bytes) -> bytes:
+        for position, patch in self.patches:
+            start, end = max(position, offset), min(position + len(patch), offset + len(block))
+            if start < end:
+                block = (
+                    block[: start - offset] + patch[start - position : end - position] + block[end - offset :]
+                )
+        return block
+
+
+def same_bytes(first: Content, second: Content) -> bool:
+    return first.size == second.size and all(
+        a == b for a, b in zip(first.blocks(), second.blocks(), strict=True)
+    )

@@ -1,0 +1,162 @@
+"""A wheel as a table of paths and where their bytes come from."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from wheelset.host import report
+from wheelset.host.errors import Problems, WheelsetError
+from wheelset.wheel.content import Content, same_bytes
+
+# A path that starts with one of these is installed outside site-packages. The writer turns them into
+# the .data and .dist-info folders, so an entry's path does not depend on the wheel's name or version.
+SCHEMES = ("{scripts}", "{headers}", "{data}", "{purelib}", "{platlib}")
+METADATA = "{metadata}"
+
+# pip takes the last three for line ends when it reads RECORD.
+_CONTROL = r"[\x00-\x1f\x7f\\\x85\u2028\u2029]"
+_UNSAFE = re.compile(r"(?:^|/)\.{0,2}(?:/|\Z)|" + _CONTROL + r"|^[A-Za-z]:|[\ud800-\udfff]")
+_NOT_ON_WINDOWS = re.compile(
+    r'[<>:"|?*]|[. ](?:/|\Z)|(?:^|/)(?:con|prn|aux|nul|com[1-9]|lpt[1-9]) *(?:[./]|\Z)', re.I
+)
+
+
+@dataclass(slots=True)
+class Entry:
+    path: str
+    content: Content
+    origin: str
+    """The rule or step that supplied it, in words for messages."""
+    executable: bool = False
+    native: bool = False
+    """Made by the native build, and so part of what a precompiled wheel can donate."""
+    real_path: str | None = None
+    """The file behind it, if it is a symbolic link."""
+    copy_of: str | None = None
+    """The project's file of which the native build installed a plain copy."""
+    part: str | None = None
+    """The part that owns it whatever the `files` patterns say."""
+    moved_from: str | None = None
+    """Its path before a part's `package` moved it."""
+
+
+def path_fault(path: str) -> str | None:
+    """Why an archive must not hold this path."""
+    if not _UNSAFE.search(path):
+        return None
+    if re.search(r"[\ud800-\udfff]", path):
+        return "is not valid UTF-8"
+    if re.search(_CONTROL, path):
+        return "holds a backslash or a control character"
+    return "is not a plain path inside the archive"
+
+
+def installed_path(path: str) -> str:
+    """Where a path lands relative to site-packages. Other schemes keep their prefix."""
+    return path[10:] if path.startswith(("{purelib}/", "{platlib}/")) else path
+
+
+def scheme_of(path: str) -> str:
+    """The scheme that a path or folder is installed to; empty for site-packages."""
+    first = installed_path(path).partition("/")[0]
+    return first if first in SCHEMES or first == METADATA else ""
+
+
+class Manifest:
+    """The one place that refuses collisions, case clashes and paths that escape."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries: dict[str, Entry] = {}
+        self.extend(entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries.values())
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._entries
+
+    def __getitem__(self, path: str) -> Entry:
+        return self._entries[path]
+
+    def extend(self, entries: Iterable[Entry]) -> None:
+        problems = Problems()
+        for entry in entries:
+            try:
+                self.add(entry)
+            except WheelsetError as error:
+                problems.add(*error.problems[0])
+        problems.raise_any()
+
+    def add(self, entry: Entry) -> None:
+        if fault := path_fault(entry.path):
+            raise WheelsetError(f"{entry.path!r} (from {entry.origin}) {fault}", "rename it, or exclude it")
+        first = self._entries.setdefault(entry.path, entry)
+        if first is entry:
+            return
+        if not same_bytes(first.content, entry.content):
+            raise WheelsetError(
+                f"{entry.path} has two different sources: {first.origin} and {entry.origin}",
+                "remove one of them; a leftover from an in-place build is the usual cause",
+            )
+        first.executable |= entry.executable
+
+    def replace(self, entry: Entry) -> None:
+        self._entries.pop(entry.path, None)
+        self.add(entry)
+
+    def remove(self, path: str) -> Entry:
+        return self._entries.pop(path)
+
+    def check_portable(self, platform: str) -> None:
+        """Refuse paths that cannot all be installed on `platform`."""
+        problems = Problems()
+        folders = self._folders()
+        for path in sorted(folders.keys() & self._entries.keys()):
+            problems.add(
+                f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})"
+            )
+        reserved = {
+            path: entry
+            for path, entry in folders.items()
+            if "/" not in path and path.endswith((".dist-info", ".data"))
+        }
+        reserved |= {path: self[path] for path in (f"{METADATA}/RECORD", f"{METADATA}/WHEEL") if path in self}
+        for path, entry in reserved.items():
+            problems.add(
+                f"{path} (from {entry.origin}) has a name that installers reserve",
+                "exclude it; {scripts}, {headers} and {data} lead to the other install folders",
+            )
+        for first, second in _case_clashes([*folders, *self._entries]):
+            message = f"{first} and {second} differ only in letter case or accents"
+            if platform == "linux":
+                report.warn(message, "they would overwrite each other on Windows and macOS")
+            else:
+                problems.add(message, "rename or exclude one: they are one path on Windows and macOS")
+        if platform == "windows":
+            for path in filter(_NOT_ON_WINDOWS.search, self._entries):
+                problems.add(
+                    f"{path} (from {self[path].origin}) cannot be a file name on Windows",
+                    "rename or exclude it",
+                )
+        problems.raise_any()
+
+    def _folders(self) -> dict[str, Entry]:
+        folders: dict[str, Entry] = {}
+        for path, entry in self._entries.items():
+            while (path := path.rpartition("/")[0]) and path not in folders:
+                folders[path] = entry
+        return folders
+
+
+def _case_clashes(paths: list[str]) -> Iterator[tuple[str, str]]:
+    seen: dict[str, str] = {}
+    for path in paths:
+        folded = path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
+        if (first := seen.setdefault(folded, path)) != path:
+            yield first, path
