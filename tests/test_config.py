@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Call
 from wheelset.host.errors import WheelsetError
 from wheelset.resolve.load import start
 

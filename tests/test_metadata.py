@@ -7,7 +7,7 @@ from packaging.metadata import Metadata
 from packaging.requirements import Requirement
 from support import Project, member, metadata, names, run
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Call
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.run import Build
 from wheelset.resolve.load import start

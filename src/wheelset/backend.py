@@ -26,9 +26,9 @@ def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list
 
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
     with boundary():
-        from wheelset.resolve.load import hook_call, requires_for_wheel
+        from wheelset.resolve.load import hook_invocation, requires_for_wheel
 
-        return requires_for_wheel(hook_call(config_settings))
+        return requires_for_wheel(hook_invocation(config_settings))
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: ConfigSettings = None) -> str:
@@ -36,7 +36,7 @@ def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: C
         from wheelset.commands import hooks
         from wheelset.resolve import load as start
 
-        return hooks.prepare_metadata(start.hook_call(config_settings), metadata_directory)
+        return hooks.prepare_metadata(start.hook_invocation(config_settings), metadata_directory)
 
 
 def build_wheel(
@@ -46,7 +46,7 @@ def build_wheel(
         from wheelset.commands import hooks
         from wheelset.resolve import load as start
 
-        return hooks.build_wheel(start.hook_call(config_settings), wheel_directory, metadata_directory)
+        return hooks.build_wheel(start.hook_invocation(config_settings), wheel_directory, metadata_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) -> str:
@@ -54,7 +54,7 @@ def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) ->
         from wheelset.commands import sdist as source
         from wheelset.resolve import load as start
 
-        return source.build_sdist(start.hook_call(config_settings), sdist_directory)
+        return source.build_sdist(start.hook_invocation(config_settings), sdist_directory)
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
@@ -68,4 +68,6 @@ def build_editable(
         from wheelset.commands import develop
         from wheelset.resolve import load as start
 
-        return develop.build_editable(start.hook_call(config_settings), wheel_directory, metadata_directory)
+        return develop.build_editable(
+            start.hook_invocation(config_settings), wheel_directory, metadata_directory
+        )

@@ -7,12 +7,12 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Invocation
 from wheelset.host import report
 from wheelset.host.errors import UsageError
 
 
-def _call(arguments: Namespace, *, one_variant: bool = False) -> Call:
+def _call(arguments: Namespace, *, one_variant: bool = False) -> Invocation:
     flags = {
         name[8:]: value
         for name, value in vars(arguments).items()
@@ -42,7 +42,7 @@ def _call(arguments: Namespace, *, one_variant: bool = False) -> Call:
                 "flavours cannot be installed over each other",
             )
         flags["variant"] = arguments.variant[0]
-    return Call(flags, settings, dict(os.environ))
+    return Invocation(flags, settings, dict(os.environ))
 
 
 def build(arguments: Namespace) -> None:
@@ -50,16 +50,16 @@ def build(arguments: Namespace) -> None:
 
     root = Path(arguments.dir)
     folder = Path(arguments.out_dir) if arguments.out_dir else root / "dist"
-    selections = release.selections_for(
+    specs = release.specs_for(
         root, _call(arguments), arguments.variant, [] if arguments.sdist else arguments.python
     )
     if arguments.sdist:
         from wheelset.commands.sdist import build_sdists
 
-        written = build_sdists(selections, folder)
+        written = build_sdists(specs, folder)
     else:
         written = release.build_set(
-            list(map(release.in_own_environment, selections)) if arguments.python else selections, folder
+            list(map(release.in_own_environment, specs)) if arguments.python else specs, folder
         )
     for path in written:
         print(path)
@@ -70,13 +70,11 @@ def plan(arguments: Namespace) -> None:
     from wheelset.commands import build as release
     from wheelset.commands.plan import explain
 
-    selections = release.selections_for(
-        Path(arguments.dir), _call(arguments), arguments.variant, arguments.python
-    )
+    specs = release.specs_for(Path(arguments.dir), _call(arguments), arguments.variant, arguments.python)
     described = explain(
         [
             release.in_own_environment(item) if arguments.python and release.needs_packages(item) else item
-            for item in selections
+            for item in specs
         ]
     )
     print(
@@ -116,9 +114,9 @@ def install(arguments: Namespace) -> None:
 
 
 def clean(arguments: Namespace) -> None:
-    from wheelset.produce import build_dir as workspace
+    from wheelset.produce import build_dir as build_dir
     from wheelset.resolve.load import start
 
-    selection = start(Path(arguments.dir), _call(arguments, one_variant=True))
-    for folder in workspace.clean(selection.project.root, selection.settings.build_dir, selection.target.env):
+    spec = start(Path(arguments.dir), _call(arguments, one_variant=True))
+    for folder in build_dir.clean(spec.project.root, spec.settings.build_dir, spec.target.env):
         report.step(f"removed {folder}")

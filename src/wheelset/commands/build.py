@@ -7,7 +7,7 @@ import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
 from wheelset.host import report
 from wheelset.host.errors import UsageError, WheelsetError
@@ -15,100 +15,104 @@ from wheelset.host.storage import Outputs
 from wheelset.link.linker import Linked
 from wheelset.pack.wheels import make_wheels
 from wheelset.pack.write import SetWriter
-from wheelset.produce.run import Build
+from wheelset.produce.run import Run
 from wheelset.resolve import standard_variants
 from wheelset.resolve.build_requires import environment_requires
 from wheelset.resolve.load import make_request
 from wheelset.resolve.requirements import pin_kinds
-from wheelset.resolve.selection import Selection, select
+from wheelset.resolve.spec import BuildSpec, resolve_spec
 from wheelset.target import environments
 from wheelset.wheel.manifest import METADATA, Manifest
 from wheelset.wheel.wheel import WheelName
 
 
-def selections_for(root: Path, call: Call, variants: list[str], pythons: list[str]) -> list[Selection]:
+def specs_for(root: Path, invocation: Invocation, variants: list[str], pythons: list[str]) -> list[BuildSpec]:
     """One for each variant and Python, without those that an earlier one's wheels serve."""
     if "all" in variants:
         variants = list(load_project(root).config.variants)
     # Tools that were installed beside wheelset serve other Pythons too.
     env = (
         {
-            **call.env,
-            "PATH": os.pathsep.join([call.env.get("PATH", os.defpath), sysconfig.get_path("scripts")]),
+            **invocation.env,
+            "PATH": os.pathsep.join([invocation.env.get("PATH", os.defpath), sysconfig.get_path("scripts")]),
         }
         if pythons
-        else call.env
+        else invocation.env
     )
     requests = [
-        make_request(root, call._replace(env=env), environments.find_python(name, env) if name else None)
+        make_request(
+            root, invocation._replace(env=env), environments.find_python(name, env) if name else None
+        )
         for name in pythons or [""]
     ]
-    selections: list[Selection] = []
+    specs: list[BuildSpec] = []
     for variant in dict.fromkeys(variants) or [None]:
-        flags = {**call.flags, "release": "true", **({"variant": variant} if variant else {})}
+        flags = {**invocation.flags, "release": "true", **({"variant": variant} if variant else {})}
         # One reading of the clock, so that a set built around midnight has one version.
         found = [
-            select(request._replace(call=request.call._replace(flags=flags), now=requests[0].now))
+            resolve_spec(
+                request._replace(invocation=request.invocation._replace(flags=flags), now=requests[0].now)
+            )
             for request in requests
         ]
-        by_abi: dict[str, Selection] = {}
-        for selection in sorted(found, key=lambda selection: selection.target.python.version):
-            by_abi.setdefault(_abi_of(selection), selection)
-        selections += by_abi.values()
-    return selections
+        by_abi: dict[str, BuildSpec] = {}
+        for spec in sorted(found, key=lambda spec: spec.target.python.version):
+            by_abi.setdefault(_abi_of(spec), spec)
+        specs += by_abi.values()
+    return specs
 
 
-def _abi_of(selection: Selection) -> str:
-    tag, python = selection.shape.python_tag or "", selection.target.python
+def _abi_of(spec: BuildSpec) -> str:
+    tag, python = spec.config.python_tag or "", spec.target.python
     return "shared" if tag.endswith("-none") or python.stable_abi(tag) else python.abi
 
 
-def needs_packages(selection: Selection) -> bool:
+def needs_packages(spec: BuildSpec) -> bool:
     """Whether even the metadata depends on what is installed."""
-    return bool(pin_kinds(selection.shape)) or "{torch." in repr(selection.shape)
+    return bool(pin_kinds(spec.config)) or "{torch." in repr(spec.config)
 
 
-def in_own_environment(selection: Selection) -> Selection:
-    request = selection.request
-    python = environments.build_environment(
-        selection.target.python, environment_requires(selection), selection.target.env
+def in_own_environment(spec: BuildSpec) -> BuildSpec:
+    request = spec.request
+    python = environments.build_environment(spec.target.python, environment_requires(spec), spec.target.env)
+    return resolve_spec(
+        make_request(request.project.root, request.invocation, python)._replace(now=request.now)
     )
-    return select(make_request(request.project.root, request.call, python)._replace(now=request.now))
 
 
-def build_set(selections: list[Selection], folder: Path) -> list[Path]:
-    builds = [Build(selection) for selection in selections]
+def build_set(specs: list[BuildSpec], folder: Path) -> list[Path]:
+    builds = [Run(spec) for spec in specs]
     check_distinct(builds)
     used: set[Path] = set()
     with Outputs(folder) as outputs:
         writer = SetWriter(outputs)
-        for build in builds:
+        for run in builds:
             if len(builds) > 1:
                 report.step(
-                    f"building {build.plan.main.name} {build.plan.version} for Python {build.plan.target.python.dotted}"
+                    f"building {run.plan.main.name} {run.plan.version} for Python {run.plan.target.python.dotted}"
                 )
-            with build.holding(fresh=build.plan.settings.fresh and build.workspace.root not in used):
-                used.add(build.workspace.root)
-                _run(build, writer)
+            with run.holding(fresh=run.plan.settings.fresh and run.build_dir.root not in used):
+                used.add(run.build_dir.root)
+                _run(run, writer)
         _write_variant_indexes(builds, outputs)
     return outputs.paths
 
 
-def _run(build: Build, writer: SetWriter) -> None:
-    if build.plan.settings.configure_only:
-        build.configure()
-        if build.configuration is None:
+def _run(run: Run, writer: SetWriter) -> None:
+    if run.plan.settings.configure_only:
+        run.configure()
+        if run.configuration is None:
             raise UsageError("configure-only is set, and this build does not use CMake", "leave it out")
-        report.step(f"configured {build.workspace.cmake}; `ccmake` can edit it")
+        report.step(f"configured {run.build_dir.cmake}; `ccmake` can edit it")
         return
-    results, only = make_wheels(build.assemble()), build.plan.only
+    results, only = make_wheels(run.assemble()), run.plan.only
     for result in results:
         if only is None or only.name == result.wheel.id.name:
-            writer.write(build, result)
+            writer.write(run, result)
             if result.wheel.id.label == "null":
-                writer.write(build, _plain_twin(result))
-    if build.plan.settings.verify:
-        writer.verify(build, results)
+                writer.write(run, _plain_twin(result))
+    if run.plan.settings.verify:
+        writer.verify(run, results)
 
 
 def _plain_twin(result: Linked) -> Linked:
@@ -117,9 +121,9 @@ def _plain_twin(result: Linked) -> Linked:
     return Linked(replace(result.wheel, id=replace(result.wheel.id, label=None), manifest=manifest))
 
 
-def check_distinct(builds: list[Build]) -> None:
+def check_distinct(builds: list[Run]) -> None:
     owners: dict[tuple[str, str, str], str | None] = {}
-    for plan in (build.plan for build in builds):
+    for plan in (run.plan for run in builds):
         for wheel in plan.wheels:
             stem = WheelName(wheel.name, plan.version).stem
             for label in ("null", "") if plan.label == "null" else (plan.label or "",):
@@ -131,9 +135,9 @@ def check_distinct(builds: list[Build]) -> None:
                     )
 
 
-def _write_variant_indexes(builds: list[Build], outputs: Outputs) -> None:
+def _write_variant_indexes(builds: list[Run], outputs: Outputs) -> None:
     variants: dict[str, list[str]] = {}
-    for plan in (build.plan for build in builds):
+    for plan in (run.plan for run in builds):
         for wheel in plan.wheels if plan.label and plan.variant else ():
             stem = WheelName(wheel.name, plan.version).stem
             if any(name.startswith(f"{stem}-") for name in outputs.names):

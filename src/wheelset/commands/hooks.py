@@ -4,43 +4,43 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Invocation
 from wheelset.host.errors import WheelsetError
 from wheelset.host.storage import Outputs
 from wheelset.pack.wheels import make_wheels
 from wheelset.pack.write import SetWriter
-from wheelset.produce.run import Build
+from wheelset.produce.run import Run
 from wheelset.resolve.load import make_request, start
 from wheelset.resolve.plan import Plan
-from wheelset.resolve.selection import select
+from wheelset.resolve.spec import resolve_spec
 from wheelset.wheel.wheel import Fields, WheelName
 
 
-def prepare_metadata(call: Call, folder: str) -> str:
-    build = Build(start(Path(), call))
-    if build.metadata_waits:
-        with build.holding():
-            build.configure()
-    wheel = build.plan.only or build.plan.main
-    name = f"{WheelName(wheel.name, build.plan.version).stem}.dist-info"
+def prepare_metadata(invocation: Invocation, folder: str) -> str:
+    run = Run(start(Path(), invocation))
+    if run.metadata_waits:
+        with run.holding():
+            run.configure()
+    wheel = run.plan.only or run.plan.main
+    name = f"{WheelName(wheel.name, run.plan.version).stem}.dist-info"
     for path, text in wheel.dist_info.items():
         Path(folder, name, path).parent.mkdir(parents=True, exist_ok=True)
         Path(folder, name, path).write_bytes(text.encode())
     return name
 
 
-def bound_build(call: Call, promised: str | None) -> Build:
+def bound_build(invocation: Invocation, promised: str | None) -> Run:
     """A build whose version is the one that the metadata hook gave, whatever the clock says now."""
     version = Fields(_promised(promised, "METADATA")).get("Version") or None
-    build = Build(select(make_request(Path(), call)._replace(version=version)))
-    if build.plan.settings.configure_only:
-        with build.holding():
-            build.configure()
+    run = Run(resolve_spec(make_request(Path(), invocation)._replace(version=version)))
+    if run.plan.settings.configure_only:
+        with run.holding():
+            run.configure()
         raise WheelsetError(
-            f"stopped after configuring {build.workspace.cmake}, as configure-only asks",
+            f"stopped after configuring {run.build_dir.cmake}, as configure-only asks",
             "`wheelset build --configure-only` does the same without failing",
         )
-    return build
+    return run
 
 
 def check_promise(plan: Plan, promised: str | None) -> None:
@@ -62,16 +62,16 @@ def _promised(folder: str | None, name: str) -> str:
     return Path(folder, name).read_bytes().decode() if folder and Path(folder, name).is_file() else ""
 
 
-def build_wheel(call: Call, folder: str, promised: str | None) -> str:
-    build = bound_build(call, promised)
-    with build.holding(), Outputs(Path(folder)) as outputs:
-        assembly = build.assemble()
-        check_promise(build.plan, promised)
+def build_wheel(invocation: Invocation, folder: str, promised: str | None) -> str:
+    run = bound_build(invocation, promised)
+    with run.holding(), Outputs(Path(folder)) as outputs:
+        assembly = run.assemble()
+        check_promise(run.plan, promised)
         results, writer = make_wheels(assembly), SetWriter(outputs)
         wanted = next(
-            result for result in results if result.wheel.id.name == (build.plan.only or build.plan.main).name
+            result for result in results if result.wheel.id.name == (run.plan.only or run.plan.main).name
         )
-        writer.write(build, wanted)
-        if build.plan.release and build.plan.settings.verify:
-            writer.verify(build, results)
+        writer.write(run, wanted)
+        if run.plan.release and run.plan.settings.verify:
+            writer.verify(run, results)
     return wanted.wheel.id.filename

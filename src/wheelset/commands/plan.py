@@ -12,19 +12,19 @@ from wheelset.pack.split import owner_of
 from wheelset.produce.build_info import build_info
 from wheelset.produce.files import collect_files
 from wheelset.produce.packages import collect_packages
-from wheelset.produce.run import Build
-from wheelset.resolve.selection import Selection
+from wheelset.produce.run import Run
+from wheelset.resolve.spec import BuildSpec
 
 FORMAT = 1
 
 
-def explain(selections: list[Selection]) -> dict[str, Any]:
-    builds = [Build(selection) for selection in selections]
+def explain(specs: list[BuildSpec]) -> dict[str, Any]:
+    builds = [Run(spec) for spec in specs]
     described = list(map(_describe, builds))
     check_distinct(builds)
     wheels: dict[object, dict[str, Any]] = {}
-    for build in builds:
-        plan, python = build.plan, build.plan.target.python
+    for run in builds:
+        plan, python = run.plan, run.plan.target.python
         for wheel in [plan.only] if plan.only else plan.wheels:
             settings = {
                 "release": "true",
@@ -46,30 +46,32 @@ def explain(selections: list[Selection]) -> dict[str, Any]:
     return {"format": FORMAT, "wheels": list(wheels.values()), "builds": described}
 
 
-def _describe(build: Build) -> dict[str, Any]:
-    runs_commands = any(command.stage == "before" for command in build.plan.shape.commands)
-    if build.plan.waiting and build.plan.cmake and not runs_commands:
-        with build.holding(fresh=False):
-            build.configure()
-    plan, context = build.plan, build.context
+def _describe(run: Run) -> dict[str, Any]:
+    runs_commands = any(command.stage == "before" for command in run.plan.config.commands)
+    if run.plan.undecided_options and run.plan.cmake and not runs_commands:
+        with run.holding(fresh=False):
+            run.configure()
+    plan, build = run.plan, run.build
     entries = [
-        *collect_packages(context, set()).entries,
-        *collect_files(context, lambda _: False).entries,
+        *collect_packages(build, set()).entries,
+        *collect_files(build, lambda _: False).entries,
         *build_info(plan, plan.toolkits),
     ]
-    shape = {name: value for name, value in plan.shape.given().items() if name not in ("options", "settings")}
+    config = {
+        name: value for name, value in plan.config.given().items() if name not in ("options", "settings")
+    }
     return {
         "variant": {"value": plan.variant, "from": plan.origins["variant"]},
         "name": {"value": plan.main.name, "from": plan.origins.get("name", "project.name")},
         "version": {"value": plan.version, "from": plan.origins["version"]},
         "python": plan.target.python.executable,
-        "build-dir": str(build.workspace.root),
-        "applied": build.selection.layered.applied,
-        "undecided": list(plan.waiting),
+        "build-dir": str(run.build_dir.root),
+        "applied": run.spec.merged.applied,
+        "undecided": list(plan.undecided_options),
         "settings": {
             name: {
                 "value": getattr(plan.settings, key.attribute),
-                "from": build.selection.choices.sources.get(name, "the default"),
+                "from": run.spec.overrides.sources.get(name, "the default"),
             }
             for name, key in Settings.keys.items()
         },
@@ -77,49 +79,49 @@ def _describe(build: Build) -> dict[str, Any]:
             name: {"value": option.value, "from": option.source} for name, option in plan.options.items()
         },
         "keys": {
-            name: {"value": plain(value), "from": build.selection.layered.origins[name]}
-            for name, value in shape.items()
+            name: {"value": plain(value), "from": run.spec.merged.origins[name]}
+            for name, value in config.items()
         },
-        "steps": _steps(build),
+        "steps": _steps(run),
         "files": [
-            {"path": entry.path, "from": entry.origin, "part": owner_of(entry, plan.shape.parts)}
+            {"path": entry.path, "from": entry.origin, "part": owner_of(entry, plan.config.parts)}
             for entry in entries
         ],
-        "skipped": [{"path": path, "reason": reason} for path, reason in context.collector.skipped],
+        "skipped": [{"path": path, "reason": reason} for path, reason in build.collector.skipped],
     }
 
 
-def _steps(build: Build) -> list[dict[str, str]]:
+def _steps(run: Run) -> list[dict[str, str]]:
     """Each step of the native build, and why it would or would not run."""
     from wheelset.produce.commands import explain_command
     from wheelset.produce.ninja import explain_ninja
 
-    if build.donor:
-        return [{"step": f"take the binaries of {build.donor.describe()}", "why": "precompiled is set"}]
-    plan, workspace = build.plan, build.workspace
+    if run.donor:
+        return [{"step": f"take the binaries of {run.donor.describe()}", "why": "precompiled is set"}]
+    plan, build_dir = run.plan, run.build_dir
     commands = [
-        (command.stage, *explain_command(build.context, index))
-        for index, command in enumerate(plan.shape.commands)
+        (command.stage, *explain_command(run.build, index))
+        for index, command in enumerate(plan.config.commands)
     ]
     steps = [(step, why) for stage, step, why in commands if stage == "before"]
     if plan.cmake:
         steps += [
-            ("configure with CMake", _why_configure(build)),
-            ("build with CMake", explain_ninja(workspace.cmake, plan.root)),
+            ("configure with CMake", _why_configure(run)),
+            ("build with CMake", explain_ninja(build_dir.cmake, plan.root)),
         ]
     steps += [
-        (f"compile {extension.name}", explain_ninja(workspace.extensions, plan.root))
-        for extension in plan.shape.extensions
+        (f"compile {extension.name}", explain_ninja(build_dir.extensions, plan.root))
+        for extension in plan.config.extensions
     ]
     steps += [(step, why) for stage, step, why in commands if stage == "after"]
     return [{"step": step, "why": why} for step, why in steps]
 
 
-def _why_configure(build: Build) -> str:
-    if not build.workspace.cmake.is_dir():
+def _why_configure(run: Run) -> str:
+    if not run.build_dir.cmake.is_dir():
         return "this build dir is not configured"
     try:
-        with build.holding(fresh=False):
-            return (build.configuration and build.configuration.explain()) or "up to date"
+        with run.holding(fresh=False):
+            return (run.configuration and run.configuration.explain()) or "up to date"
     except WheelsetError as error:
         return f"would fail: {error.problems[0][0]}"

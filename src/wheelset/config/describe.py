@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, get_args, get_origin
 
-from wheelset.config.model import Config, Provider, Shape, Variant, When
+from wheelset.config.model import BuildConfig, Config, Provider, Variant, When
 from wheelset.config.reader import alternatives, is_table
 from wheelset.config.settings import HONOURED, Settings
 from wheelset.config.table import REQUIRED, Key, Table, plain
@@ -64,8 +64,8 @@ def reference_page() -> str:
         + ". "
         "`WHEELSET_CACHE_DIR` moves the user's cache, and `WHEELSET_CACHE_SIZE` bounds its downloads.",
         "## `[tool.wheelset]`",
-        f"{Shape.__doc__} Paths are relative to `pyproject.toml`.",
-        _rows(Shape.keys),
+        f"{BuildConfig.__doc__} Paths are relative to `pyproject.toml`.",
+        _rows(BuildConfig.keys),
         "Only the top table takes these:",
         _rows(_own_keys(Config)),
     ]
@@ -73,15 +73,15 @@ def reference_page() -> str:
         ("variants.NAME", Variant),
         ("when", When),
         ("providers.NAME", Provider),
-        *_subtables("", Shape),
+        *_subtables("", BuildConfig),
     ]:
-        shared = " It also takes every key of the top table." if issubclass(cls, Shape) else ""
+        shared = " It also takes every key of the top table." if issubclass(cls, BuildConfig) else ""
         sections += [f"### `{path}`", f"{cls.__doc__}{shared}", _rows(_own_keys(cls))]
     return "\n\n".join(sections) + "\n"
 
 
 def _own_keys(cls: type[Table]) -> dict[str, Key]:
-    return {name: key for name, key in cls.keys.items() if Shape.keys.get(name) is not key}
+    return {name: key for name, key in cls.keys.items() if BuildConfig.keys.get(name) is not key}
 
 
 def _subtables(prefix: str, cls: type[Table]) -> list[tuple[str, type[Table]]]:

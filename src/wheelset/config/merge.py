@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from wheelset.config.model import Extension, Shape
+from wheelset.config.model import BuildConfig, Extension
 from wheelset.config.table import Table
 
 
-def merge_shapes(base: Shape, layer: Shape) -> Shape:
+def merge_configs(base: BuildConfig, layer: BuildConfig) -> BuildConfig:
     """Lists append, tables merge, extensions merge by name, and a single value is replaced."""
-    attributes = {key.attribute for key in Shape.keys.values()}
-    return Shape(
+    attributes = {key.attribute for key in BuildConfig.keys.values()}
+    return BuildConfig(
         **_merge(vars(base), {name: value for name, value in vars(layer).items() if name in attributes})
     )
 

@@ -235,7 +235,7 @@ def _required(items: list[Any]) -> list[Required]:
     return [Required(pattern=item) if isinstance(item, str) else item for item in items]
 
 
-class Shape(Table):
+class BuildConfig(Table):
     """The keys that the top table, a variant and a `when` block share."""
 
     name: str | None = key(None, "The name of release builds. Templates apply.")
@@ -308,14 +308,14 @@ class Shape(Table):
         return self.packages
 
 
-class When(Shape):
+class When(BuildConfig):
     """Keys that apply while every `if` holds and no `unless` does."""
 
     if_: Conditions = key({}, "Conditions that must all hold. A list means any of its values.")
     unless: Conditions = key({}, "Conditions of which none may hold.")
 
 
-class Variant(Shape):
+class Variant(BuildConfig):
     """A flavour of the project."""
 
     default: bool = key(False, "Build this variant when none is named.")
@@ -326,7 +326,7 @@ class Variant(Shape):
     when: list[When] = key([], "Blocks that apply to this variant only, after the top table's.")
 
 
-class Config(Shape):
+class Config(BuildConfig):
     """`[tool.wheelset]`."""
 
     when: list[When] = key([], "Conditional blocks, applied in turn.")

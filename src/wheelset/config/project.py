@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wheelset.config.model import Config, Shape
+from wheelset.config.model import BuildConfig, Config
 from wheelset.config.reader import FILE, child, read_table
 from wheelset.host.errors import Problems, WheelsetError, nearest
 from wheelset.host.text import read_text
@@ -54,7 +54,7 @@ class Project(NamedTuple):
         return list(self.table.get("dynamic", []))
 
 
-def layers(config: Config) -> Iterator[tuple[str, Shape]]:
+def layers(config: Config) -> Iterator[tuple[str, BuildConfig]]:
     """Every table that can take part in a build, with its key path."""
     yield TOP, config
     yield from ((f"{TOP}.when[{at}]", block) for at, block in enumerate(config.when))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from wheelset.config.model import KNOWN_PROVIDERS, Config, Option, Scalar, Shape, When
+from wheelset.config.model import KNOWN_PROVIDERS, BuildConfig, Config, Option, Scalar, When
 from wheelset.config.project import TOP, layers
 from wheelset.config.reader import FILE, child
 from wheelset.config.settings import (
@@ -106,7 +106,9 @@ def _check_option(name: str, option: Option) -> None:
         parse_option(option, spell(option.default), f"{where}.default")
 
 
-def _check_assignments(where: str, layer: Shape, options: dict[str, Option], problems: Problems) -> None:
+def _check_assignments(
+    where: str, layer: BuildConfig, options: dict[str, Option], problems: Problems
+) -> None:
     assignments: list[tuple[str, str, Scalar | None, list[str]]] = []
     assignments += [
         (f"{where}.options", n, v, list(options))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wheelset.archive.reader import Zipped
 from wheelset.binary import Binary, read_binary
-from wheelset.binary.room import RESERVED_RUN_PATH
+from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.link import graph
@@ -32,7 +32,7 @@ class Editor:
         # Changing a member of an archive means compressing it again, so what works already is left alone.
         is_finished = isinstance(node.entry.content, Zipped)
         # So is a prebuilt library in an install build, which is meant for this machine as it is.
-        is_prebuilt = system.format == "elf" and RESERVED_RUN_PATH not in binary.run_path
+        is_prebuilt = system.format == "elf" and RPATH_PADDING not in binary.run_path
         is_kept = is_finished or (is_prebuilt and not self._rules.release)
         soname = system.new_soname(binary, node.name, bundled=bool(node.bundled_from), finished=is_finished)
         change.soname = soname if soname != binary.soname else None
@@ -94,11 +94,9 @@ class Editor:
             )
             return not node.bundled_from and not (self._rules.release and target.startswith("../../../.."))
         passing = any(
-            Path(entry).is_relative_to(folder) for folder in self._rules.passing_dirs
+            Path(entry).is_relative_to(folder) for folder in self._rules.temporary_dirs
         ) or is_temporary(entry)
-        return (
-            not self._rules.release and entry.startswith("/") and entry != RESERVED_RUN_PATH and not passing
-        )
+        return not self._rules.release and entry.startswith("/") and entry != RPATH_PADDING and not passing
 
     def _across_schemes(self, node: Node, folder: str) -> None:
         message = f"{node.entry.path} needs a library in {folder.replace(graph.SITE, 'site-packages')}, and installers differ in where they put the two"

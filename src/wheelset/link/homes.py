@@ -175,7 +175,7 @@ class Homes:
             return self.providers.of(distribution, path, optional)
         if rules.release and rules.bundle:
             return self._bundle(node, name, file, binary)
-        if not rules.release and any(file.is_relative_to(folder) for folder in rules.passing_dirs):
+        if not rules.release and any(file.is_relative_to(folder) for folder in rules.temporary_dirs):
             report.warn(
                 f"{user} {name}, which is in the build dir and not in the wheel",
                 "install it from CMake, or add it with a files rule",

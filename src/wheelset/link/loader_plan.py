@@ -62,7 +62,7 @@ class Planner:
             "name": self._wheel.id.name,
             "version": self._wheel.id.version,
             "depth": path.count("/") + 1,
-            "rivals": list(rules.rivals) if primary else [],
+            "rivals": list(rules.conflicting_dists) if primary else [],
             "owns": next(
                 (entry.path for entry in self._wheel.manifest if installed_path(entry.path) == init), path
             ),

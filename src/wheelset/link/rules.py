@@ -39,7 +39,7 @@ class LinkRules:
     strip: bool = False
     keep_symbols: bool = False
     search_dirs: tuple[Path, ...] = ()
-    passing_dirs: tuple[Path, ...] = ()
+    temporary_dirs: tuple[Path, ...] = ()
     """Folders that will not outlast the build."""
     known: Mapping[str, list[str]] = field(default_factory=dict)
     """Libraries that an earlier link found in other distributions."""
@@ -47,7 +47,7 @@ class LinkRules:
     only_that_tag: bool = False
     torch: Mapping[str, Any] | None = None
     """What the loader compares the installed torch with."""
-    rivals: tuple[str, ...] = ()
+    conflicting_dists: tuple[str, ...] = ()
     builds: Mapping[str, str] = field(default_factory=dict)
     """The build id of each wheel, by name."""
     part_packages: Mapping[str, str] = field(default_factory=dict)

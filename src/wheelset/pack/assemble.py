@@ -7,24 +7,24 @@ import re
 from dataclasses import replace
 
 from wheelset.binary import may_be_binary, read_binary
-from wheelset.config.model import Libraries, Required, Shape
+from wheelset.config.model import BuildConfig, Libraries, Required
 from wheelset.host import patterns, report
 from wheelset.host.errors import Problems
 from wheelset.wheel.content import Generated, OnDisk
 from wheelset.wheel.manifest import Entry, Manifest
 
 
-def assemble(entries: list[Entry], shape: Shape) -> Manifest:
+def assemble(entries: list[Entry], config: BuildConfig) -> Manifest:
     manifest = Manifest(entries)
-    _collapse_links(manifest, shape.libraries)
+    _collapse_links(manifest, config.libraries)
     for entry in [entry for entry in manifest if entry.path.startswith("{scripts}/")]:
         _use_installers_python(manifest, entry)
     return manifest
 
 
-def check_required(paths: list[str], shape: Shape) -> None:
+def check_required(paths: list[str], config: BuildConfig) -> None:
     problems = Problems()
-    for rule in shape.require:
+    for rule in config.require:
         assert isinstance(rule, Required)
         if not any(map(patterns.compile_glob(rule.pattern).match, paths)):
             problems.add(

@@ -20,7 +20,7 @@ from wheelset.wheel.wheel import Wheel, WheelName
 
 def make_wheels(assembly: Assembly, *, edit_init: bool = True) -> list[Linked]:
     """The wheels that this build makes: each part after those that it needs, and the main wheel last."""
-    plan, built = assembly.context.plan, record.build_id(assembly.context.plan)
+    plan, built = assembly.build.plan, record.build_id(assembly.build.plan)
     wheels = _divide(assembly)
     builds = {wheel.id.name: built for wheel in wheels}
     builds |= {wheel.id.name: (record.restore(wheel) or {})["build"] for wheel in assembly.supplied.values()}
@@ -30,18 +30,18 @@ def make_wheels(assembly: Assembly, *, edit_init: bool = True) -> list[Linked]:
     for result in results:
         result.wheel.manifest.check_portable(plan.target.platform.os)
         _tag(assembly, result)
-    if plan.shape.parts or any(entry.native for result in results for entry in result.wheel.manifest):
+    if plan.config.parts or any(entry.native for result in results for entry in result.wheel.manifest):
         for result in results:
             _attach_record(assembly, result, wheels, built)
     return results
 
 
 def _divide(assembly: Assembly) -> list[Wheel]:
-    plan, parts = assembly.context.plan, assembly.context.plan.shape.parts
+    plan, parts = assembly.build.plan, assembly.build.plan.config.parts
     unbuilt = [
         key for key in parts if key in assembly.supplied or (plan.parts_alone and key not in plan.parts_alone)
     ]
-    manifests = partition(assembly.manifest, parts, plan.shape.packages, unbuilt)
+    manifests = partition(assembly.manifest, parts, plan.config.packages, unbuilt)
     apart = {wheel.part for wheel in plan.wheels}
     for key in parts.keys() - apart:
         manifests[None].extend(replace(entry, part=key) for entry in manifests[key])
@@ -67,36 +67,36 @@ def _wheel(plan: Plan, planned: WheelPlan, manifest: Manifest) -> Wheel:
 
 
 def _rules(assembly: Assembly, builds: dict[str, str], edit_init: bool) -> LinkRules:
-    context, plan, produced = assembly.context, assembly.context.plan, assembly.produced
+    build, plan, produced = assembly.build, assembly.build.plan, assembly.produced
     settings, names = plan.settings, {wheel.part: wheel.name for wheel in plan.wheels}
     toolkits = [] if assembly.donor else [plan.target.toolkit(kind) for kind in produced.toolkits]
     searched = [
-        *map(context.path, plan.shape.libraries.search),
+        *map(build.path, plan.config.libraries.search),
         *produced.library_dirs,
         *(folder for kit in toolkits if kit for folder in kit.library_dirs),
     ]
     is_foreign = assembly.donor is not None and not assembly.donor.has_record
     return LinkRules(
-        target=context.target if not assembly.donor else plan.target,
+        target=build.target if not assembly.donor else plan.target,
         platform=plan.target.platform,
-        scratch=context.workspace.scratch,
+        scratch=build.build_dir.scratch,
         threads=resources.cpu_limit(),
-        libraries=plan.shape.libraries,
+        libraries=plan.config.libraries,
         release=plan.release,
         bundle=settings.repair,
         only_siblings=is_foreign,
         strip=settings.strip or settings.debug_symbols,
         keep_symbols=settings.debug_symbols,
         search_dirs=tuple(dict.fromkeys(searched)),
-        passing_dirs=(context.workspace.root,),
+        temporary_dirs=(build.build_dir.root,),
         known=produced.provided,
         platform_tag=settings.platform_tag or _tag_from_environment(plan),
         torch=_torch_guard(assembly),
-        rivals=tuple(plan.rivals),
+        conflicting_dists=tuple(plan.conflicting_dists),
         builds=builds,
         part_packages={
             part.package: names.get(key, plan.main.name)
-            for key, part in plan.shape.parts.items()
+            for key, part in plan.config.parts.items()
             if part.package
         },
         edit_init=edit_init,
@@ -120,16 +120,16 @@ def _tag_from_environment(plan: Plan) -> str | None:
 
 
 def _torch_guard(assembly: Assembly) -> dict[str, Any] | None:
-    plan, donor = assembly.context.plan, assembly.produced.donor
+    plan, donor = assembly.build.plan, assembly.produced.donor
     version, abi = plan.built_against.get("torch"), (donor or {}).get("torch-cxx11-abi")
     if version is None:
         return None
     if donor is None and plan.target.torch and plan.target.platform.os == "linux":
         abi = plan.target.torch.cxx11_abi
-    uses = {use for extension in plan.shape.extensions for use in extension.uses}
+    uses = {use for extension in plan.config.extensions for use in extension.uses}
     # With no pin, C++ code still works only with the release series that it was compiled for.
     unpinned = (
-        "" if plan.shape.pins.get("torch") == "none" else "==" + ".".join(version.split(".")[:2]) + ".*"
+        "" if plan.config.pins.get("torch") == "none" else "==" + ".".join(version.split(".")[:2]) + ".*"
     )
     is_stable = "torch-stable" in uses and "torch" not in uses
     return {
@@ -141,8 +141,8 @@ def _torch_guard(assembly: Assembly) -> dict[str, Any] | None:
 
 
 def _tag(assembly: Assembly, result: Linked) -> None:
-    plan, wheel = assembly.context.plan, result.wheel
-    configured = plan.shape.python_tag
+    plan, wheel = assembly.build.plan, result.wheel
+    configured = plan.config.python_tag
     if wheel.part and not any(node.binary.uses_python for node in result.nodes):
         configured = None
     tag = python_tag(result.nodes, configured, plan.target.python, plan.stable_abi)
@@ -159,17 +159,17 @@ def _tag(assembly: Assembly, result: Linked) -> None:
 
 
 def _is_platform_specific(assembly: Assembly) -> bool:
-    plan = assembly.context.plan
-    if plan.shape.pure is not None:
-        return not plan.shape.pure
+    plan = assembly.build.plan
+    if plan.config.pure is not None:
+        return not plan.config.pure
     has_archives = any(entry.native and entry.path.endswith((".a", ".lib")) for entry in assembly.manifest)
-    return plan.compiles or bool(plan.shape.parts) or plan.differs_by_platform or has_archives
+    return plan.compiles or bool(plan.config.parts) or plan.differs_by_platform or has_archives
 
 
 def _attach_record(assembly: Assembly, result: Linked, wheels: list[Wheel], built: str) -> None:
-    context, wheel = assembly.context, result.wheel
+    build, wheel = assembly.build, result.wheel
     described = record.describe_outputs(wheel, result.provided, result.left_to_the_system)
     if wheel.part is None:
-        described |= record.describe_sources(context.plan, assembly.produced, context.is_source)
+        described |= record.describe_sources(build.plan, assembly.produced, build.is_source)
         described["parts"] = {other.part: other.id.filename for other in wheels if other.part}
     record.attach(wheel, built, described)

@@ -14,7 +14,7 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.storage import Outputs
 from wheelset.link.linker import Linked
-from wheelset.produce.run import Build
+from wheelset.produce.run import Run
 from wheelset.target import resources
 from wheelset.wheel.wheel import Wheel
 
@@ -30,17 +30,17 @@ class SetWriter:
         self.outputs = outputs
         self._written: dict[str, tuple[str, dict[str, str]]] = {}
 
-    def write(self, build: Build, result: Linked) -> None:
-        wheel, plan = result.wheel, build.plan
+    def write(self, run: Run, result: Linked) -> None:
+        wheel, plan = result.wheel, run.plan
         key = wheel.id.filename
         if key in self._written:
             self._check_same(wheel, plan.target.python.dotted, *self._written[key])
             return
         packing = replace(packing_for(plan.settings, plan.epoch), trust_stamps=not plan.release)
         path = self.outputs.add(wheel.id.filename)
-        store = build.workspace.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
+        store = run.build_dir.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         self._written[key] = (plan.target.python.dotted, write_wheel(path, wheel, packing, store))
-        _check_size(path, wheel, plan.shape.max_size)
+        _check_size(path, wheel, plan.config.max_size)
         if result.symbols:
             write_symbols(
                 self.outputs.add(wheel.id.filename.removesuffix(".whl") + ".debug.zip"), result, packing
@@ -58,27 +58,27 @@ class SetWriter:
                 "keep what depends on Python in the main wheel, and Python's headers and version out of the shared code",
             )
 
-    def verify(self, build: Build, results: list[Linked]) -> None:
+    def verify(self, run: Run, results: list[Linked]) -> None:
         from wheelset.pack.verify import verify
 
-        packing = packing_for(Settings(compression="none"), build.plan.epoch)
+        packing = packing_for(Settings(compression="none"), run.plan.epoch)
         files = []
-        for wheel in [*build.supplied.values(), *(result.wheel for result in results)]:
+        for wheel in [*run.supplied.values(), *(result.wheel for result in results)]:
             name = wheel.id.filename
             path = self.outputs.staged(name)
             if name not in self._written:
-                path = build.workspace.scratch / name
+                path = run.build_dir.scratch / name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_wheel(path, wheel, packing)
             files.append(WheelFile(ZipReader(FileSource(path), name), name))
         modules = sorted({node.module for result in results for node in result.nodes if node.module})
         packages = (
-            [path.removesuffix(".py").replace("/", ".") for path in build.plan.shape.packages]
+            [path.removesuffix(".py").replace("/", ".") for path in run.plan.config.packages]
             if results[-1].wheel.part is None
             else []
         )
         excused = {name for result in results for name in result.left_to_the_system}
-        verify(files, modules or packages, excused, build.plan.target, build.workspace.root)
+        verify(files, modules or packages, excused, run.plan.target, run.build_dir.root)
 
 
 def write_symbols(path: Path, result: Linked, packing: Packing) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelset.config.settings import parse_number
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build_dir import Workspace
+from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.sources import Collector, Ignored
 from wheelset.produce.toolchain.compilers import Toolchain
 from wheelset.produce.toolchain.isolation import stabilize
@@ -17,12 +17,12 @@ from wheelset.resolve.plan import Plan
 from wheelset.target import Target, resources, tools
 
 
-class Context:
-    def __init__(self, plan: Plan, workspace: Workspace) -> None:
-        self.plan, self.workspace = plan, workspace
+class Build:
+    def __init__(self, plan: Plan, build_dir: BuildDir) -> None:
+        self.plan, self.build_dir = plan, build_dir
         self.ignored = Ignored(plan.root, plan.checkout)
         self._prefix = os.path.join(plan.root, "")
-        self.mirror = workspace.root / "env"
+        self.mirror = build_dir.root / "env"
         self.prefixes: list[Path] = []
         """Where the parts that `prebuilt-part` supplies are unpacked."""
 
@@ -32,20 +32,20 @@ class Context:
 
     @cached_property
     def collector(self) -> Collector:
-        return Collector(self.plan.shape.exclude)
+        return Collector(self.plan.config.exclude)
 
     @cached_property
     def target(self) -> Target:
         """The plan's target, with paths that stay the same from one isolated build to the next."""
         target = stabilize(self.plan.target, self.mirror)
-        return target.with_variable(process.MARK, str(self.workspace.root))
+        return target.with_variable(process.MARK, str(self.build_dir.root))
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        return Toolchain(self.plan, self.target, self.workspace)
+        return Toolchain(self.plan, self.target, self.build_dir)
 
     def expand(self, text: str) -> str:
-        return self.workspace.expand(text, self.target.python.executable if "{python}" in text else None)
+        return self.build_dir.expand(text, self.target.python.executable if "{python}" in text else None)
 
     def path(self, text: str) -> Path:
         return Path(os.path.normpath(self.plan.root / self.expand(text)))
@@ -53,7 +53,7 @@ class Context:
     def is_source(self, path: str) -> bool:
         """Whether any checkout of the project would have it."""
         inside = path.startswith(self._prefix)
-        return inside and not Path(path).is_relative_to(self.workspace.root) and not self.ignored(path)
+        return inside and not Path(path).is_relative_to(self.build_dir.root) and not self.ignored(path)
 
     def tool(self, name: str, versions: str, purpose: str) -> tools.Tool:
         return tools.need_tool(name, versions, self.target.python, self.target.env, purpose)

@@ -29,7 +29,7 @@ def build_roots(project_root: Path, chosen: str | None, env: Mapping[str, str]) 
     return [project_root / _DEFAULT, cache_dir(env) / "builds" / key]
 
 
-class Workspace:
+class BuildDir:
     """One per variant, platform and build type. All Pythons share it, and so share the core's objects."""
 
     def __init__(self, plan: Plan) -> None:

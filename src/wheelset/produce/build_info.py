@@ -11,7 +11,7 @@ from wheelset.wheel.manifest import Entry
 
 
 def build_info(plan: Plan, toolkits: Mapping[str, str]) -> list[Entry]:
-    if not plan.shape.build_info:
+    if not plan.config.build_info:
         return []
     values = {
         "name": plan.main.name,
@@ -24,4 +24,4 @@ def build_info(plan: Plan, toolkits: Mapping[str, str]) -> list[Entry]:
         "pins": dict(plan.pins),
     }
     text = BUILD_INFO_HEADER + "".join(f"{name} = {value!a}\n" for name, value in values.items())
-    return [Entry(plan.shape.build_info, Generated(text), "tool.wheelset.build-info")]
+    return [Entry(plan.config.build_info, Generated(text), "tool.wheelset.build-info")]

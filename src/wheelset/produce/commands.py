@@ -12,28 +12,26 @@ from wheelset.config.rules import AUTO
 from wheelset.host import patterns, process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import Fingerprints
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
 
 FORMAT = 1
 _TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 
 
-def run_commands(context: Context, stage: str, earlier: Produced) -> Produced:
+def run_commands(build: Build, stage: str, earlier: Produced) -> Produced:
     """`earlier` is what the stages before have produced, on which a generator of stubs depends."""
     produced = Produced()
-    for index, command in enumerate(context.plan.shape.commands):
+    for index, command in enumerate(build.plan.config.commands):
         if command.stage == stage:
-            produced.add(_run(context, command, _state_file(context, index), earlier))
+            produced.add(_run(build, command, _state_file(build, index), earlier))
     return produced
 
 
-def explain_command(context: Context, index: int) -> tuple[str, str]:
-    command = context.plan.shape.commands[index]
-    state = storage.load_state(_state_file(context, index), FORMAT)
-    changed = [
-        os.path.relpath(path, context.plan.root) for path in Fingerprints(state.get("files")).changed()
-    ]
+def explain_command(build: Build, index: int) -> tuple[str, str]:
+    command = build.plan.config.commands[index]
+    state = storage.load_state(_state_file(build, index), FORMAT)
+    changed = [os.path.relpath(path, build.plan.root) for path in Fingerprints(state.get("files")).changed()]
     if not (command.inputs and command.outputs):
         why = "it always runs, since it does not declare both inputs and outputs"
     elif changed:
@@ -43,35 +41,35 @@ def explain_command(context: Context, index: int) -> tuple[str, str]:
     return f"run `{process.join(command.run)}`", why
 
 
-def _state_file(context: Context, index: int) -> Path:
-    return context.workspace.root / "commands" / f"{index}.json"
+def _state_file(build: Build, index: int) -> Path:
+    return build.build_dir.root / "commands" / f"{index}.json"
 
 
-def command_outputs(context: Context) -> set[str]:
-    return {str(path) for command in context.plan.shape.commands for path in _files(context, command.outputs)}
+def command_outputs(build: Build) -> set[str]:
+    return {str(path) for command in build.plan.config.commands for path in _files(build, command.outputs)}
 
 
-def _files(context: Context, globs: list[str]) -> list[Path]:
-    return patterns.expand_files(context.plan.root, map(context.expand, globs))
+def _files(build: Build, globs: list[str]) -> list[Path]:
+    return patterns.expand_files(build.plan.root, map(build.expand, globs))
 
 
-def _run(context: Context, command: Command, state_file: Path, earlier: Produced) -> Produced:
+def _run(build: Build, command: Command, state_file: Path, earlier: Produced) -> Produced:
     label, state = process.join(command.run), storage.load_state(state_file, FORMAT)
-    words = [context.expand(word) for word in command.run]
-    variables = _variables(context, command)
+    words = [build.expand(word) for word in command.run]
+    variables = _variables(build, command)
     for glob in command.inputs:
-        if not glob.startswith("!") and not _files(context, [glob]):
+        if not glob.startswith("!") and not _files(build, [glob]):
             raise WheelsetError(f'the input "{glob}" of `{label}` matches no file', "correct the pattern")
-    outputs = set(_files(context, command.outputs))
+    outputs = set(_files(build, command.outputs))
     prints = Fingerprints(state.get("files"))
     inputs = {
-        str(path): prints.digest(str(path)) for path in _files(context, command.inputs) if path not in outputs
+        str(path): prints.digest(str(path)) for path in _files(build, command.inputs) if path not in outputs
     }
-    recipe = [words, command.cwd, variables, [context.plan.env.get(name) for name in _TOOLCHAIN_VARIABLES]]
+    recipe = [words, command.cwd, variables, [build.plan.env.get(name) for name in _TOOLCHAIN_VARIABLES]]
     upstream = hashlib.sha256(repr(sorted(earlier.inputs.items())).encode(errors="replace")).hexdigest()
 
     def snapshot() -> dict[str, object]:
-        made = {str(path): prints.digest(str(path)) for path in _files(context, command.outputs)}
+        made = {str(path): prints.digest(str(path)) for path in _files(build, command.outputs)}
         return {"recipe": recipe, "upstream": upstream, "inputs": inputs, "outputs": made}
 
     if command.inputs and command.outputs and state.get("last") == snapshot():
@@ -79,7 +77,7 @@ def _run(context: Context, command: Command, state_file: Path, earlier: Produced
     else:
         _discard_outputs(state, prints, inputs, recipe)
         state_file.unlink(missing_ok=True)
-        _execute(context, command, words, variables, earlier)
+        _execute(build, command, words, variables, earlier)
     storage.save_state(state_file, FORMAT, {"last": snapshot(), "files": prints.saved})
     return Produced(inputs=inputs, watched=[glob for glob in command.inputs if glob[:1] not in "!{"])
 
@@ -103,29 +101,29 @@ def _discard_outputs(
 
 
 def _execute(
-    context: Context, command: Command, words: list[str], variables: dict[str, str], earlier: Produced
+    build: Build, command: Command, words: list[str], variables: dict[str, str], earlier: Produced
 ) -> None:
     label = process.join(command.run)
     report.step(f"running `{label}`")
-    env = {**context.toolchain.env, "MAX_JOBS": str(context.jobs()), **variables}
-    env.setdefault("MAKEFLAGS", f"-j{context.jobs()}")
+    env = {**build.toolchain.env, "MAX_JOBS": str(build.jobs()), **variables}
+    env.setdefault("MAKEFLAGS", f"-j{build.jobs()}")
     if earlier.library_dirs:
         # So that a generator can import the extensions, whose run paths are set only later.
-        name = {"linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}.get(context.target.host.os, "PATH")
+        name = {"linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}.get(build.target.host.os, "PATH")
         env[name] = os.pathsep.join(filter(None, (*map(str, earlier.library_dirs), env.get(name))))
-    process.run(words, what=f"`{label}`", env=env, cwd=context.path(command.cwd))
+    process.run(words, what=f"`{label}`", env=env, cwd=build.path(command.cwd))
     for glob in command.outputs:
-        if not glob.startswith("!") and not _files(context, [glob]):
+        if not glob.startswith("!") and not _files(build, [glob]):
             raise WheelsetError(
                 f'`{label}` did not make its output "{glob}"',
                 "correct outputs, which is relative to the project",
             )
 
 
-def _variables(context: Context, command: Command) -> dict[str, str]:
+def _variables(build: Build, command: Command) -> dict[str, str]:
     options = {
         name: str(int(value) if isinstance(value, bool) else value)
-        for name, value in context.plan.option_values.items()
+        for name, value in build.plan.option_values.items()
         if value != AUTO
     }
-    return options | {name: context.expand(value) for name, value in command.env.items()}
+    return options | {name: build.expand(value) for name, value in command.env.items()}

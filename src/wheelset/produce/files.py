@@ -11,18 +11,18 @@ from wheelset.config.model import Files
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.host.fingerprints import digest_of
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 
-def collect_files(context: Context, must_match: Callable[[Files], bool]) -> Produced:
+def collect_files(build: Build, must_match: Callable[[Files], bool]) -> Produced:
     produced, problems = Produced(), Problems()
-    for rule in context.plan.shape.files:
+    for rule in build.plan.config.files:
         with problems.collect():
-            pattern = context.expand(rule.from_)
-            hits = patterns.expand(context.plan.root, pattern)
+            pattern = build.expand(rule.from_)
+            hits = patterns.expand(build.plan.root, pattern)
             if (
                 not rule.optional
                 and must_match(rule)
@@ -33,7 +33,7 @@ def collect_files(context: Context, must_match: Callable[[Files], bool]) -> Prod
                     or "correct the path, or build those files first; optional = true allows their absence"
                 )
                 raise WheelsetError(f'the files rule "{rule.from_}" matches nothing', hint)
-            entries = _entries(context, rule, patterns.split_at_wildcard(context.plan.root, pattern)[0], hits)
+            entries = _entries(build, rule, patterns.split_at_wildcard(build.plan.root, pattern)[0], hits)
             produced.entries += entries
             produced.library_dirs += {
                 Path(entry.content.path).parent
@@ -43,12 +43,12 @@ def collect_files(context: Context, must_match: Callable[[Files], bool]) -> Prod
     problems.raise_any()
     produced.library_dirs.sort()
     for entry in produced.entries:
-        if entry.native and isinstance(entry.content, OnDisk) and context.is_source(entry.content.path):
+        if entry.native and isinstance(entry.content, OnDisk) and build.is_source(entry.content.path):
             produced.prebuilt[entry.content.path] = digest_of(entry.content.path)
     return produced
 
 
-def _entries(context: Context, rule: Files, base: Path, hits: list[Path]) -> list[Entry]:
+def _entries(build: Build, rule: Files, base: Path, hits: list[Path]) -> list[Entry]:
     if rule.rename and (len(hits) > 1 or any(hit.is_dir() for hit in hits)):
         raise WheelsetError(
             f'the files rule "{rule.from_}" has rename, but matches more than one file', "name one file"
@@ -59,8 +59,8 @@ def _entries(context: Context, rule: Files, base: Path, hits: list[Path]) -> lis
         if folders.isdisjoint(hit.parents):
             below = hit.name if hit == base and not hit.is_dir() else hit.relative_to(base).as_posix()
             path = rule.to if below == "." else posixpath.join(rule.to, rule.rename or below)
-            entries += context.collector.collect(hit, path, f'the files rule "{rule.from_}"', None)
+            entries += build.collector.collect(hit, path, f'the files rule "{rule.from_}"', None)
     for entry in entries:
         assert isinstance(entry.content, OnDisk)
-        entry.native = not context.is_source(entry.content.path) or looks_binary(entry.path, entry.content)
+        entry.native = not build.is_source(entry.content.path) or looks_binary(entry.path, entry.content)
     return entries

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelset.host import process, report, storage
 from wheelset.host.fingerprints import HEADER_SUFFIXES, Fingerprints, stamp_of
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced, globs_beside, list_watched
 
 FORMAT = 1
@@ -17,12 +17,10 @@ _STATE = "wheelset-inputs.json"
 
 
 class NinjaBuild:
-    def __init__(
-        self, context: Context, program: str, folder: Path, cwd: Path, env: Mapping[str, str]
-    ) -> None:
+    def __init__(self, build: Build, program: str, folder: Path, cwd: Path, env: Mapping[str, str]) -> None:
         """`folder` holds build.ninja, whose paths are relative to `cwd`."""
         self.command = [program, "-f", relative(folder / "build.ninja", cwd)]
-        self._context, self._folder, self._cwd, self._env = context, folder, cwd, env
+        self._build, self._folder, self._cwd, self._env = build, folder, cwd, env
         self._real_cwd = cwd.resolve()
         self._state_file = folder / _STATE
         self._state = storage.load_state(self._state_file, FORMAT)
@@ -52,7 +50,7 @@ class NinjaBuild:
 
     def _hidden_headers(self) -> list[str]:
         """Those with a namesake that is new, and that the compiler may find first. Ninja cannot know of that."""
-        listing = list_watched(self._context.plan.root, self._state.get("watched", []))
+        listing = list_watched(self._build.plan.root, self._state.get("watched", []))
         new = {os.path.basename(path) for path in set(listing).difference(self._state.get("listing", []))}
         self._state["listing"] = listing
         return [path for path in self.inputs.saved if os.path.basename(path) in new] if new else []
@@ -80,10 +78,10 @@ class NinjaBuild:
 
     def _header_places(self, include_dirs: Sequence[Path]) -> dict[str, list[str]]:
         paths = (*self.inputs.saved, *(str(folder / "any.h") for folder in include_dirs))
-        own = [Path(path) for path in paths if "site-packages" not in path and self._context.is_source(path)]
+        own = [Path(path) for path in paths if "site-packages" not in path and self._build.is_source(path)]
         suffixes = {".h", *(path.suffix for path in own if path.suffix in HEADER_SUFFIXES)}
-        watched = globs_beside(self._context.plan.root, own, suffixes)
-        return {"watched": watched, "listing": list_watched(self._context.plan.root, watched)}
+        watched = globs_beside(self._build.plan.root, own, suffixes)
+        return {"watched": watched, "listing": list_watched(self._build.plan.root, watched)}
 
     def _is_source(self, path: str) -> bool:
         return not path.startswith(os.path.join(self._folder, "")) and os.path.isfile(path)

@@ -6,17 +6,17 @@ import os
 
 from wheelset.host import report
 from wheelset.host.errors import Problems, listing, nearest
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
 from wheelset.produce.sources import IGNORED
 
 
-def collect_packages(context: Context, generated: set[str]) -> Produced:
+def collect_packages(build: Build, generated: set[str]) -> Produced:
     """`generated` holds the files that commands declare as outputs, which go in although git ignores them."""
-    plan, collector = context.plan, context.collector
+    plan, collector = build.plan, build.collector
     produced, problems = Produced(), Problems()
-    for path, spelling in plan.shape.package_sources.items():
-        source, origin = context.path(spelling), f"the package {spelling}"
+    for path, spelling in plan.config.package_sources.items():
+        source, origin = build.path(spelling), f"the package {spelling}"
         if not os.path.lexists(source):
             match = nearest(source.name, os.listdir(source.parent)) if source.parent.is_dir() else None
             problems.add(
@@ -25,7 +25,7 @@ def collect_packages(context: Context, generated: set[str]) -> Produced:
             )
             continue
         # An sdist has been filtered already, and a folder that is named outright is wanted even if ignored.
-        ignored = None if plan.project.sdist or context.ignored(str(source), True) else context.ignored
+        ignored = None if plan.project.sdist or build.ignored(str(source), True) else build.ignored
         with problems.collect():
             entries = {
                 entry.path: entry
@@ -45,8 +45,8 @@ def collect_packages(context: Context, generated: set[str]) -> Produced:
     return produced
 
 
-def report_ignored(context: Context, packed: set[str]) -> None:
-    ignored = [path for path, reason in context.collector.skipped if reason == IGNORED and path not in packed]
+def report_ignored(build: Build, packed: set[str]) -> None:
+    ignored = [path for path, reason in build.collector.skipped if reason == IGNORED and path not in packed]
     left_out = [
         path
         for path in ignored

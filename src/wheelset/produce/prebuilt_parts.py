@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelset.host import storage
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.resolve.plan import WheelPlan
 from wheelset.wheel import build_record as record
 from wheelset.wheel.content import OnDisk, same_bytes
@@ -14,15 +14,15 @@ from wheelset.wheel.manifest import METADATA, Entry, Manifest, installed_path, s
 from wheelset.wheel.wheel import Wheel, WheelName
 
 
-def load_supplied(context: Context) -> dict[str, Wheel]:
+def load_supplied(build: Build) -> dict[str, Wheel]:
     """By the part's key. Their folders join CMake's prefix path and the extensions' search paths."""
     found = {}
-    for planned in context.plan.wheels:
+    for planned in build.plan.wheels:
         if planned.part and planned.supplied:
             wheel, site = (_from_file if planned.supplied.endswith(".whl") else _from_installed)(
-                context, planned
+                build, planned
             )
-            _check(context, planned, wheel)
+            _check(build, planned, wheel)
             wheel.id, wheel.part = WheelName(planned.name, wheel.id.version, wheel.id.tag), planned.part
             wheel.siblings = planned.siblings
             tops = {
@@ -30,13 +30,13 @@ def load_supplied(context: Context) -> dict[str, Wheel]:
                 for entry in wheel.manifest
                 if not scheme_of(path := installed_path(entry.path))
             }
-            context.prefixes += [site / top for top in sorted(tops) if (site / top).is_dir()]
+            build.prefixes += [site / top for top in sorted(tops) if (site / top).is_dir()]
             found[planned.part] = wheel
     return found
 
 
-def _check(context: Context, planned: WheelPlan, wheel: Wheel) -> None:
-    plan, built = context.plan, record.restore(wheel)
+def _check(build: Build, planned: WheelPlan, wheel: Wheel) -> None:
+    plan, built = build.plan, record.restore(wheel)
     if plan.version not in (wheel.id.version, wheel.id.version.partition("+")[0]):
         raise WheelsetError(
             f"prebuilt-part is {planned.name} {wheel.id.version}, and this build is {plan.version}",
@@ -46,11 +46,11 @@ def _check(context: Context, planned: WheelPlan, wheel: Wheel) -> None:
         raise WheelsetError(f"{planned.supplied} has no build record", "supply a part that wheelset built")
 
 
-def _from_file(context: Context, planned: WheelPlan) -> tuple[Wheel, Path]:
+def _from_file(build: Build, planned: WheelPlan) -> tuple[Wheel, Path]:
     from wheelset.archive.wheelfile import WheelFile
 
-    wheel = WheelFile.open(context.plan.root / str(planned.supplied)).load()
-    site = context.workspace.root / "prebuilt" / str(planned.part)
+    wheel = WheelFile.open(build.plan.root / str(planned.supplied)).load()
+    site = build.build_dir.root / "prebuilt" / str(planned.part)
     paths = {
         site / installed_path(entry.path): entry for entry in wheel.manifest if not scheme_of(entry.path)
     }
@@ -65,8 +65,8 @@ def _from_file(context: Context, planned: WheelPlan) -> tuple[Wheel, Path]:
     return wheel, site
 
 
-def _from_installed(context: Context, planned: WheelPlan) -> tuple[Wheel, Path]:
-    distribution = context.target.installed.get(str(planned.supplied)) or context.target.installed.get(
+def _from_installed(build: Build, planned: WheelPlan) -> tuple[Wheel, Path]:
+    distribution = build.target.installed.get(str(planned.supplied)) or build.target.installed.get(
         planned.name
     )
     if distribution is None:

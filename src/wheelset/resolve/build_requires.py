@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from wheelset.config.model import CMake, Shape
+from wheelset.config.model import BuildConfig, CMake
 from wheelset.host.errors import Problems
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 from wheelset.target import tools
 from wheelset.wheel.names import requirement_name
 
@@ -15,42 +15,40 @@ _PACKAGES = {"torch": "torch", "torch-stable": "torch", "pybind11": "pybind11", 
 _CMAKE_FOR_ABI3 = ">=3.26"
 
 
-def package_requires(selection: Selection) -> list[str]:
+def package_requires(spec: BuildSpec) -> list[str]:
     """Distributions that the build imports or compiles against, beyond build-system.requires."""
-    if selection.settings.precompiled:
+    if spec.settings.precompiled:
         return []
-    shapes: list[Shape] = [selection.shape, *selection.layered.undecided]
-    found = list(selection.shape.build_requires)
-    for shape in shapes:
-        found += [name for name, kind in shape.pins.items() if kind != "none"]
-        for extension in shape.extensions:
+    configs: list[BuildConfig] = [spec.config, *spec.merged.undecided]
+    found = list(spec.config.build_requires)
+    for config in configs:
+        found += [name for name, kind in config.pins.items() if kind != "none"]
+        for extension in config.extensions:
             uses = [use for use in extension.uses if use != "pybind11" or "torch" not in extension.uses]
             found += [_PACKAGES[use] for use in uses if use in _PACKAGES]
             if extension.torch_minimum:
                 found.append(f"torch>={extension.torch_minimum}")
             if any(source.endswith(".pyx") for source in extension.sources):
                 found.append("cython")
-    if selection.target.cross and selection.target.cross.zig:
+    if spec.target.cross and spec.target.cross.zig:
         found.append("ziglang")
     return list(dict.fromkeys(found))
 
 
-def tool_requires(selection: Selection) -> list[str]:
+def tool_requires(spec: BuildSpec) -> list[str]:
     """Programs that the build may run and this machine lacks."""
-    settings, shape, target = selection.settings, selection.shape, selection.target
+    settings, config, target = spec.settings, spec.config, spec.target
     wanted = {}
-    cmake = None if settings.precompiled else selection.cmake
+    cmake = None if settings.precompiled else spec.cmake
     extensions = not settings.precompiled and any(
-        block.extensions for block in (shape, *selection.layered.undecided)
+        block.extensions for block in (config, *spec.merged.undecided)
     )
     if cmake:
-        wanted["cmake"] = cmake_versions(selection, cmake)
+        wanted["cmake"] = cmake_versions(spec, cmake)
     if extensions or (cmake and "Ninja" in (target.env.get("CMAKE_GENERATOR") or cmake.generator or "Ninja")):
         wanted["ninja"] = tools.NINJA
     # What we link ourselves has room for any run path. Bundling, and other people's binaries, may not.
-    may_patch = (
-        (selection.release and (cmake or extensions or shape.commands)) or shape.files or shape.commands
-    )
+    may_patch = (spec.release and (cmake or extensions or config.commands)) or config.files or config.commands
     if may_patch and target.platform.os == "linux" and target.host.os == "linux":
         wanted["patchelf"] = tools.PATCHELF
     missing = [
@@ -62,11 +60,11 @@ def tool_requires(selection: Selection) -> list[str]:
     return missing + ["isal"] * (settings.compression == "fast" and has_isal_wheel and not settings.codec)
 
 
-def cmake_versions(selection: Selection, cmake: CMake) -> str:
+def cmake_versions(spec: BuildSpec, cmake: CMake) -> str:
     bounds = [tools.CMAKE, cmake.version]
-    if (selection.shape.python_tag or "").endswith("-abi3"):
+    if (spec.config.python_tag or "").endswith("-abi3"):
         bounds.append(_CMAKE_FOR_ABI3)
-    lists = selection.project.root / cmake.source_dir / "CMakeLists.txt"
+    lists = spec.project.root / cmake.source_dir / "CMakeLists.txt"
     if lists.is_file():
         pattern = rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*cmake_minimum_required\s*\(\s*VERSION\s+\"?(\d+(?:\.\d+)+)"
         if match := re.search(pattern, lists.read_bytes()):
@@ -76,23 +74,21 @@ def cmake_versions(selection: Selection, cmake: CMake) -> str:
     return ",".join([highest, *(bound for bound in bounds if bound and bound not in lower)])
 
 
-def environment_requires(selection: Selection) -> list[str]:
+def environment_requires(spec: BuildSpec) -> list[str]:
     """All that a build needs in an environment from which wheelset itself does not run."""
-    stated = [line for line in selection.project.build_requires if requirement_name(line) != "wheelset"]
-    tools = [line for line in tool_requires(selection) if line != "isal"]
+    stated = [line for line in spec.project.build_requires if requirement_name(line) != "wheelset"]
+    tools = [line for line in tool_requires(spec) if line != "isal"]
     return (
-        []
-        if selection.settings.precompiled
-        else list(dict.fromkeys([*stated, *package_requires(selection), *tools]))
+        [] if spec.settings.precompiled else list(dict.fromkeys([*stated, *package_requires(spec), *tools]))
     )
 
 
-def check_installed(selection: Selection) -> None:
+def check_installed(spec: BuildSpec) -> None:
     """Without isolation, nobody has installed the build's requirements for it."""
     from packaging.requirements import InvalidRequirement, Requirement
 
-    problems, installed = Problems(), selection.target.installed
-    for line in [*selection.project.build_requires, *package_requires(selection)]:
+    problems, installed = Problems(), spec.target.installed
+    for line in [*spec.project.build_requires, *package_requires(spec)]:
         try:
             requirement = Requirement(line)
         except InvalidRequirement:

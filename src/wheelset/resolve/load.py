@@ -7,26 +7,26 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset.config.choices import Call
+from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
 from wheelset.config.settings import Settings
 from wheelset.host import report
-from wheelset.resolve.selection import Request, Selection, select
+from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
 
 _LISTS = {"extra-requires": "|", "debug-files": ";", "prebuilt-part": ";"}
 
 
-def hook_call(config_settings: Mapping[str, str | list[str]] | None) -> Call:
+def hook_invocation(config_settings: Mapping[str, str | list[str]] | None) -> Invocation:
     """A setting that is repeated has its last value, unless it is a list."""
     settings = {}
     for name, value in (config_settings or {}).items():
         values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
         settings[name] = _LISTS[name].join(values) if name in _LISTS else "".join(values[-1:])
-    return Call({}, settings, dict(os.environ))
+    return Invocation({}, settings, dict(os.environ))
 
 
-def make_request(root: Path, call: Call, python: str | None = None) -> Request:
+def make_request(root: Path, invocation: Invocation, python: str | None = None) -> Request:
     """`python` is the interpreter to build for; None is the one that is running."""
     targets: dict[object, Target] = {}
 
@@ -41,15 +41,15 @@ def make_request(root: Path, call: Call, python: str | None = None) -> Request:
                 targets[key] = cross_target(targets[key], settings.target, settings.target_python)
         return targets[key]
 
-    return Request(load_project(root), call, target_for, time.time())
+    return Request(load_project(root), invocation, target_for, time.time())
 
 
-def start(root: Path, call: Call, python: str | None = None) -> Selection:
-    return select(make_request(root, call, python))
+def start(root: Path, invocation: Invocation, python: str | None = None) -> BuildSpec:
+    return resolve_spec(make_request(root, invocation, python))
 
 
-def requires_for_wheel(call: Call) -> list[str]:
+def requires_for_wheel(invocation: Invocation) -> list[str]:
     from wheelset.resolve.build_requires import package_requires, tool_requires
 
-    selection = start(Path(), call)
-    return package_requires(selection) + tool_requires(selection)
+    spec = start(Path(), invocation)
+    return package_requires(spec) + tool_requires(spec)

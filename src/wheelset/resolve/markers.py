@@ -11,9 +11,9 @@ from itertools import product
 
 from packaging.requirements import Requirement
 
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
 from wheelset.resolve.requirements import Need, with_marker
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 
 _OTHER = "other"
 _SPELLINGS = {
@@ -26,13 +26,13 @@ _SPELLINGS = {
 }
 
 
-def across_platforms(selection: Selection, needs_of: Callable[[Shape, bool], Iterable[Need]]) -> list[Need]:
+def across_platforms(spec: BuildSpec, needs_of: Callable[[BuildConfig, bool], Iterable[Need]]) -> list[Need]:
     """`needs_of` takes a merged table, and whether it is another platform's."""
-    systems, archs = _axis(selection, "platform"), _axis(selection, "arch")
+    systems, archs = _axis(spec, "platform"), _axis(spec, "arch")
     cells: dict[Need, list[tuple[str, str]]] = {}
     for system, arch in product(systems, archs):
-        shape = selection.shape if len(systems) == len(archs) == 1 else selection.layer(system, (arch,)).shape
-        for need in dict.fromkeys(needs_of(shape, shape != selection.shape)):
+        config = spec.config if len(systems) == len(archs) == 1 else spec.layer(system, (arch,)).config
+        for need in dict.fromkeys(needs_of(config, config != spec.config)):
             cells.setdefault(need, []).append((system, arch))
     return [
         need._replace(line=str(with_marker(Requirement(need.line), _marker(where, systems, archs))))
@@ -42,10 +42,10 @@ def across_platforms(selection: Selection, needs_of: Callable[[Shape, bool], Ite
     ]
 
 
-def _axis(selection: Selection, name: str) -> list[str]:
-    tables = [table for _, block in selection.blocks for table in (block.if_, block.unless) if name in table]
+def _axis(spec: BuildSpec, name: str) -> list[str]:
+    tables = [table for _, block in spec.blocks for table in (block.if_, block.unless) if name in table]
     return [
-        *sorted({str(value) for table in tables for value in selection.wanted(name, table[name])}),
+        *sorted({str(value) for table in tables for value in spec.wanted(name, table[name])}),
         _OTHER,
     ]
 

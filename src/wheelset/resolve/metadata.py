@@ -16,7 +16,7 @@ from pyproject_metadata import StandardMetadata
 from pyproject_metadata.constants import KNOWN_PROJECT_FIELDS
 from pyproject_metadata.errors import ExceptionGroup
 
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
 from wheelset.config.project import Project
 from wheelset.config.rules import FIELDS
 from wheelset.host import report
@@ -40,10 +40,10 @@ _OBJECT = re.compile(r"[\w]+(\.\w+)*(\s*:\s*\w+(\.\w+)*)?(\s*\[[\w\s,.-]*\])?")
 class Metadata:
     """`[project]` together with what a merged table adds to it."""
 
-    def __init__(self, project: Project, shape: Shape) -> None:
+    def __init__(self, project: Project, config: BuildConfig) -> None:
         self._project = project
         self.source_files: list[str] = []
-        table = self._merged_table(shape)
+        table = self._merged_table(config)
         self._base = _parse(table, project.root)
         self.license_files = self._license_files()
 
@@ -97,28 +97,28 @@ class Metadata:
             metadata.optional_dependencies.setdefault(normalize(extra), []).extend(requirements)
         return metadata
 
-    def _merged_table(self, shape: Shape) -> dict[str, Any]:
+    def _merged_table(self, config: BuildConfig) -> dict[str, Any]:
         table = copy.deepcopy(self._project.table)
         _check_keys(table)
         # PEP 808 would raise the metadata version to 2.6, which PyPI may refuse. A wheel's fields are
         # all final, and an sdist marks the same fields as Dynamic without it.
         dynamic = table.pop("dynamic", [])
         table["version"] = "0"
-        for field, more in (("classifiers", shape.classifiers), ("license-files", shape.license_files)):
+        for field, more in (("classifiers", config.classifiers), ("license-files", config.license_files)):
             if more and isinstance(table.setdefault(field, []), list):
                 table[field] += [item for item in dict.fromkeys(more) if item not in table[field]]
-        _add_entries(table, "scripts", shape.scripts)
-        for group, entries in shape.entry_points.items():
+        _add_entries(table, "scripts", config.scripts)
+        for group, entries in config.entry_points.items():
             if isinstance(table.setdefault("entry-points", {}), dict):
                 _add_entries(table["entry-points"], group, entries)
         if {"import-names", "import-namespaces"} & set(dynamic):
-            _add_import_names(table, shape)
-        if shape.readme:
+            _add_import_names(table, config)
+        if config.readme:
             if "readme" in table:
                 raise WheelsetError(
                     "pyproject.toml: project.readme is both static and dynamic", "move it to [tool.wheelset]"
                 )
-            table["readme"] = shape.readme
+            table["readme"] = config.readme
         self._inline_files(table)
         return table
 
@@ -190,11 +190,11 @@ def _add_entries(table: dict[str, Any], field: str, entries: Mapping[str, str]) 
             )
 
 
-def _add_import_names(table: dict[str, Any], shape: Shape) -> None:
-    names = [path.removesuffix(".py").replace("/", ".") for path in shape.packages]
+def _add_import_names(table: dict[str, Any], config: BuildConfig) -> None:
+    names = [path.removesuffix(".py").replace("/", ".") for path in config.packages]
     names += [
         extension.name
-        for extension in shape.extensions
+        for extension in config.extensions
         if not any(extension.name.startswith(f"{name}.") for name in names)
     ]
     parents = {name.rsplit(".", depth)[0] for name in names for depth in range(1, name.count(".") + 1)} - set(

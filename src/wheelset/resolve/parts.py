@@ -8,22 +8,22 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
 from wheelset.host.errors import UsageError, WheelsetError, suggest
 from wheelset.resolve.requirements import Need, Needs, with_marker
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates
 from wheelset.wheel.names import normalize, part_name, requirement_name
 from wheelset.wheel.wheel import WheelName
 
 
 class Parts:
-    def __init__(self, selection: Selection, templates: Templates, shape: Shape, main_name: str) -> None:
-        self._selection, self._parts, self._main = selection, shape.parts, main_name
-        base = selection.project.base_name
+    def __init__(self, spec: BuildSpec, templates: Templates, config: BuildConfig, main_name: str) -> None:
+        self._spec, self._parts, self._main = spec, config.parts, main_name
+        base = spec.project.base_name
         self.names = {
             key: templates.expand(part.name) if part.name else part_name(key, base, main_name)
-            for key, part in shape.parts.items()
+            for key, part in config.parts.items()
         }
         self._keys = {normalize(name): key for key in self.names for name in (key, self.names[key])}
         taken = [normalize(name) for name in (main_name, *self.names.values())]
@@ -33,7 +33,7 @@ class Parts:
                 "give the part another key or name",
             )
         self.supplied = dict(
-            filter(None, map(self._supplied, (selection.settings.prebuilt_part or "").split(";")))
+            filter(None, map(self._supplied, (spec.settings.prebuilt_part or "").split(";")))
         )
 
     def _supplied(self, source: str) -> tuple[str, str] | None:
@@ -41,7 +41,7 @@ class Parts:
         name = WheelName.parse(Path(source).name).name if source.endswith(".whl") else source
         if normalize(name) in self._keys:
             return self._keys[normalize(name)], source
-        if source and self._parts == self._selection.shape.parts:
+        if source and self._parts == self._spec.config.parts:
             raise UsageError(
                 f'prebuilt-part names "{name}", which is not a part of this build',
                 suggest(name, self.names.values()),
@@ -50,7 +50,7 @@ class Parts:
 
     def apart(self, key: str) -> bool:
         """Whether a part is a wheel of its own. An install build takes in all that it builds."""
-        return self._selection.release or key in self.supplied
+        return self._spec.release or key in self.supplied
 
     def needed_by(self, key: str) -> list[str]:
         names = (requirement_name(line) for line in self._parts[key].dependencies)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelset.config.choices import OptionValue
-from wheelset.config.model import CMake, Scalar, Shape
+from wheelset.config.model import BuildConfig, CMake, Scalar
+from wheelset.config.overrides import OptionValue
 from wheelset.config.project import Project, SdistStamp
 from wheelset.config.settings import Settings
 from wheelset.host.git import Checkout
@@ -39,10 +39,10 @@ class Plan:
     release: bool
     variant: str | None
     options: Mapping[str, OptionValue]
-    waiting: tuple[str, ...]
+    undecided_options: tuple[str, ...]
     """The "auto" options that conditions test and nobody has answered. While there are any, this is a draft."""
     tested: frozenset[str]
-    shape: Shape
+    config: BuildConfig
     cmake: CMake | None
     user_defines: Mapping[str, str]
     version: str
@@ -54,7 +54,7 @@ class Plan:
     pins: Mapping[str, str]
     built_against: Mapping[str, str]
     toolkits: Mapping[str, str]
-    rivals: list[str]
+    conflicting_dists: list[str]
     """How the names of other flavours begin. Empty if there can be none."""
     differs_by_platform: bool
     """Whether another platform's wheel would hold other files."""
@@ -87,7 +87,7 @@ class Plan:
         if self.only is None:
             return []
         wheels = [wheel for wheel in self.wheels if wheel is self.only or wheel.name in self.only.siblings]
-        keys = [wheel.part for wheel in wheels if wheel.part and self.shape.parts[wheel.part].cmake.given()]
+        keys = [wheel.part for wheel in wheels if wheel.part and self.config.parts[wheel.part].cmake.given()]
         return keys if len(keys) == len(wheels) else []
 
     @property
@@ -96,11 +96,11 @@ class Plan:
 
     @property
     def compiles(self) -> bool:
-        return bool(self.cmake or self.shape.extensions)
+        return bool(self.cmake or self.config.extensions)
 
     @property
     def stable_abi(self) -> tuple[int, int] | None:
-        return self.target.python.stable_abi(self.shape.python_tag)
+        return self.target.python.stable_abi(self.config.python_tag)
 
 
 @dataclass(frozen=True)

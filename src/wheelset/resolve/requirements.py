@@ -9,12 +9,12 @@ from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
 from wheelset.config.rules import need_dynamic
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.resolve.requirements_file import Requirements, RequirementsReader
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.wheel.names import normalize
 
@@ -45,17 +45,19 @@ def with_marker(requirement: Requirement, marker: object) -> Requirement:
     return copy
 
 
-def pin_kinds(shape: Shape) -> dict[str, str]:
-    uses = {use for extension in shape.extensions for use in extension.uses}
+def pin_kinds(config: BuildConfig) -> dict[str, str]:
+    uses = {use for extension in config.extensions for use in extension.uses}
     implied = {"torch": "exact"} if "torch" in uses else {"torch": "stable"} if "torch-stable" in uses else {}
-    kinds = implied | {normalize(name): kind for name, kind in shape.pins.items()}
+    kinds = implied | {normalize(name): kind for name, kind in config.pins.items()}
     return {name: kind for name, kind in kinds.items() if kind != "none"}
 
 
-def pin(name: str, kind: str, shape: Shape, templates: Templates) -> str:
+def pin(name: str, kind: str, config: BuildConfig, templates: Templates) -> str:
     """The version range for a build dependency."""
-    minimums = [Version(extension.torch_minimum) for extension in shape.extensions if extension.torch_minimum]
-    stable = [extension for extension in shape.extensions if "torch-stable" in extension.uses]
+    minimums = [
+        Version(extension.torch_minimum) for extension in config.extensions if extension.torch_minimum
+    ]
+    stable = [extension for extension in config.extensions if "torch-stable" in extension.uses]
     if kind == "stable" and all(extension.torch_minimum for extension in stable):
         return f">={max(minimums)}"
     installed = templates.installed_version(name)
@@ -77,50 +79,48 @@ def pin(name: str, kind: str, shape: Shape, templates: Templates) -> str:
 class Needs:
     """Gathers what a merged table requires. For another platform's table, what cannot be known here is left out."""
 
-    def __init__(self, selection: Selection, templates: Templates, shape: Shape, foreign: bool) -> None:
-        self._selection, self._templates, self._shape, self._foreign = selection, templates, shape, foreign
+    def __init__(self, spec: BuildSpec, templates: Templates, config: BuildConfig, foreign: bool) -> None:
+        self._spec, self._templates, self._config, self._foreign = spec, templates, config, foreign
 
     def listed(self) -> Iterator[Need]:
-        shape = self._shape
-        main = self._read(shape.requirements)
-        extra_requires = (self._selection.settings.extra_requires or "").split("|")
+        config = self._config
+        main = self._read(config.requirements)
+        extra_requires = (self._spec.settings.extra_requires or "").split("|")
         if lines := [line for line in extra_requires if line.strip()]:
-            self.allow(None, self._selection.choices.sources["extra-requires"])
+            self.allow(None, self._spec.overrides.sources["extra-requires"])
         static = self._static(None)
         added = [
-            *self.lines(shape.dependencies, "dependencies"),
+            *self.lines(config.dependencies, "dependencies"),
             *main.required,
             *self.lines(lines, "extra-requires"),
         ]
         yield from self._constrained(None, static, added, main.constraints)
-        static_extras = self._selection.project.table.get("optional-dependencies", {})
+        static_extras = self._spec.project.table.get("optional-dependencies", {})
         for extra in dict.fromkeys(
-            [*shape.extras, *shape.extras_requirements, *(static_extras if main.constraints else ())]
+            [*config.extras, *config.extras_requirements, *(static_extras if main.constraints else ())]
         ):
-            found = self._read(shape.extras_requirements.get(extra, []))
-            added = [*self.lines(shape.extras.get(extra, []), f"extras.{extra}"), *found.required]
-            if added or "optional-dependencies" in self._selection.project.dynamic:
+            found = self._read(config.extras_requirements.get(extra, []))
+            added = [*self.lines(config.extras.get(extra, []), f"extras.{extra}"), *found.required]
+            if added or "optional-dependencies" in self._spec.project.dynamic:
                 yield Need(None, normalize(extra), "")
                 yield from self._constrained(
                     normalize(extra), self._static(extra), added, main.constraints + found.constraints
                 )
 
     def implied(self) -> Iterator[Need]:
-        for name, kind in pin_kinds(self._shape).items():
+        for name, kind in pin_kinds(self._config).items():
             self.allow(None, f"pyproject.toml: the pin on {name}")
             try:
-                yield Need(None, None, name + pin(name, kind, self._shape, self._templates))
+                yield Need(None, None, name + pin(name, kind, self._config, self._templates))
             except Unavailable as error:
                 self._unknown(error)
-        for rule in self._shape.libraries.from_wheel:
+        for rule in self._config.libraries.from_wheel:
             self.allow(rule.extra, "pyproject.toml: tool.wheelset.libraries.from-wheel")
             for requirement in self.lines([rule.requirement], "libraries.from-wheel"):
                 yield Need(None, rule.extra and normalize(rule.extra), str(requirement))
 
     def allow(self, extra: str | None, cause: str) -> None:
-        need_dynamic(
-            self._selection.project.table, "optional-dependencies" if extra else "dependencies", cause
-        )
+        need_dynamic(self._spec.project.table, "optional-dependencies" if extra else "dependencies", cause)
 
     def lines(self, lines: list[str], key: str) -> Iterator[Requirement]:
         for line in lines:
@@ -129,7 +129,7 @@ class Needs:
             except Unavailable as error:
                 self._unknown(error)
                 continue
-            if self._shape.url_requirements == "name":
+            if self._config.url_requirements == "name":
                 requirement.url = None
             yield requirement
 
@@ -141,13 +141,11 @@ class Needs:
         )
 
     def _read(self, names: list[str]) -> Requirements:
-        keep_urls = self._shape.url_requirements == "keep"
-        return RequirementsReader(self._selection.project.root, self._selection.target.env, keep_urls).read(
-            names
-        )
+        keep_urls = self._config.url_requirements == "keep"
+        return RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(names)
 
     def _static(self, extra: str | None) -> list[Requirement]:
-        table = self._selection.project.table
+        table = self._spec.project.table
         lines = (
             table.get("optional-dependencies", {}).get(extra, []) if extra else table.get("dependencies", [])
         )

@@ -6,7 +6,7 @@ import re
 
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.host.git import Checkout
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 from wheelset.target.toolkits import INSTALL_HINTS
 
 _NAMES = (
@@ -22,12 +22,12 @@ class Unavailable(WheelsetError):
 
 
 class Templates:
-    def __init__(self, selection: Selection, checkout: Checkout | None) -> None:
-        self._selection, self._checkout = selection, checkout
+    def __init__(self, spec: BuildSpec, checkout: Checkout | None) -> None:
+        self._spec, self._checkout = spec, checkout
 
     @property
     def commit(self) -> str | None:
-        sdist = self._selection.project.sdist
+        sdist = self._spec.project.sdist
         return sdist.commit if sdist else self._checkout.commit if self._checkout else None
 
     def expand(self, text: str) -> str:
@@ -35,11 +35,11 @@ class Templates:
 
     def local(self) -> str | None:
         """The label that a release build would have."""
-        shape, chosen = self._selection.shape, self._selection.settings.local
-        label = chosen or shape.local
+        config, chosen = self._spec.config, self._spec.settings.local
+        label = chosen or config.local
         if label and label.lower() == "none":
             return None
-        text = ".".join(part.strip(".+") for part in (label, shape.local_suffix) if part)
+        text = ".".join(part.strip(".+") for part in (label, config.local_suffix) if part)
         if "{local}" in text:
             raise WheelsetError(
                 f'the local label "{text}" names itself', "use local-suffix to extend a label"
@@ -48,9 +48,9 @@ class Templates:
 
     def installed_version(self, name: str) -> str | None:
         """Of a build dependency: the donor's, or the one installed here."""
-        if known := self._selection.request.answers.versions.get(name):
+        if known := self._spec.request.detected.versions.get(name):
             return known
-        distribution = self._selection.target.installed.get(name)
+        distribution = self._spec.target.installed.get(name)
         return distribution.version if distribution else None
 
     def _value(self, name: str, text: str) -> str:
@@ -59,7 +59,7 @@ class Templates:
         if name == "local":
             return self.local() or ""
         if name == "variant":
-            return self._selection.variant or ""
+            return self._spec.variant or ""
         if name == "commit":
             if not self.commit:
                 raise Unavailable(
@@ -68,7 +68,7 @@ class Templates:
                 )
             return self.commit[:7]
         kind, part = name.split(".")
-        version = self.installed_version(kind) if kind == "torch" else self._selection.toolkit_version(kind)
+        version = self.installed_version(kind) if kind == "torch" else self._spec.toolkit_version(kind)
         if version is None:
             hint = (
                 f"{INSTALL_HINTS[kind]}; for prebuilt files, state it with -C {kind}-version=X.Y"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from wheelset.config.choices import Choices
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
+from wheelset.config.overrides import Overrides
 from wheelset.config.project import Project, layers
 from wheelset.config.table import plain
 from wheelset.host import report
@@ -17,10 +17,10 @@ ToolkitVersion = Callable[[str], str | None]
 
 
 def choose_variant(
-    project: Project, choices: Choices, target: Target, toolkit_version: ToolkitVersion
+    project: Project, overrides: Overrides, target: Target, toolkit_version: ToolkitVersion
 ) -> tuple[str | None, str]:
     """The variant, if any, and why."""
-    variants, asked = project.config.variants, choices.settings.variant
+    variants, asked = project.config.variants, overrides.settings.variant
     if project.sdist and project.sdist.variant:
         if asked not in (None, "auto", project.sdist.variant):
             raise UsageError(
@@ -38,20 +38,20 @@ def choose_variant(
     if asked not in variants:
         guess = f'did you mean "{match}"? ' if (match := nearest(asked, variants)) else ""
         known = f"the variants are: {', '.join(variants)}" if variants else "the project declares no variants"
-        raise UsageError(f'{choices.sources["variant"]} names the unknown variant "{asked}"', guess + known)
-    return asked, choices.sources["variant"]
+        raise UsageError(f'{overrides.sources["variant"]} names the unknown variant "{asked}"', guess + known)
+    return asked, overrides.sources["variant"]
 
 
-def needed_toolkits(shape: Shape) -> dict[str, str]:
+def needed_toolkits(config: BuildConfig) -> dict[str, str]:
     """The toolkits that a table calls for, each with the versions that it accepts."""
-    text = str(plain(shape.changed(when=[], variants={})))
-    sources = [source for extension in shape.extensions for source in extension.sources if source[:1] != "!"]
+    text = str(plain(config.changed(when=[], variants={})))
+    sources = [source for extension in config.extensions for source in extension.sources if source[:1] != "!"]
     kinds = {
         kind: ""
         for kind, suffix in (("cuda", ".cu"), ("rocm", ".hip"))
         if f"{{{kind}." in text or any(source.endswith(suffix) for source in sources)
     }
-    return kinds | ({shape.toolkit[:4]: shape.toolkit[4:].strip()} if shape.toolkit else {})
+    return kinds | ({config.toolkit[:4]: config.toolkit[4:].strip()} if config.toolkit else {})
 
 
 def _pick(

@@ -15,7 +15,7 @@ from wheelset.host import report
 from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.git import Checkout
 from wheelset.host.text import read_text
-from wheelset.resolve.selection import Selection
+from wheelset.resolve.spec import BuildSpec
 
 _SETTINGS = ("version", "build-number", "nightly")
 
@@ -30,16 +30,16 @@ def parse_version(text: str, source: str) -> Version:
         ) from None
 
 
-def decide_version(selection: Selection, checkout: Checkout | None) -> tuple[Version, str]:
+def decide_version(spec: BuildSpec, checkout: Checkout | None) -> tuple[Version, str]:
     """The version before any configured local label, and where it came from."""
-    project, settings = selection.project, selection.settings
+    project, settings = spec.project, spec.settings
     changes = {
         "version": settings.version,
         "build-number": settings.build_number > 1,
         "nightly": settings.nightly,
     }
-    asked = [selection.choices.sources[name] for name in _SETTINGS if changes[name]]
-    if asked and not selection.release:
+    asked = [spec.overrides.sources[name] for name in _SETTINGS if changes[name]]
+    if asked and not spec.release:
         if project.sdist:
             report.warn(
                 f"{asked[0]} is ignored: an install build of an sdist has exactly the sdist's version"
@@ -49,12 +49,12 @@ def decide_version(selection: Selection, checkout: Checkout | None) -> tuple[Ver
     if settings.version:
         version, origin = parse_version(settings.version, asked[0]), []
     else:
-        version, source = _base_version(selection, checkout)
+        version, source = _base_version(spec, checkout)
         origin = [source]
     if settings.build_number > 1:
         version = _rebuild(version, post=settings.build_number)
     if settings.nightly:
-        version = _rebuild(version, dev=_nightly_number(selection))
+        version = _rebuild(version, dev=_nightly_number(spec))
     return version, ", ".join(origin + asked)
 
 
@@ -67,8 +67,8 @@ def with_local(version: Version, label: str | None) -> Version:
         ) from None
 
 
-def _base_version(selection: Selection, checkout: Checkout | None) -> tuple[Version, str]:
-    project, source = selection.project, selection.shape.version
+def _base_version(spec: BuildSpec, checkout: Checkout | None) -> tuple[Version, str]:
+    project, source = spec.project, spec.config.version
     if project.sdist:
         return parse_version(project.sdist.version, "the sdist"), "the sdist"
     if source.file and source.git:
@@ -82,9 +82,7 @@ def _base_version(selection: Selection, checkout: Checkout | None) -> tuple[Vers
                 'replace project.version with dynamic = ["version"]',
             )
         need_dynamic(project.table, "version", "pyproject.toml: tool.wheelset.version")
-        return (
-            (_from_git(checkout), "git") if source.git else (_from_file(selection, source), str(source.file))
-        )
+        return (_from_git(checkout), "git") if source.git else (_from_file(spec, source), str(source.file))
     if "version" not in project.table:
         raise WheelsetError(
             "pyproject.toml: the project has no version",
@@ -93,9 +91,9 @@ def _base_version(selection: Selection, checkout: Checkout | None) -> tuple[Vers
     return parse_version(str(project.table["version"]), "pyproject.toml: project.version"), "project.version"
 
 
-def _from_file(selection: Selection, source: VersionSource) -> Version:
+def _from_file(spec: BuildSpec, source: VersionSource) -> Version:
     assert source.file
-    text = read_text(selection.project.root / source.file, source.file)
+    text = read_text(spec.project.root / source.file, source.file)
     if source.regex:
         match = re.search(source.regex, text, re.MULTILINE)
         if not match:
@@ -163,14 +161,14 @@ def _following(version: Version) -> Version:
     return Version(re.sub(r"\d+$", lambda number: str(int(number[0]) + 1), version.public))
 
 
-def _nightly_number(selection: Selection) -> int:
-    stated = source_date(selection.target.env)
-    date, _, run = (selection.settings.nightly_run or "0").rpartition(".")
+def _nightly_number(spec: BuildSpec) -> int:
+    stated = source_date(spec.target.env)
+    date, _, run = (spec.settings.nightly_run or "0").rpartition(".")
     if stated is not None or not date:
-        date = time.strftime("%Y%m%d", time.gmtime(selection.request.now if stated is None else stated))
-    if selection.shape.version.nightly == "date+run":
+        date = time.strftime("%Y%m%d", time.gmtime(spec.request.now if stated is None else stated))
+    if spec.config.version.nightly == "date+run":
         return int(date) * 1000 + int(run)
-    if selection.settings.nightly_run:
+    if spec.settings.nightly_run:
         raise UsageError(
             "nightly-run is set, but this project's nightly versions hold only a date, and the two forms do not sort together",
             'under [tool.wheelset.version], write nightly = "date+run"',

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from wheelset.config.model import Shape
+from wheelset.config.model import BuildConfig
 from wheelset.config.table import plain
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.produced import Produced, list_watched
@@ -39,13 +39,13 @@ def build_id(plan: Plan) -> str:
     return short_hash([plan.version, plan.variant, plan.option_values, plan.commit, plan.settings.build_type])
 
 
-def recipe_of(cmake: object, shape: Shape, defines: Mapping[str, str]) -> dict[str, str]:
+def recipe_of(cmake: object, config: BuildConfig, defines: Mapping[str, str]) -> dict[str, str]:
     """Hashes of the configuration that decides what the native build does."""
     tables = {
         "cmake": cmake,
-        "extensions": shape.extensions,
-        "commands": shape.commands,
-        "python-tag": shape.python_tag,
+        "extensions": config.extensions,
+        "commands": config.commands,
+        "python-tag": config.python_tag,
         "defines": dict(defines),
     }
     return {name: short_hash(plain(table)) for name, table in tables.items()}
@@ -80,7 +80,7 @@ def describe_sources(plan: Plan, produced: Produced, is_source: Callable[[str], 
         "toolkits": dict(sorted({**plan.toolkits, **produced.toolkits}.items())),
         "built-against": dict(plan.built_against),
         "torch-cxx11-abi": torch.cxx11_abi if torch else None,
-        "recipe": recipe_of(plan.cmake, plan.shape, plan.user_defines),
+        "recipe": recipe_of(plan.cmake, plan.config, plan.user_defines),
         "complete": not any(wheel.supplied for wheel in plan.wheels),
         "inputs": relative(produced.inputs),
         "prebuilt": relative(produced.prebuilt),

@@ -44,7 +44,7 @@ def make_editable(
     ]
     packages = {
         path.replace("/", "."): os.path.normpath(plan.root / source)
-        for path, source in plan.shape.package_sources.items()
+        for path, source in plan.config.package_sources.items()
         if not path.endswith(".py")
     }
     state: dict[str, Any] = {
@@ -146,5 +146,5 @@ def _call(plan: Plan) -> dict[str, Any]:
             for name, value in {**settings, **variant, **options, **plan.user_defines}.items()
         ],
         "env": {name: plan.env[name] for name in (*HONOURED, "WHEELSET_CACHE_DIR") if name in plan.env},
-        "unset": [*HONOURED, *plan.options, *plan.shape.env],
+        "unset": [*HONOURED, *plan.options, *plan.config.env],
     }

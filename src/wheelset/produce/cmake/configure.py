@@ -11,7 +11,7 @@ from wheelset.config.model import CMake
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.fingerprints import Fingerprints, stamp_of
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.cmake import defines, replies
 from wheelset.produce.produced import list_watched
 from wheelset.target import tools
@@ -27,36 +27,36 @@ _EVER_CHANGING = ("PATH", "PYTHONPATH", "PWD", "TMPDIR")
 
 
 class Configuration:
-    def __init__(self, context: Context, cmake: CMake, versions: str) -> None:
-        self.context, self.cmake, self.folder = context, cmake, context.workspace.cmake
-        self.source = context.path(cmake.source_dir)
+    def __init__(self, build: Build, cmake: CMake, versions: str) -> None:
+        self.build, self.cmake, self.folder = build, cmake, build.build_dir.cmake
+        self.source = build.path(cmake.source_dir)
         if not (self.source / "CMakeLists.txt").is_file():
             raise WheelsetError(
                 f"there is no CMakeLists.txt in {self.source}",
                 "correct cmake.source-dir, or write cmake = false",
             )
-        self.program = context.tool("cmake", versions, "this project")
-        self.env = dict(context.toolchain.env)
+        self.program = build.tool("cmake", versions, "this project")
+        self.env = dict(build.toolchain.env)
         self.env["CMAKE_GENERATOR"] = self.env.get("CMAKE_GENERATOR") or cmake.generator or "Ninja"
         self.ninja = (
-            context.tool("ninja", tools.NINJA, "this project").path
+            build.tool("ninja", tools.NINJA, "this project").path
             if "Ninja" in self.env["CMAKE_GENERATOR"]
             else None
         )
-        self._state_file = context.workspace.root / "cmake.json"
+        self._state_file = build.build_dir.root / "cmake.json"
         self.state: dict[str, Any] = storage.load_state(self._state_file, FORMAT)
         self.inputs = Fingerprints(self.state.get("inputs"))
         self.ran = False
 
     @property
     def file_api(self) -> replies.FileApi:
-        return replies.FileApi(self.folder, self.source, self.context.plan.settings.build_type)
+        return replies.FileApi(self.folder, self.source, self.build.plan.settings.build_type)
 
     def ensure(self) -> None:
         """Configure, unless the last result still holds."""
         wanted = self._wanted()
         reason = self._difference(wanted)
-        version = defines.version_defines(self.context.plan.version)
+        version = defines.version_defines(self.build.plan.version)
         if reason:
             self._forget_cache(wanted)
         else:
@@ -66,7 +66,7 @@ class Configuration:
 
     def explain(self) -> str | None:
         return self._difference(self._wanted()) or self._light_difference(
-            defines.version_defines(self.context.plan.version)
+            defines.version_defines(self.build.plan.version)
         )
 
     def save(self, **more: Any) -> None:
@@ -76,8 +76,8 @@ class Configuration:
         storage.save_state(self._state_file, FORMAT, self.state)
 
     def _wanted(self) -> dict[str, Any]:
-        context = self.context
-        soft = defines.defaults(context) | (
+        build = self.build
+        soft = defines.defaults(build) | (
             {"CMAKE_MAKE_PROGRAM": Path(self.ninja).as_posix()}
             if self.ninja and not self.cmake.preset
             else {}
@@ -85,14 +85,14 @@ class Configuration:
         # Options have been read from CMAKE_ARGS already, and something stronger may have overridden them.
         users = [
             word
-            for word in context.toolchain.flags("CMAKE_ARGS")
-            if re.split("[:=]", word)[0] not in {f"-D{name}" for name in context.plan.options}
+            for word in build.toolchain.flags("CMAKE_ARGS")
+            if re.split("[:=]", word)[0] not in {f"-D{name}" for name in build.plan.options}
         ]
-        arguments = [*map(context.expand, self.cmake.args), *users]
+        arguments = [*map(build.expand, self.cmake.args), *users]
         return {
             "cmake": [*self.program, str(self.source), self.cmake.preset],
             "defaults": soft | self._cross(),
-            "defines": defines.forced(context, self.cmake),
+            "defines": defines.forced(build, self.cmake),
             "arguments": arguments,
             "variables": {
                 name: value for name, value in sorted(self.env.items()) if _VARIABLES.fullmatch(name)
@@ -103,11 +103,11 @@ class Configuration:
     def _cross(self) -> defines.Defines:
         from wheelset.produce.cmake.cross import cross_defines
 
-        return cross_defines(self.context, self.cmake) if self.context.target.cross else {}
+        return cross_defines(self.build, self.cmake) if self.build.target.cross else {}
 
     def _edits(self) -> dict[str, str]:
         """What somebody has changed in the cache, with ccmake or by hand, since we configured."""
-        plan, snapshot = self.context.plan, self.state.get("cache")
+        plan, snapshot = self.build.plan, self.state.get("cache")
         edits = dict(self.state.get("edits", {}))
         if snapshot and self.state.get("wanted"):
             edits |= {
@@ -149,12 +149,12 @@ class Configuration:
         if self._compilers_changed():
             return "a compiler changed"
         if changed := self.inputs.changed():
-            return f"{os.path.relpath(changed[0], self.context.plan.root)} changed"
+            return f"{os.path.relpath(changed[0], self.build.plan.root)} changed"
         return next(
             (
                 f"{name} changed"
                 for name, value in self.state["read_variables"].items()
-                if self.context.toolchain.env.get(name) != value
+                if self.build.toolchain.env.get(name) != value
             ),
             None,
         )
@@ -168,7 +168,7 @@ class Configuration:
         watched = self.state.get("watched", [])
         return (
             "a source file was added or removed"
-            if list_watched(self.context.plan.root, watched) != self.state.get("listing", [])
+            if list_watched(self.build.plan.root, watched) != self.state.get("listing", [])
             else None
         )
 
@@ -192,7 +192,7 @@ class Configuration:
 
     def _run(self, wanted: dict[str, Any], version: defines.Defines, reason: str) -> None:
         report.step(f"configuring, because {reason}")
-        root = self.context.workspace.root
+        root = self.build.build_dir.root
         storage.save_state(self._state_file, FORMAT, {"edits": wanted["edits"]})
         storage.write_if_changed(
             root / "hook.cmake", Path(__file__).with_name("hook.cmake").read_text(encoding="utf-8")
@@ -227,12 +227,12 @@ class Configuration:
 
     def _missing_piece(self) -> str | None:
         try:
-            self.context.toolchain.compiler("CXX")
+            self.build.toolchain.compiler("CXX")
         except WheelsetError as error:
             return "; ".join(filter(None, error.problems[0]))
-        if objection := python_objection(self.context.target):
+        if objection := python_objection(self.build.target):
             return f"if the project uses Python's headers, {objection[1]}"
-        empty = self.context.plan.checkout.empty_submodules() if self.context.plan.checkout else []
+        empty = self.build.plan.checkout.empty_submodules() if self.build.plan.checkout else []
         return (
             f"the submodule {empty[0]} is empty; run `git submodule update --init --recursive`"
             if empty
@@ -240,7 +240,7 @@ class Configuration:
         )
 
     def _remember(self, wanted: dict[str, Any], version: defines.Defines) -> None:
-        api, root = self.file_api, self.context.workspace.root
+        api, root = self.file_api, self.build.build_dir.root
         presets = (
             [str(self.source / name) for name in ("CMakePresets.json", "CMakeUserPresets.json")]
             if self.cmake.preset
@@ -251,7 +251,7 @@ class Configuration:
         own = b"\n".join(
             Path(path).read_bytes()
             for path in self.inputs.saved
-            if Path(path).is_relative_to(self.context.plan.root) and os.path.isfile(path)
+            if Path(path).is_relative_to(self.build.plan.root) and os.path.isfile(path)
         )
         read = {name.decode() for name in re.findall(rb"(?i)env\{(\w+)\}", own)} - {*_EVER_CHANGING}
         facts = replies.read_report(self.folder)
@@ -263,7 +263,7 @@ class Configuration:
         self.save(
             wanted=wanted,
             version=version,
-            read_variables={name: self.context.toolchain.env.get(name) for name in sorted(read)},
+            read_variables={name: self.build.toolchain.env.get(name) for name in sorted(read)},
             compilers={
                 facts[name]: stamp_of(facts[name])[:2]
                 for name in ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")
@@ -271,7 +271,7 @@ class Configuration:
             },
             library_dirs=api.library_dirs(),
             version_use=_version_use(own),
-            listing=list_watched(self.context.plan.root, self.state.get("watched", [])),
+            listing=list_watched(self.build.plan.root, self.state.get("watched", [])),
             dirty=True,
         )
 

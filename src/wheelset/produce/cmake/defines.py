@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset.binary.room import RESERVED_RUN_PATH
+from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config.model import CMake
 from wheelset.config.rules import AUTO
 from wheelset.host import process
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.toolchain import gpu
 from wheelset.target.installed import Distribution, numpy_include
 from wheelset.target.python import is_temporary
@@ -41,11 +41,11 @@ def version_defines(version: str) -> Defines:
     return {"SKBUILD_PROJECT_VERSION": release[1], "SKBUILD_PROJECT_VERSION_FULL": version}
 
 
-def defaults(context: Context) -> Defines:
+def defaults(build: Build) -> Defines:
     """Values that a preset, a toolchain file or the project's own `defines` may replace."""
-    toolchain = context.toolchain
+    toolchain = build.toolchain
     found: Defines = {
-        "CMAKE_BUILD_TYPE": context.plan.settings.build_type,
+        "CMAKE_BUILD_TYPE": build.plan.settings.build_type,
         "CMAKE_EXPORT_COMPILE_COMMANDS": True,
         "CMAKE_INSTALL_LIBDIR": "lib",
         "CMAKE_INSTALL_MESSAGE": "NEVER",
@@ -54,14 +54,14 @@ def defaults(context: Context) -> Defines:
     for language in ("c", "cxx", "cuda", "hip"):
         variable = f"CMAKE_{language.upper()}_COMPILER_LAUNCHER"
         if (
-            launcher := toolchain.launcher_for(language, context.workspace.cmake)
+            launcher := toolchain.launcher_for(language, build.build_dir.cmake)
         ) and variable not in toolchain.env:
             found[variable] = ";".join(launcher)
-    return found | _python(context) | _platform(context) | _toolkits(context)
+    return found | _python(build) | _platform(build) | _toolkits(build)
 
 
-def forced(context: Context, cmake: CMake) -> Defines:
-    plan, stage = context.plan, context.workspace.stage
+def forced(build: Build, cmake: CMake) -> Defines:
+    plan, stage = build.plan, build.build_dir.stage
     found: Defines = {
         "SKBUILD": "2",
         "SKBUILD_STATE": "wheel",
@@ -72,45 +72,45 @@ def forced(context: Context, cmake: CMake) -> Defines:
         "WHEELSET_VARIANT": plan.variant or "",
     }
     supplied = [
-        plan.shape.parts[wheel.part].prebuilt_defines
+        plan.config.parts[wheel.part].prebuilt_defines
         for wheel in plan.wheels
         if wheel.part and wheel.supplied
     ]
     tables: list[Mapping[str, object]] = [cmake.defines, *supplied]
     for table in tables:
         for name, value in table.items():
-            found[name] = value if isinstance(value, bool) else context.expand(_join(value))
+            found[name] = value if isinstance(value, bool) else build.expand(_join(value))
     for name, setting in plan.option_values.items():
         if setting != AUTO:
             found[name] = setting if isinstance(setting, bool) else str(setting)
     if "build-type" in plan.settings.given() and (cmake.preset or "CMAKE_BUILD_TYPE" in found):
         found["CMAKE_BUILD_TYPE"] = plan.settings.build_type
     found |= plan.user_defines
-    for name, ours in _search_paths(context).items():
+    for name, ours in _search_paths(build).items():
         found[name] = (
             ";".join(filter(None, (str(found.get(name, "")), str(ours))))
             if name.endswith("_PATH")
             else found.get(name, ours)
         )
-    return found | _hook(context, found)
+    return found | _hook(build, found)
 
 
-def _hook(context: Context, found: Defines) -> Defines:
-    system = context.target.platform.os
-    maps = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in context.toolchain.prefix_maps]
+def _hook(build: Build, found: Defines) -> Defines:
+    system = build.target.platform.os
+    maps = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in build.toolchain.prefix_maps]
     linker = {"linux": "-Wl,-z,noexecstack -Wl,--build-id", "macos": "-Wl,-headerpad_max_install_names"}
-    if system == "windows" and not context.toolchain.msvc:
+    if system == "windows" and not build.toolchain.msvc:
         linker[system] = "-Wl,--no-insert-timestamp"
     return {
         "WHEELSET_USER_PROJECT_INCLUDE": found.get("CMAKE_PROJECT_INCLUDE", ""),
-        "CMAKE_PROJECT_INCLUDE": (context.workspace.root / "hook.cmake").as_posix(),
-        "WHEELSET_RESERVED_RPATH": RESERVED_RUN_PATH if system == "linux" else "",
+        "CMAKE_PROJECT_INCLUDE": (build.build_dir.root / "hook.cmake").as_posix(),
+        "WHEELSET_RESERVED_RPATH": RPATH_PADDING if system == "linux" else "",
         "WHEELSET_LINKER_FLAGS": linker.get(system, ""),
         "WHEELSET_COMPILE_FLAGS": _join(
-            maps + context.toolchain.platform_flags + ["-g"] * context.plan.settings.debug_symbols
+            maps + build.toolchain.platform_flags + ["-g"] * build.plan.settings.debug_symbols
         ),
-        "WHEELSET_DEBUG_FILES": _join([path.as_posix() for path in context.debug_files]),
-        "WHEELSET_REPORTED": _join([*context.plan.options, *_REPORTED]),
+        "WHEELSET_DEBUG_FILES": _join([path.as_posix() for path in build.debug_files]),
+        "WHEELSET_REPORTED": _join([*build.plan.options, *_REPORTED]),
     }
 
 
@@ -118,9 +118,9 @@ def _join(value: object) -> str:
     return ";".join(item.replace(";", "\\;") for item in value) if isinstance(value, list) else str(value)
 
 
-def _python(context: Context) -> Defines:
-    plan, python = context.plan, context.target.python
-    windows, oldest = context.target.platform.os == "windows", plan.stable_abi
+def _python(build: Build) -> Defines:
+    plan, python = build.plan, build.target.python
+    windows, oldest = build.target.platform.os == "windows", plan.stable_abi
     executable, include = Path(python.executable).as_posix(), Path(python.include_dirs[0]).as_posix()
     found: Defines = {
         "PYTHON_EXECUTABLE": executable,
@@ -144,13 +144,13 @@ def _python(context: Context) -> Defines:
         if windows:
             found[f"{prefix}_LIBRARY"] = library.as_posix()
             found[f"{prefix}_SABI_LIBRARY"] = python.import_library(stable=True).as_posix()
-        if numpy := context.target.installed.get("numpy"):
+        if numpy := build.target.installed.get("numpy"):
             found[f"{prefix}_NumPy_INCLUDE_DIR"] = numpy_include(numpy).as_posix()
     return found
 
 
-def _platform(context: Context) -> Defines:
-    target, toolchain = context.target, context.toolchain
+def _platform(build: Build) -> Defines:
+    target, toolchain = build.target, build.toolchain
     found: Defines = {}
     if toolchain.msvc:
         # The debug runtime would make Python.h ask for a debug build of Python.
@@ -162,11 +162,11 @@ def _platform(context: Context) -> Defines:
     return found
 
 
-def _toolkits(context: Context) -> Defines:
-    env, found = context.plan.env, Defines()
+def _toolkits(build: Build) -> Defines:
+    env, found = build.plan.env, Defines()
     if (home := env.get("CUDA_HOME") or env.get("CUDA_PATH")) and Path(home, "bin").is_dir():
         found["CUDAToolkit_ROOT"] = Path(home).as_posix()
-    if "CUDACXX" not in env and (found or "cuda" in context.plan.toolkits) and (cuda := context.target.cuda):
+    if "CUDACXX" not in env and (found or "cuda" in build.plan.toolkits) and (cuda := build.target.cuda):
         found["CMAKE_CUDA_COMPILER"] = Path(cuda.compiler).as_posix()
     if (archs := env.get("TORCH_CUDA_ARCH_LIST", "").strip()) and "CUDAARCHS" not in env:
         listed = [] if archs.lower() == "native" else gpu.parse_cuda_archs(archs, "TORCH_CUDA_ARCH_LIST")
@@ -180,25 +180,25 @@ def _toolkits(context: Context) -> Defines:
     }
 
 
-def _search_paths(context: Context) -> Defines:
+def _search_paths(build: Build) -> Defines:
     groups: dict[str, dict[str, str]] = {"cmake.prefix": {}, "cmake.module": {}, "cmake.root": {}}
-    own = {part.package for part in context.plan.shape.parts.values()}
-    for distribution in context.target.installed:
+    own = {part.package for part in build.plan.config.parts.values()}
+    for distribution in build.target.installed:
         for group, found in groups.items():
             for name, value in distribution.entry_points(group).items():
                 # An earlier build of our own library must not stand in for the one being built.
                 if value not in own:
-                    found[name] = _entry_point_path(context, distribution, value)
+                    found[name] = _entry_point_path(build, distribution, value)
     # Any other folder on the module path may be an editable install of this very project.
     sites = [
         site
-        for site in context.target.python.site_dirs
-        if Path(site) == context.mirror / "site"
+        for site in build.target.python.site_dirs
+        if Path(site) == build.mirror / "site"
         or (not is_temporary(site) and site.endswith(("site-packages", "dist-packages")))
     ]
-    torch = context.target.installed.get("torch")
+    torch = build.target.installed.get("torch")
     prefixes: list[str | Path] = [
-        *context.prefixes,
+        *build.prefixes,
         *groups["cmake.prefix"].values(),
         *([torch.site / "torch/share/cmake"] if torch else ()),
         *sites,
@@ -214,14 +214,14 @@ def _search_paths(context: Context) -> Defines:
     }
 
 
-def _entry_point_path(context: Context, distribution: Distribution, value: str) -> str:
+def _entry_point_path(build: Build, distribution: Distribution, value: str) -> str:
     folder = distribution.site.joinpath(*value.split("."))
     if ":" in value or not folder.is_dir():
         script = "import pkgutil, sys; x = pkgutil.resolve_name(sys.argv[1]); print(list(x.__path__)[0] if hasattr(x, '__path__') else x)"
         hint = f"the CMake entry point {value} of {distribution.name} is broken; reinstall or remove it"
         folder = Path(
             process.capture(
-                [context.target.python.executable, "-c", script, value], env=context.target.env, hint=hint
+                [build.target.python.executable, "-c", script, value], env=build.target.env, hint=hint
             ).strip()
         )
     return folder.as_posix()

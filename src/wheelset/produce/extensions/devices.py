@@ -6,7 +6,7 @@ import re
 
 from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.produce.toolchain import gpu
 from wheelset.target.toolkits import INSTALL_HINTS, Toolkit
@@ -15,23 +15,23 @@ _ARCH_FLAGS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
 _RDC_FLAGS = ("-rdc=true", "--relocatable-device-code=true", "-dc")
 
 
-def apply_devices(context: Context, recipe: Recipe) -> dict[str, str]:
+def apply_devices(build: Build, recipe: Recipe) -> dict[str, str]:
     """Returns the versions of the toolkits that are used."""
     used = {}
     for language, kind, apply in (("cuda", "cuda", _cuda), ("hip", "rocm", _hip)):
         if recipe.has(language):
-            toolkit = context.target.toolkit(kind)
+            toolkit = build.target.toolkit(kind)
             if toolkit is None:
                 raise WheelsetError(
                     f"{recipe.extension.name} has {language.upper()} sources, and no toolkit is present",
                     INSTALL_HINTS[kind],
                 )
-            _check_against_torch(context, recipe, kind, toolkit)
+            _check_against_torch(build, recipe, kind, toolkit)
             recipe.compilers[language] = [toolkit.compiler]
             recipe.library_dirs += toolkit.library_dirs
             if toolkit.library_dirs:
                 recipe.system_include_dirs.append(toolkit.home / "include")
-            apply(context, recipe, toolkit)
+            apply(build, recipe, toolkit)
             used[kind] = toolkit.version
     return used
 
@@ -42,8 +42,8 @@ def is_relocatable(recipe: Recipe) -> bool:
     )
 
 
-def _check_against_torch(context: Context, recipe: Recipe, kind: str, toolkit: Toolkit) -> None:
-    torch = context.target.torch if any(use.startswith("torch") for use in recipe.extension.uses) else None
+def _check_against_torch(build: Build, recipe: Recipe, kind: str, toolkit: Toolkit) -> None:
+    torch = build.target.torch if any(use.startswith("torch") for use in recipe.extension.uses) else None
     if torch is None:
         return
     built_for = torch.cuda if kind == "cuda" else torch.rocm
@@ -62,8 +62,8 @@ def _check_against_torch(context: Context, recipe: Recipe, kind: str, toolkit: T
         )
 
 
-def _cuda(context: Context, recipe: Recipe, toolkit: Toolkit) -> None:
-    toolchain = context.toolchain
+def _cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
+    toolchain = build.toolchain
     host = (
         toolchain.stated("CUDAHOSTCXX")
         or recipe.own_compiler("cxx")
@@ -74,7 +74,7 @@ def _cuda(context: Context, recipe: Recipe, toolkit: Toolkit) -> None:
         flag.startswith(("-ccbin", "--compiler-bindir")) for flag in recipe.extension.flags.cuda
     ):
         recipe.flags["cuda"] += ["-ccbin", host[0]]
-    recipe.flags["cuda"] += _cuda_arch_flags(context, recipe, toolkit)
+    recipe.flags["cuda"] += _cuda_arch_flags(build, recipe, toolkit)
     if is_relocatable(recipe):
         recipe.flags["cuda"] += ["-rdc=true"] * recipe.extension.rdc
         recipe.libraries.append("cudadevrt")
@@ -84,11 +84,11 @@ def _cuda(context: Context, recipe: Recipe, toolkit: Toolkit) -> None:
         recipe.libraries.append(str(versioned[0]) if versioned else "cudart")
 
 
-def _cuda_arch_flags(context: Context, recipe: Recipe, toolkit: Toolkit) -> list[str]:
-    extension, env = recipe.extension, context.toolchain.env
+def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
+    extension, env = recipe.extension, build.toolchain.env
     own = [
         flag
-        for flag in (*extension.flags.cuda, *context.toolchain.flags("CUDAFLAGS"))
+        for flag in (*extension.flags.cuda, *build.toolchain.flags("CUDAFLAGS"))
         if flag.startswith(_ARCH_FLAGS) or flag == "native"
     ]
     text, source = env.get("TORCH_CUDA_ARCH_LIST", "").strip(), "TORCH_CUDA_ARCH_LIST"
@@ -97,7 +97,7 @@ def _cuda_arch_flags(context: Context, recipe: Recipe, toolkit: Toolkit) -> list
     if own and not any(flag.endswith("native") for flag in own):
         return []
     if own or gpu.split_list(text.lower()) in ([], ["native"]):
-        text = _this_machines_gpus(context, extension.name)
+        text = _this_machines_gpus(build, extension.name)
     archs = gpu.parse_cuda_archs(text, source)
     known = re.findall(
         r"compute_(\d+)", process.try_capture([toolkit.compiler, "--list-gpu-arch"], env=env) or ""
@@ -112,17 +112,17 @@ def _cuda_arch_flags(context: Context, recipe: Recipe, toolkit: Toolkit) -> list
     return [] if own else sorted(flag for arch in archs for flag in arch.flags)
 
 
-def _this_machines_gpus(context: Context, name: str) -> str:
+def _this_machines_gpus(build: Build, name: str) -> str:
     query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
     found = (
         []
-        if context.plan.release
-        else re.findall(r"\d+\.\d", process.try_capture(query, env=context.toolchain.env) or "")
+        if build.plan.release
+        else re.findall(r"\d+\.\d", process.try_capture(query, env=build.toolchain.env) or "")
     )
     if not found:
         reason = (
             "a release must not depend on this machine's GPU"
-            if context.plan.release
+            if build.plan.release
             else "this machine has no GPU to go by"
         )
         raise WheelsetError(
@@ -132,11 +132,11 @@ def _this_machines_gpus(context: Context, name: str) -> str:
     return ";".join(sorted(set(found), key=float)) + "+PTX"
 
 
-def _hip(context: Context, recipe: Recipe, toolkit: Toolkit) -> None:
+def _hip(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
     extension = recipe.extension
-    archs = gpu.split_list(context.plan.env.get("PYTORCH_ROCM_ARCH", "") or ";".join(extension.rocm_archs))
+    archs = gpu.split_list(build.plan.env.get("PYTORCH_ROCM_ARCH", "") or ";".join(extension.rocm_archs))
     if not any("offload-arch" in flag or "amdgpu-target" in flag for flag in extension.flags.hip):
-        if not archs or (context.plan.release and "native" in archs):
+        if not archs or (build.plan.release and "native" in archs):
             raise WheelsetError(
                 f"{extension.name} has HIP sources but no list of GPU architectures",
                 'set rocm-archs = ["gfx90a"] in the extension, or PYTORCH_ROCM_ARCH',

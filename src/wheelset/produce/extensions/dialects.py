@@ -6,10 +6,10 @@ import os
 import re
 from pathlib import Path
 
-from wheelset.binary.room import RESERVED_RUN_PATH
+from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.produce.ninja import relative
 
@@ -32,14 +32,14 @@ _MSVC_TYPES = {
 class Gnu:
     object_suffix = ".o"
 
-    def __init__(self, context: Context, recipe: Recipe) -> None:
-        self.context, self.recipe = context, recipe
-        self.platform, self.settings = context.target.platform, context.plan.settings
+    def __init__(self, build: Build, recipe: Recipe) -> None:
+        self.build, self.recipe = build, recipe
+        self.platform, self.settings = build.target.platform, build.plan.settings
         self._refuse_mismatches()
 
     def _refuse_mismatches(self) -> None:
-        cross, name = self.context.target.cross, self.recipe.extension.name
-        if "torch" in self.recipe.extension.uses and (objection := self.context.toolchain.torch_objection):
+        cross, name = self.build.target.cross, self.recipe.extension.name
+        if "torch" in self.recipe.extension.uses and (objection := self.build.toolchain.torch_objection):
             raise WheelsetError(f"{name} exchanges C++ objects with torch, and {objection[0]}", objection[1])
         if cross and cross.zig and self.recipe.openmp:
             raise WheelsetError(
@@ -48,22 +48,22 @@ class Gnu:
             )
 
     def path(self, path: Path) -> str:
-        return relative(path, self.context.plan.root)
+        return relative(path, self.build.plan.root)
 
     def compiler(self, language: str) -> list[str]:
         words = self.recipe.compilers.get(language) or self.recipe.own_compiler(language)
-        if words and not process.which(words[0], self.context.toolchain.env):
+        if words and not process.which(words[0], self.build.toolchain.env):
             raise WheelsetError(
                 f"the compiler {words[0]} is not installed",
                 f"install it, or correct the compiler of {self.recipe.extension.name}",
             )
-        return words or self.context.toolchain.compiler("CC" if language == "c" else "CXX")
+        return words or self.build.toolchain.compiler("CC" if language == "c" else "CXX")
 
     def compile(self, language: str, source: Path, output: Path) -> list[str]:
-        debug = source in self.context.debug_files or self.settings.debug_symbols
+        debug = source in self.build.debug_files or self.settings.debug_symbols
         ours = self._nvcc_flags(debug) if language == "cuda" else self._flags(language, debug)
-        own = [self.context.expand(flag) for flag in getattr(self.recipe.extension.flags, language)]
-        user = self.context.toolchain.flags("CPPFLAGS") + self.context.toolchain.flags(_VARIABLES[language])
+        own = [self.build.expand(flag) for flag in getattr(self.recipe.extension.flags, language)]
+        user = self.build.toolchain.flags("CPPFLAGS") + self.build.toolchain.flags(_VARIABLES[language])
         if (
             language != "c"
             and self.recipe.standard
@@ -97,10 +97,10 @@ class Gnu:
         ]
 
     def _host_flags(self) -> list[str]:
-        maps = [f"-ffile-prefix-map={old}={new}" for old, new in self.context.toolchain.prefix_maps]
+        maps = [f"-ffile-prefix-map={old}={new}" for old, new in self.build.toolchain.prefix_maps]
         openmp = ["-Xclang", "-fopenmp"] if self.platform.os == "macos" else ["-fopenmp"]
         # Python's own code relies on signed overflow wrapping, and so does much code written for it.
-        system = self.context.toolchain.platform_flags if self.platform.os == "windows" else ["-fPIC"]
+        system = self.build.toolchain.platform_flags if self.platform.os == "windows" else ["-fPIC"]
         return [*system, "-fwrapv", *maps, *openmp * self.recipe.openmp]
 
     def _flags(self, language: str, debug: bool) -> list[str]:
@@ -123,25 +123,25 @@ class Gnu:
         ]
 
     def _apple(self) -> list[str]:
-        if self.platform.os != "macos" or (self.context.target.cross and self.context.target.cross.zig):
+        if self.platform.os != "macos" or (self.build.target.cross and self.build.target.cross.zig):
             return []
         archs = [word for arch in self.platform.archs for word in ("-arch", arch.replace("aarch64", "arm64"))]
         return [*archs, f"-mmacosx-version-min={self.platform.version[0]}.{self.platform.version[1]}"]
 
     def device_link(self, objects: list[Path], output: Path) -> list[str]:
-        own = [self.context.expand(flag) for flag in self.recipe.extension.flags.cuda if flag != "-dc"]
+        own = [self.build.expand(flag) for flag in self.recipe.extension.flags.cuda if flag != "-dc"]
         flags = [
             *self._nvcc_flags(False),
             *self.recipe.flags["cuda"],
             *own,
-            *self.context.toolchain.flags("CUDAFLAGS"),
+            *self.build.toolchain.flags("CUDAFLAGS"),
         ]
         return [*self.compiler("cuda"), "-dlink", *flags, *map(self.path, objects), "-o", self.path(output)]
 
     def link(self, language: str, objects_file: str, output: Path) -> list[str]:
         recipe = self.recipe
         system = {
-            "linux": ["-shared", "-Wl,-z,noexecstack", "-Wl,--build-id", f"-Wl,-rpath,{RESERVED_RUN_PATH}"],
+            "linux": ["-shared", "-Wl,-z,noexecstack", "-Wl,--build-id", f"-Wl,-rpath,{RPATH_PADDING}"],
             "macos": [
                 "-shared",
                 "-undefined",
@@ -160,7 +160,7 @@ class Gnu:
         return [
             *self.compiler(language), *system, f"@{objects_file}", *(f"-L{self.path(folder)}" for folder in recipe.library_dirs),
             *(self.path(Path(name)) if os.path.isabs(name) else f"-l{name}" for name in recipe.libraries),
-            *openmp * recipe.openmp, *recipe.link_flags, *self.context.toolchain.flags("LDFLAGS"), "-o", self.path(output),
+            *openmp * recipe.openmp, *recipe.link_flags, *self.build.toolchain.flags("LDFLAGS"), "-o", self.path(output),
         ]  # fmt: skip
 
     def _import_library(self, output: Path) -> str:
@@ -217,19 +217,19 @@ class Msvc(Gnu):
         debug = (
             "/Z7" in _MSVC_TYPES[self.settings.build_type]
             or self.settings.debug_symbols
-            or self.context.debug_files
+            or self.build.debug_files
         )
         return [
             self._linker(language), "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO", *["/DEBUG"] * bool(debug), f"@{objects_file}",
             *(f"/LIBPATH:{self.path(folder)}" for folder in self.recipe.library_dirs),
             *(name if os.path.isabs(name) else f"{name}.lib" for name in self.recipe.libraries),
-            *self.recipe.link_flags, *self.context.toolchain.flags("LDFLAGS"), f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}",
+            *self.recipe.link_flags, *self.build.toolchain.flags("LDFLAGS"), f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}",
         ]  # fmt: skip
 
     def _linker(self, language: str) -> str:
         """The one beside the compiler. Git for Windows puts a link.exe on PATH that makes hard links."""
         name = self.compiler(language)[0]
-        compiler = Path(process.which(name, self.context.toolchain.env) or name)
+        compiler = Path(process.which(name, self.build.toolchain.env) or name)
         linker = re.sub(r"(?i)^cl\b", "link", compiler.name.replace("clang-cl", "lld-link"))
         beside = compiler.with_name(linker)
         return str(beside) if linker != compiler.name and beside.is_file() else "link"

@@ -9,7 +9,7 @@ from wheelset.config.model import Extension, Scalar
 from wheelset.host import patterns, process
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.host.fingerprints import HEADER_SUFFIXES
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.target.toolkits import split_launcher
 
 LANGUAGES = {".c": "c", ".s": "c", ".S": "c", ".m": "c", ".cc": "cxx", ".cpp": "cxx", ".cxx": "cxx", ".c++": "cxx", ".C": "cxx",
@@ -43,9 +43,9 @@ class Recipe:
         return split_launcher(process.split(chosen, f"compiler.{language}"))[1] if chosen else None
 
 
-def read_recipe(context: Context, extension: Extension) -> Recipe:
-    problems, root = Problems(), context.plan.root
-    globs = [context.expand(pattern) for pattern in extension.sources]
+def read_recipe(build: Build, extension: Extension) -> Recipe:
+    problems, root = Problems(), build.plan.root
+    globs = [build.expand(pattern) for pattern in extension.sources]
     for pattern, glob in zip(extension.sources, globs, strict=True):
         if not glob.startswith("!") and not patterns.expand_files(root, [glob]):
             problems.add(
@@ -71,21 +71,21 @@ def read_recipe(context: Context, extension: Extension) -> Recipe:
         extension,
         sources,
         include_dirs=[
-            *map(context.path, extension.include_dirs),
-            *(prefix / "include" for prefix in context.prefixes),
+            *map(build.path, extension.include_dirs),
+            *(prefix / "include" for prefix in build.prefixes),
         ],
         defines={
-            name: context.expand(value) if isinstance(value, str) else value
+            name: build.expand(value) if isinstance(value, str) else value
             for name, value in extension.defines.items()
         },
         libraries=objects
         + [
-            str(context.path(name)) if "/" in context.expand(name).replace("\\", "/") else name
+            str(build.path(name)) if "/" in build.expand(name).replace("\\", "/") else name
             for name in extension.libraries
         ],
         library_dirs=[
-            *map(context.path, extension.library_dirs),
-            *(prefix / "lib" for prefix in context.prefixes),
+            *map(build.path, extension.library_dirs),
+            *(prefix / "lib" for prefix in build.prefixes),
         ],
-        link_flags=[context.expand(flag) for flag in extension.link_flags],
+        link_flags=[build.expand(flag) for flag in extension.link_flags],
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.target.cross import python_objection
 from wheelset.target.installed import Distribution, numpy_include
@@ -17,7 +17,7 @@ from wheelset.target.torch import Torch
 _MPI_WRAPPERS = {"c": ("MPICC", "mpicc"), "cxx": ("MPICXX", "mpicxx")}
 
 
-def apply_uses(context: Context, recipe: Recipe) -> None:
+def apply_uses(build: Build, recipe: Recipe) -> None:
     uses = recipe.extension.uses
     if "torch" in uses and "torch-stable" in uses:
         raise WheelsetError(f"{recipe.extension.name} uses both torch and torch-stable", "keep one")
@@ -27,13 +27,13 @@ def apply_uses(context: Context, recipe: Recipe) -> None:
             'write uses = ["torch-stable"], or use pins',
         )
     for use in dict.fromkeys(uses):
-        _USES[use](context, recipe)
-    _python(context, recipe)
+        _USES[use](build, recipe)
+    _python(build, recipe)
 
 
-def _python(context: Context, recipe: Recipe) -> None:
-    python, oldest = context.target.python, context.plan.stable_abi
-    if objection := python_objection(context.target):
+def _python(build: Build, recipe: Recipe) -> None:
+    python, oldest = build.target.python, build.plan.stable_abi
+    if objection := python_objection(build.target):
         raise WheelsetError(f"cannot compile {recipe.extension.name}: {objection[0]}", objection[1])
     if not any(Path(folder, "Python.h").exists() for folder in python.include_dirs):
         raise WheelsetError(
@@ -43,7 +43,7 @@ def _python(context: Context, recipe: Recipe) -> None:
     recipe.system_include_dirs += map(Path, python.include_dirs)
     if oldest:
         recipe.defines.setdefault("Py_LIMITED_API", f"0x03{oldest[1]:02X}0000")
-    if context.target.platform.os == "windows":
+    if build.target.platform.os == "windows":
         library = python.import_library(stable=bool(oldest))
         recipe.libraries.append(str(library))
         recipe.library_dirs.append(library.parent)
@@ -51,18 +51,18 @@ def _python(context: Context, recipe: Recipe) -> None:
             recipe.defines["Py_GIL_DISABLED"] = True
 
 
-def need_distribution(context: Context, name: str) -> Distribution:
-    distribution = context.target.installed.get(name)
+def need_distribution(build: Build, name: str) -> Distribution:
+    distribution = build.target.installed.get(name)
     if distribution is None:
         raise WheelsetError(f"the build needs {name}, which is not installed", f"run `pip install {name}`")
     return distribution
 
 
-def _any_torch(context: Context, recipe: Recipe) -> Torch:
-    need_distribution(context, "torch")
-    torch, original = context.target.torch, context.plan.target.installed.get("torch")
+def _any_torch(build: Build, recipe: Recipe) -> Torch:
+    need_distribution(build, "torch")
+    torch, original = build.target.torch, build.plan.target.installed.get("torch")
     assert torch and original
-    if is_temporary(str(original.site)) and not context.plan.release and "torch" in recipe.extension.uses:
+    if is_temporary(str(original.site)) and not build.plan.release and "torch" in recipe.extension.uses:
         report.warn(
             f"this isolated build has fetched its own torch {torch.version}, which may not be the one that you use",
             "to build against yours, run `pip install --no-build-isolation .` with wheelset installed",
@@ -79,9 +79,9 @@ def _any_torch(context: Context, recipe: Recipe) -> Torch:
         for language in ("cxx", "hip"):
             recipe.flags[language] += torch.flags.get("COMMON_HIP_FLAGS", [])
         recipe.flags["hip"] += torch.flags.get("COMMON_HIPCC_FLAGS", [])
-    if context.toolchain.msvc:
+    if build.toolchain.msvc:
         recipe.flags["cxx"] += torch.flags.get("COMMON_MSVC_FLAGS", [])
-    elif context.target.platform.os == "linux":
+    elif build.target.platform.os == "linux":
         recipe.defines["_GLIBCXX_USE_CXX11_ABI"] = torch.cxx11_abi
     return torch
 
@@ -92,18 +92,18 @@ def _gpu_libraries(torch: Torch, recipe: Recipe, stems: tuple[str, ...]) -> list
     return [name for name in names if any((torch.home / "lib").glob(f"*{name}.*"))]
 
 
-def _torch(context: Context, recipe: Recipe) -> None:
-    torch = _any_torch(context, recipe)
+def _torch(build: Build, recipe: Recipe) -> None:
+    torch = _any_torch(build, recipe)
     recipe.defines |= torch.defines
-    recipe.libraries += ["c10", "torch", "torch_cpu", *["torch_python"] * (not context.plan.stable_abi)]
+    recipe.libraries += ["c10", "torch", "torch_cpu", *["torch_python"] * (not build.plan.stable_abi)]
     recipe.libraries += (
         _gpu_libraries(torch, recipe, ("c10", "torch"))
-        + ["sleef"] * context.toolchain.msvc * (torch.home / "lib/sleef.lib").exists()
+        + ["sleef"] * build.toolchain.msvc * (torch.home / "lib/sleef.lib").exists()
     )
 
 
-def _torch_stable(context: Context, recipe: Recipe) -> None:
-    torch = _any_torch(context, recipe)
+def _torch_stable(build: Build, recipe: Recipe) -> None:
+    torch = _any_torch(build, recipe)
     installed, minimum = (
         tuple(map(int, text.split(".")[:2]))
         for text in (torch.version, recipe.extension.torch_minimum or torch.version)
@@ -119,27 +119,27 @@ def _torch_stable(context: Context, recipe: Recipe) -> None:
     recipe.libraries += ["torch_cpu", *_gpu_libraries(torch, recipe, ("torch",))]
 
 
-def _pybind11(context: Context, recipe: Recipe) -> None:
+def _pybind11(build: Build, recipe: Recipe) -> None:
     # torch ships the pybind11 that its own bindings were built with, and a second copy would not share its types.
     if "torch" in recipe.extension.uses:
         return
-    recipe.system_include_dirs.append(need_distribution(context, "pybind11").site / "pybind11/include")
+    recipe.system_include_dirs.append(need_distribution(build, "pybind11").site / "pybind11/include")
     recipe.standard = recipe.standard or "c++17"
-    recipe.flags["cxx"] += ["/bigobj"] if context.toolchain.msvc else ["-fvisibility=hidden"]
+    recipe.flags["cxx"] += ["/bigobj"] if build.toolchain.msvc else ["-fvisibility=hidden"]
 
 
-def _numpy(context: Context, recipe: Recipe) -> None:
-    recipe.system_include_dirs.append(numpy_include(need_distribution(context, "numpy")))
+def _numpy(build: Build, recipe: Recipe) -> None:
+    recipe.system_include_dirs.append(numpy_include(need_distribution(build, "numpy")))
 
 
-def _openmp(context: Context, recipe: Recipe) -> None:
+def _openmp(build: Build, recipe: Recipe) -> None:
     recipe.openmp = True
 
 
-def _mpi(context: Context, recipe: Recipe) -> None:
-    env = context.toolchain.env
+def _mpi(build: Build, recipe: Recipe) -> None:
+    env = build.toolchain.env
     for language, (variable, default) in _MPI_WRAPPERS.items():
-        words = split_launcher(context.toolchain.flags(variable) or [default])[1]
+        words = split_launcher(build.toolchain.flags(variable) or [default])[1]
         if not process.which(words[0], env):
             raise WheelsetError(
                 f"{recipe.extension.name} uses MPI, and {words[0]} is not installed",

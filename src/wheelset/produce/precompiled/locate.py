@@ -19,7 +19,7 @@ from wheelset.produce.precompiled.downloads import Downloads
 from wheelset.produce.precompiled.http import RangeSource, shown
 from wheelset.produce.precompiled.match import Comparer, tag_fault, wrong_kind
 from wheelset.produce.precompiled.stores import Offer, is_remote
-from wheelset.produce.precompiled.wheel import Donor, Wanted
+from wheelset.produce.precompiled.wheel import PrecompiledWheel, WheelQuery
 from wheelset.wheel import build_record as record
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
@@ -28,7 +28,7 @@ from wheelset.wheel.wheel import WheelName
 MAX_CANDIDATES = 200
 
 
-def find_donor(wanted: Wanted) -> Donor:
+def find_donor(wanted: WheelQuery) -> PrecompiledWheel:
     donor = _Search(wanted).run()
     if not donor.has_record:
         report.warn(
@@ -39,12 +39,12 @@ def find_donor(wanted: Wanted) -> Donor:
 
 
 class _Search:
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: WheelQuery) -> None:
         self._wanted, self._comparer, self._downloads = wanted, Comparer(wanted), Downloads(wanted.target.env)
         self._unfit: list[str] = []
         self._searched: list[str] = []
 
-    def run(self) -> Donor:
+    def run(self) -> PrecompiledWheel:
         wanted, source = self._wanted, self._wanted.source
         if source == "auto":
             return self._choose(self._in_stores(), "whose sources match this checkout", automatic=True)
@@ -72,10 +72,10 @@ class _Search:
         )
         return self._choose(offers, f"of version {version}")
 
-    def _from_file(self, path: Path, place: str) -> Donor:
+    def _from_file(self, path: Path, place: str) -> PrecompiledWheel:
         if path.name.endswith((".tar.gz", ".tgz", ".zip")):
             return self._from_folder(self._downloads.unpack(path))
-        donor = Donor(WheelFile.open(path))
+        donor = PrecompiledWheel(WheelFile.open(path))
         if fault := wrong_kind(donor, self._wanted):
             raise WheelsetError(
                 f"{donor.describe()} cannot be the donor: {fault}",
@@ -83,7 +83,7 @@ class _Search:
             )
         return self._accept(donor, place)
 
-    def _from_folder(self, folder: Path) -> Donor:
+    def _from_folder(self, folder: Path) -> PrecompiledWheel:
         offers = list(
             stores.offers_at([str(path) for path in sorted([*folder.glob("*.whl"), *folder.glob("*/*.whl")])])
         )
@@ -126,10 +126,10 @@ class _Search:
 
         return sorted(offers, key=rank, reverse=True)
 
-    def _fitting(self, offers: Iterable[Offer]) -> Iterator[tuple[Offer, Donor]]:
+    def _fitting(self, offers: Iterable[Offer]) -> Iterator[tuple[Offer, PrecompiledWheel]]:
         for offer in offers:
             fault = tag_fault(offer.name, self._wanted.target)
-            donor = None if fault else Donor(self._peek(offer))
+            donor = None if fault else PrecompiledWheel(self._peek(offer))
             if donor and not (fault := wrong_kind(donor, self._wanted)):
                 yield offer, donor
             elif not (donor and donor.record.get("part")):
@@ -137,7 +137,7 @@ class _Search:
 
     def _choose(
         self, offers: Iterable[Offer], what: str, *, automatic: bool = False, searched_stores: bool = True
-    ) -> Donor:
+    ) -> PrecompiledWheel:
         """The first whose sources match; failing that, the first, so that its differences are reported."""
         first = None
         for offer, donor in islice(self._fitting(offers), MAX_CANDIDATES):
@@ -183,12 +183,14 @@ class _Search:
     def _open(self, place: str) -> WheelFile:
         return WheelFile.open(self._downloads.get(place) if is_remote(place) else Path(place))
 
-    def _fetch(self, offer: Offer, peeked: Donor) -> Donor:
+    def _fetch(self, offer: Offer, peeked: PrecompiledWheel) -> PrecompiledWheel:
         return (
-            Donor(self._open(offer.place)) if isinstance(peeked.main.archive.source, RangeSource) else peeked
+            PrecompiledWheel(self._open(offer.place))
+            if isinstance(peeked.main.archive.source, RangeSource)
+            else peeked
         )
 
-    def _refuse_if_different(self, donor: Donor) -> None:
+    def _refuse_if_different(self, donor: PrecompiledWheel) -> None:
         if not (differences := self._comparer.differences(donor)):
             return
         message = f"{donor.describe()} was built from other sources than this checkout:" + listing(
@@ -198,7 +200,7 @@ class _Search:
             raise WheelsetError(message, _checkout_hint(donor))
         report.warn(f"precompiled-check is off, so THESE BINARIES MAY NOT WORK with this code. {message}")
 
-    def _accept(self, donor: Donor, place: str) -> Donor:
+    def _accept(self, donor: PrecompiledWheel, place: str) -> PrecompiledWheel:
         self._refuse_if_different(donor)
         for key, filename in donor.record.get("parts", {}).items():
             part = donor.parts[key] = self._open(
@@ -213,7 +215,7 @@ class _Search:
                 )
         return donor
 
-    def _find_part(self, name: WheelName, beside: str, donor: Donor) -> str:
+    def _find_part(self, name: WheelName, beside: str, donor: PrecompiledWheel) -> str:
         wanted = self._wanted
         places = (
             [] if is_remote(beside) else [os.path.dirname(beside), os.path.dirname(os.path.dirname(beside))]
@@ -238,6 +240,6 @@ class _Search:
         )
 
 
-def _checkout_hint(donor: Donor) -> str:
+def _checkout_hint(donor: PrecompiledWheel) -> str:
     checkout = f"run `git checkout {donor.commit}`, " if donor.commit else ""
     return f"{checkout}build without precompiled, or accept the risk with precompiled-check=false"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wheelset.config.rules import AUTO, spell
 from wheelset.host.fingerprints import ABSENT, digest_of
-from wheelset.produce.precompiled.wheel import Donor, Wanted
+from wheelset.produce.precompiled.wheel import PrecompiledWheel, WheelQuery
 from wheelset.produce.produced import list_watched
 from wheelset.target import Platform, Target
 from wheelset.wheel.names import normalize
@@ -40,7 +40,7 @@ def tag_fault(name: WheelName, target: Target) -> str | None:
     return f"it is for {name.tag.python}-{name.tag.abi}, and this Python is {python.tag}-{python.abi}"
 
 
-def wrong_kind(donor: Donor, wanted: Wanted) -> str | None:
+def wrong_kind(donor: PrecompiledWheel, wanted: WheelQuery) -> str | None:
     """Why it could never serve, whatever the sources are. Nothing overrides these."""
     name, built = donor.main.id, donor.record
     if fault := tag_fault(name, wanted.target):
@@ -64,7 +64,7 @@ def wrong_kind(donor: Donor, wanted: Wanted) -> str | None:
     return _torch_fault(donor, wanted.target)
 
 
-def _torch_fault(donor: Donor, target: Target) -> str | None:
+def _torch_fault(donor: PrecompiledWheel, target: Target) -> str | None:
     theirs, installed = donor.record.get("built-against", {}).get("torch"), target.installed.get("torch")
     if theirs is None or installed is None or installed.version == theirs:
         return None
@@ -84,14 +84,14 @@ def _torch_fault(donor: Donor, target: Target) -> str | None:
 class Comparer:
     """Hashes each file of the checkout once, however many donors are tried."""
 
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: WheelQuery) -> None:
         self._wanted = wanted
         self._digests: dict[str, str] = {}
 
-    def differences(self, donor: Donor) -> list[str]:
+    def differences(self, donor: PrecompiledWheel) -> list[str]:
         return [*self._of_configuration(donor), *self._of_files(donor)] if donor.has_record else []
 
-    def _of_configuration(self, donor: Donor) -> Iterator[str]:
+    def _of_configuration(self, donor: PrecompiledWheel) -> Iterator[str]:
         built, wanted = donor.record, self._wanted
         if not built.get("complete", True):
             yield "it was built against a prebuilt part, whose sources it does not record"
@@ -101,7 +101,7 @@ class Comparer:
                 yield f"the option {name} is {spell(option.value)}, and was {spell(theirs)}"
         if built.get("build-type") != wanted.build_type:
             yield f"the build type is {wanted.build_type}, and was {built.get('build-type')}"
-        recipe = wanted.recipe(donor.answers(wanted.options)[0])
+        recipe = wanted.recipe(donor.detected(wanted.options)[0])
         yield from (
             f"pyproject.toml or the call: {name} changed"
             for name, digest in recipe.items()
@@ -113,7 +113,7 @@ class Comparer:
         if use and _compiled_in(ours, use, wanted.release) != _compiled_in(theirs, use, wanted.release):
             yield f"the version is compiled in, and is {ours} where it was {theirs}"
 
-    def _of_files(self, donor: Donor) -> Iterator[str]:
+    def _of_files(self, donor: PrecompiledWheel) -> Iterator[str]:
         built, root = donor.record, self._wanted.root
         for path, digest in built["inputs"].items():
             if (now := self._digest(path)) != digest:

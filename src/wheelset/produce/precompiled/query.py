@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from wheelset.config.model import Scalar
 from wheelset.host.git import Checkout
-from wheelset.produce.precompiled.wheel import Wanted
+from wheelset.produce.precompiled.wheel import WheelQuery
 from wheelset.produce.sources import Ignored
 from wheelset.resolve.resolver import release_name
-from wheelset.resolve.selection import Answers, Selection, select
+from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.resolve.version import decide_version
 from wheelset.wheel import build_record as record
@@ -18,12 +18,12 @@ from wheelset.wheel import build_record as record
 T = TypeVar("T")
 
 
-def describe_wanted(selection: Selection, checkout: Checkout | None) -> Wanted:
-    project, settings, shape, templates = (
-        selection.project,
-        selection.settings,
-        selection.shape,
-        Templates(selection, checkout),
+def describe_wanted(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
+    project, settings, config, templates = (
+        spec.project,
+        spec.settings,
+        spec.config,
+        Templates(spec, checkout),
     )
 
     def if_known(compute: Callable[[], T]) -> T | None:
@@ -35,30 +35,30 @@ def describe_wanted(selection: Selection, checkout: Checkout | None) -> Wanted:
 
     label = if_known(templates.local)
     stated = {"cuda": settings.cuda_version, "rocm": settings.rocm_version}
-    return Wanted(
+    return WheelQuery(
         source=settings.precompiled or "",
         check=settings.precompiled_check,
         root=project.root,
         ignored=Ignored(project.root, checkout),
-        target=selection.target,
+        target=spec.target,
         names=list(
-            dict.fromkeys(filter(None, (if_known(lambda: release_name(selection, templates)), project.name)))
+            dict.fromkeys(filter(None, (if_known(lambda: release_name(spec, templates)), project.name)))
         ),
-        version=str(decide_version(selection, checkout)[0]),
+        version=str(decide_version(spec, checkout)[0]),
         label=label,
-        label_is_fixed=bool(label) and "{commit}" not in f"{shape.local}{shape.local_suffix}",
-        release=selection.release,
-        variant=selection.variant,
+        label_is_fixed=bool(label) and "{commit}" not in f"{config.local}{config.local_suffix}",
+        release=spec.release,
+        variant=spec.variant,
         variants=list(project.config.variants),
-        options=selection.layered.options,
+        options=spec.merged.options,
         build_type=settings.build_type,
         toolkits={kind: version for kind, version in stated.items() if version},
-        recipe=lambda answers: _recipe(selection, answers),
-        stores=lambda: [templates.expand(store) for store in shape.precompiled.stores],
+        recipe=lambda detected: _recipe(spec, detected),
+        stores=lambda: [templates.expand(store) for store in config.precompiled.stores],
     )
 
 
-def _recipe(selection: Selection, options: Mapping[str, Scalar]) -> dict[str, str]:
+def _recipe(spec: BuildSpec, options: Mapping[str, Scalar]) -> dict[str, str]:
     """With the donor's answers, since blocks that test them may add extensions."""
-    answered = select(selection.request._replace(answers=Answers(options)))
-    return record.recipe_of(answered.cmake, answered.shape, answered.choices.defines)
+    answered = resolve_spec(spec.request._replace(detected=Detected(options)))
+    return record.recipe_of(answered.cmake, answered.config, answered.overrides.defines)

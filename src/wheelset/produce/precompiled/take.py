@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelset.binary import looks_binary
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.precompiled.wheel import Donor
+from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.produced import Produced
 from wheelset.produce.sources import Collector
 from wheelset.wheel import build_record as record
@@ -19,7 +19,7 @@ from wheelset.wheel.wheel import Wheel
 
 
 def take_binaries(
-    donor: Donor, root: Path, take: list[str], checkout: list[Entry], collector: Collector
+    donor: PrecompiledWheel, root: Path, take: list[str], checkout: list[Entry], collector: Collector
 ) -> Produced:
     """The checkout's files together with the donor's."""
     produced = Produced(
@@ -81,7 +81,9 @@ def _recorded(wheel: Wheel, part: str | None, root: Path, produced: Produced) ->
             yield replace(entry, content=OnDisk(root / entry.copy_of))
 
 
-def _unrecorded(entries: list[Entry], take: list[str], supplied: set[str], donor: Donor) -> Iterator[Entry]:
+def _unrecorded(
+    entries: list[Entry], take: list[str], supplied: set[str], donor: PrecompiledWheel
+) -> Iterator[Entry]:
     entries = [
         replace(entry, path=installed_path(entry.path), native=True)
         for entry in entries

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wheelset.archive.wheelfile import WheelFile
-from wheelset.config.choices import OptionValue
 from wheelset.config.model import Scalar
+from wheelset.config.overrides import OptionValue
 from wheelset.config.rules import AUTO
 from wheelset.produce.sources import Ignored
 from wheelset.target import Target
@@ -18,7 +18,7 @@ from wheelset.wheel import build_record as record
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WheelQuery:
     source: str
     """The `precompiled` setting."""
     check: bool
@@ -41,7 +41,7 @@ class Wanted:
 
 
 @dataclass
-class Donor:
+class PrecompiledWheel:
     main: WheelFile
     parts: dict[str, WheelFile] = field(default_factory=dict)
 
@@ -72,7 +72,7 @@ class Donor:
     def describe(self) -> str:
         return self.main.filename + (f" (commit {self.commit})" if self.commit else "")
 
-    def answers(
+    def detected(
         self, options: Mapping[str, OptionValue]
     ) -> tuple[dict[str, Scalar], dict[str, str], dict[str, str]]:
         """Its values of the "auto" options, its toolkits, and the versions that it was built against."""

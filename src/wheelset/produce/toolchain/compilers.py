@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build_dir import Workspace
+from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.toolchain.caches import with_relative_paths
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
@@ -24,8 +24,8 @@ _HOW_TO_INSTALL = {
 
 
 class Toolchain:
-    def __init__(self, plan: Plan, target: Target, workspace: Workspace) -> None:
-        self._plan, self._target, self._workspace = plan, target, workspace
+    def __init__(self, plan: Plan, target: Target, build_dir: BuildDir) -> None:
+        self._plan, self._target, self._build_dir = plan, target, build_dir
         self._wrapped: dict[Path, list[str]] = {}
         self._stated = {
             name: self._words(name)
@@ -68,7 +68,7 @@ class Toolchain:
             return []
         if cwd not in self._wrapped:
             self._wrapped[cwd] = with_relative_paths(
-                self.launcher, self._plan.root, cwd, self._workspace.root / "launchers"
+                self.launcher, self._plan.root, cwd, self._build_dir.root / "launchers"
             )
         return self._wrapped[cwd]
 
@@ -110,7 +110,7 @@ class Toolchain:
     def zig_program(self, name: str) -> str:
         from wheelset.produce.toolchain.zig import write_script
 
-        return write_script(self._target, name, self._workspace.root / "zig").as_posix()
+        return write_script(self._target, name, self._build_dir.root / "zig").as_posix()
 
     @property
     def platform_flags(self) -> list[str]:
@@ -170,8 +170,8 @@ class Toolchain:
         if self._is_before_gcc_8():
             # It does not know -ffile-prefix-map.
             return []
-        inside = self._workspace.root.is_relative_to(self._plan.root)
+        inside = self._build_dir.root.is_relative_to(self._plan.root)
         return [
             (self._plan.root, "."),
-            *([] if inside else [(self._workspace.root, f"./build/wheelset/{self._workspace.root.name}")]),
+            *([] if inside else [(self._build_dir.root, f"./build/wheelset/{self._build_dir.root.name}")]),
         ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelset.binary import read_binary
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.extensions import devices
 from wheelset.produce.extensions.dialects import Gnu, Msvc
 from wheelset.produce.extensions.graph import Graph
@@ -21,23 +21,23 @@ from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 
-def build_extensions(context: Context) -> Produced:
-    plan, folder, produced = context.plan, context.workspace.extensions, Produced()
-    graph = Graph(plan.root, folder, context.jobs(resources.MEMORY_PER_GPU_JOB))
+def build_extensions(build: Build) -> Produced:
+    plan, folder, produced = build.plan, build.build_dir.extensions, Produced()
+    graph = Graph(plan.root, folder, build.jobs(resources.MEMORY_PER_GPU_JOB))
     outputs: dict[str, Path] = {}
-    for extension in plan.shape.extensions:
-        recipe = read_recipe(context, extension)
-        apply_uses(context, recipe)
-        produced.toolkits |= devices.apply_devices(context, recipe)
+    for extension in plan.config.extensions:
+        recipe = read_recipe(build, extension)
+        apply_uses(build, recipe)
+        produced.toolkits |= devices.apply_devices(build, recipe)
         produced.library_dirs += [
             *recipe.library_dirs,
             *(Path(name).parent for name in recipe.libraries if Path(name).is_absolute()),
         ]
         produced.watched += [pattern for pattern in extension.sources if pattern[:1] not in "!{"]
-        path = extension.name.replace(".", "/") + _suffix(context)
+        path = extension.name.replace(".", "/") + _suffix(build)
         outputs[path] = folder / "lib" / path
-        _add_extension(context, graph, recipe, outputs[path])
-    produced.add(_run_ninja(context, graph, list(outputs.values())))
+        _add_extension(build, graph, recipe, outputs[path])
+    produced.add(_run_ninja(build, graph, list(outputs.values())))
     for path, output in outputs.items():
         _check_exports(path, output)
         produced.entries.append(
@@ -60,33 +60,33 @@ def _check_exports(path: str, output: Path) -> None:
         )
 
 
-def _suffix(context: Context) -> str:
-    if context.plan.stable_abi:
-        return ".pyd" if context.target.platform.os == "windows" else ".abi3.so"
-    return context.target.python.ext_suffix
+def _suffix(build: Build) -> str:
+    if build.plan.stable_abi:
+        return ".pyd" if build.target.platform.os == "windows" else ".abi3.so"
+    return build.target.python.ext_suffix
 
 
-def _short_name(context: Context, recipe: Recipe, source: Path) -> Path:
+def _short_name(build: Build, recipe: Recipe, source: Path) -> Path:
     """A name that stays short however deep the source lies, for Windows' limit on paths."""
-    key = f"{recipe.extension.name} {relative(source, context.plan.root)}".encode(errors="surrogateescape")
+    key = f"{recipe.extension.name} {relative(source, build.plan.root)}".encode(errors="surrogateescape")
     stem = "".join(letter for letter in source.stem if letter.isascii() and letter.isalnum())[:24]
-    return context.workspace.extensions / "obj" / f"{stem}-{hashlib.sha256(key).hexdigest()[:8]}"
+    return build.build_dir.extensions / "obj" / f"{stem}-{hashlib.sha256(key).hexdigest()[:8]}"
 
 
-def _add_extension(context: Context, graph: Graph, recipe: Recipe, output: Path) -> None:
-    dialect = (Msvc if context.toolchain.msvc else Gnu)(context, recipe)
+def _add_extension(build: Build, graph: Graph, recipe: Recipe, output: Path) -> None:
+    dialect = (Msvc if build.toolchain.msvc else Gnu)(build, recipe)
     objects: list[tuple[Path, str]] = []
     for source, language in recipe.sources:
-        stem, title = _short_name(context, recipe, source), f"compiling {dialect.path(source)}"
+        stem, title = _short_name(build, recipe, source), f"compiling {dialect.path(source)}"
         if language == "cython":
             recipe.include_dirs.append(source.parent)
-            source, language = _add_cython(context, graph, recipe, source, stem)
+            source, language = _add_cython(build, graph, recipe, source, stem)
         target = stem.with_suffix(dialect.object_suffix)
         command = dialect.compile(language, source, target)
         graph.note_compilation(source, target, command)
         command = [
-            *_mpi_variables(context, recipe, language),
-            *context.toolchain.launcher_for(language, context.plan.root),
+            *_mpi_variables(build, recipe, language),
+            *build.toolchain.launcher_for(language, build.plan.root),
             *command,
         ]
         pool = {"pool": "gpu"} if language in ("cuda", "hip") else {}
@@ -103,7 +103,7 @@ def _add_extension(context: Context, graph: Graph, recipe: Recipe, output: Path)
         objects.append((target, language))
     if devices.is_relocatable(recipe):
         kernels = [path for path, language in objects if language == "cuda"]
-        target = _short_name(context, recipe, Path("dlink")).with_suffix(dialect.object_suffix)
+        target = _short_name(build, recipe, Path("dlink")).with_suffix(dialect.object_suffix)
         graph.add(
             "run",
             target,
@@ -113,8 +113,8 @@ def _add_extension(context: Context, graph: Graph, recipe: Recipe, output: Path)
         )
         objects.append((target, "cuda"))
     language = "c" if all(language == "c" for _, language in objects) else "cxx"
-    listed = dialect.path(_short_name(context, recipe, Path("objects")).with_suffix(".rsp"))
-    command = [*_mpi_variables(context, recipe, language), *dialect.link(language, listed, output)]
+    listed = dialect.path(_short_name(build, recipe, Path("objects")).with_suffix(".rsp"))
+    command = [*_mpi_variables(build, recipe, language), *dialect.link(language, listed, output)]
     graph.add(
         "link",
         output,
@@ -126,21 +126,21 @@ def _add_extension(context: Context, graph: Graph, recipe: Recipe, output: Path)
     )
 
 
-def _mpi_variables(context: Context, recipe: Recipe, language: str) -> list[str]:
+def _mpi_variables(build: Build, recipe: Recipe, language: str) -> list[str]:
     """Tells MPI's wrapper which compiler to run. It is on the command line so that Ninja sees it change."""
     variable = {"c": "CC", "cxx": "CXX"}.get(language)
-    if not variable or "mpi" not in recipe.extension.uses or context.target.host.os == "windows":
+    if not variable or "mpi" not in recipe.extension.uses or build.target.host.os == "windows":
         return []
-    compiler = recipe.own_compiler(language) or context.toolchain.stated(variable)
+    compiler = recipe.own_compiler(language) or build.toolchain.stated(variable)
     if not compiler or Path(compiler[0]).name.startswith("mpi"):
         return []
     return ["env", *(f"{family}_{variable}={' '.join(compiler)}" for family in ("OMPI", "MPICH", "I_MPI"))]
 
 
-def _add_cython(context: Context, graph: Graph, recipe: Recipe, source: Path, stem: Path) -> tuple[Path, str]:
+def _add_cython(build: Build, graph: Graph, recipe: Recipe, source: Path, stem: Path) -> tuple[Path, str]:
     cython, root, flags = (
-        need_distribution(context, "cython"),
-        context.plan.root,
+        need_distribution(build, "cython"),
+        build.plan.root,
         recipe.extension.flags.cython,
     )
     head = source.read_bytes()[:2000].replace(b" ", b"")
@@ -151,7 +151,7 @@ def _add_cython(context: Context, graph: Graph, recipe: Recipe, source: Path, st
         or source.stem == recipe.extension.name.rpartition(".")[2]
     )
     command = [
-        context.target.python.executable,
+        build.target.python.executable,
         "-m",
         "cython",
         "-M",
@@ -179,27 +179,23 @@ def _add_cython(context: Context, graph: Graph, recipe: Recipe, source: Path, st
     return output, language
 
 
-def _run_ninja(context: Context, graph: Graph, outputs: list[Path]) -> Produced:
-    root, folder = context.plan.root, context.workspace.extensions
+def _run_ninja(build: Build, graph: Graph, outputs: list[Path]) -> Produced:
+    root, folder = build.plan.root, build.build_dir.extensions
     # Left to itself, hipcc compiles for NVIDIA wherever it finds nvcc.
-    env = {"HIP_PLATFORM": "amd", **context.toolchain.env}
-    ninja = NinjaBuild(
-        context, context.tool("ninja", tools.NINJA, "building extensions").path, folder, root, env
-    )
+    env = {"HIP_PLATFORM": "amd", **build.toolchain.env}
+    ninja = NinjaBuild(build, build.tool("ninja", tools.NINJA, "building extensions").path, folder, root, env)
     storage.write_if_changed(folder / "compile_commands.json", graph.compile_commands())
     if storage.write_if_changed(folder / "build.ninja", graph.text()):
         ninja.discard_dead()
     ninja.discard_stale()
     explain = ["-v", "-d", "explain"] * (report.level == report.VERBOSE)
     process.run(
-        [*ninja.command, "-j", str(context.jobs()), *explain],
+        [*ninja.command, "-j", str(build.jobs()), *explain],
         what="compiling the extensions",
         env=env,
         cwd=root,
     )
     folders = [
-        context.path(folder)
-        for extension in context.plan.shape.extensions
-        for folder in extension.include_dirs
+        build.path(folder) for extension in build.plan.config.extensions for folder in extension.include_dirs
     ]
     return ninja.record([relative(output, root) for output in outputs], folders)

@@ -12,10 +12,10 @@ from wheelset.binary import looks_binary
 from wheelset.host import patterns, process, report, storage
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.host.fingerprints import HEADER_SUFFIXES, NATIVE_SUFFIXES, Fingerprints
-from wheelset.produce.build import Context
+from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies
-from wheelset.produce.cmake.answers import used_toolkits
 from wheelset.produce.cmake.configure import Configuration
+from wheelset.produce.cmake.decisions import used_toolkits
 from wheelset.produce.cmake.defines import SCHEME_DIRS
 from wheelset.produce.ninja import NinjaBuild
 from wheelset.produce.produced import Produced, globs_beside, list_watched
@@ -24,23 +24,23 @@ from wheelset.wheel.content import OnDisk, same_bytes
 from wheelset.wheel.manifest import Entry
 
 
-def build_cmake(context: Context, configuration: Configuration) -> Produced:
-    plan, cmake = context.plan, configuration.cmake
-    alone = [plan.shape.parts[key].cmake for key in plan.parts_alone]
+def build_cmake(build: Build, configuration: Configuration) -> Produced:
+    plan, cmake = build.plan, configuration.cmake
+    alone = [plan.config.parts[key].cmake for key in plan.parts_alone]
     targets = [name for part in alone for name in part.targets] or cmake.targets
     components = [name for part in alone for name in part.components] or cmake.components
     toolkits = used_toolkits(configuration)
-    jobs = context.jobs(resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB)
+    jobs = build.jobs(resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB)
     uses_ninja = configuration.ninja and (configuration.folder / "build.ninja").exists()
     compiled = (_build_with_ninja if uses_ninja else _build_with_other)(configuration, targets, jobs)
     # CMake does not say which files it globbed.
-    sources = (path for path in compiled.inputs if path.endswith(NATIVE_SUFFIXES) and context.is_source(path))
+    sources = (path for path in compiled.inputs if path.endswith(NATIVE_SUFFIXES) and build.is_source(path))
     watched = globs_beside(plan.root, map(Path, sources))
     if watched != configuration.state.get("watched") or configuration.state.get("dirty"):
         configuration.state["listing"] = list_watched(plan.root, watched)
     configuration.save(watched=watched, dirty=False)
     return Produced(
-        entries=_install(context, configuration, components) if cmake.install else [],
+        entries=_install(build, configuration, components) if cmake.install else [],
         inputs=compiled.inputs | configuration.inputs.digests(),
         watched=watched + compiled.watched,
         library_dirs=[Path(path) for path in configuration.state["library_dirs"]],
@@ -70,13 +70,13 @@ def _compile(configuration: Configuration, targets: list[str], jobs: int, *more:
 
 def _build_type(configuration: Configuration) -> str:
     entry = replies.read_cache(configuration.folder).get("CMAKE_BUILD_TYPE")
-    return entry.value if entry and entry.value else configuration.context.plan.settings.build_type
+    return entry.value if entry and entry.value else configuration.build.plan.settings.build_type
 
 
 def _build_with_ninja(configuration: Configuration, targets: list[str], jobs: int) -> Produced:
     assert configuration.ninja
     ninja = NinjaBuild(
-        configuration.context,
+        configuration.build,
         configuration.ninja,
         configuration.folder,
         configuration.folder,
@@ -108,9 +108,9 @@ def _build_with_other(configuration: Configuration, targets: list[str], jobs: in
     return Produced(inputs=prints.digests())
 
 
-def _install(context: Context, configuration: Configuration, components: list[str]) -> list[Entry]:
-    stage, api = context.workspace.stage, configuration.file_api
-    _check_destinations(context, configuration, api, components)
+def _install(build: Build, configuration: Configuration, components: list[str]) -> list[Entry]:
+    stage, api = build.build_dir.stage, configuration.file_api
+    _check_destinations(build, configuration, api, components)
     # Nothing says which files an earlier install left, so each starts from an empty folder.
     storage.remove_tree(stage)
     for component in components or [""]:
@@ -127,27 +127,27 @@ def _install(context: Context, configuration: Configuration, components: list[st
             env=configuration.env,
             quiet=True,
         )
-    inside = (context.workspace.root, context.plan.root)
+    inside = (build.build_dir.root, build.plan.root)
     entries = [
         entry
         for name, prefix in SCHEME_DIRS.items()
         if (stage / name).is_dir()
-        for entry in context.collector.collect(stage / name, prefix, "CMake's install", inside)
+        for entry in build.collector.collect(stage / name, prefix, "CMake's install", inside)
     ]
-    shape = context.plan.shape
-    if not any(stage.glob("*/*")) and not (shape.files or shape.extensions):
+    config = build.plan.config
+    if not any(stage.glob("*/*")) and not (config.files or config.extensions):
         raise WheelsetError(
             "CMake installed nothing",
             "add install() rules, or write install = false and pick from {cmake} with a files rule",
         )
-    _mark_copies(context, api, entries)
+    _mark_copies(build, api, entries)
     return entries
 
 
 def _check_destinations(
-    context: Context, configuration: Configuration, api: replies.FileApi, components: list[str]
+    build: Build, configuration: Configuration, api: replies.FileApi, components: list[str]
 ) -> None:
-    stage = context.workspace.stage
+    stage = build.build_dir.stage
     known = {installer["component"] for installer in api.installers}
     for component in components:
         if component not in known:
@@ -167,12 +167,12 @@ def _check_destinations(
             )
 
 
-def _mark_copies(context: Context, api: replies.FileApi, entries: list[Entry]) -> None:
+def _mark_copies(build: Build, api: replies.FileApi, entries: list[Entry]) -> None:
     """A plain copy of a project's file is read from there, so that editing it needs no native build."""
-    root = context.plan.root
+    root = build.plan.root
     originals: dict[str, list[Path]] = {}
     for source in api.installed_sources():
-        if source.is_relative_to(root) and not source.is_relative_to(context.workspace.root):
+        if source.is_relative_to(root) and not source.is_relative_to(build.build_dir.root):
             for path in patterns.expand(source, "**") if source.is_dir() else [source]:
                 originals.setdefault(path.name, []).append(path)
     for entry in entries:
@@ -182,7 +182,7 @@ def _mark_copies(context: Context, api: replies.FileApi, entries: list[Entry]) -
             if (
                 path.is_file()
                 and not looks_binary(entry.path, entry.content)
-                and not context.ignored(str(path))
+                and not build.ignored(str(path))
                 and same_bytes(OnDisk(path), entry.content)
             ):
                 entry.content, entry.copy_of = OnDisk(path), path.relative_to(root).as_posix()

@@ -16,7 +16,7 @@ _LIBRARY = re.compile(r"\.(so[.\d]*|a|dylib|tbd|lib|framework)$")
 
 def decided_options(configuration: Configuration) -> dict[str, Scalar]:
     """The "auto" options, and any default that CMake or an edit of its cache has overridden."""
-    plan, facts = configuration.context.plan, replies.read_report(configuration.folder)
+    plan, facts = configuration.build.plan, replies.read_report(configuration.folder)
     declared, problems = declared_options(plan.project.config), Problems()
     decided: dict[str, Scalar] = {}
     for name, option in plan.options.items():
@@ -49,13 +49,13 @@ def used_toolkits(configuration: Configuration) -> dict[str, str]:
     facts, found = replies.read_report(configuration.folder), {}
     if version := facts.get("CMAKE_CUDA_COMPILER_VERSION") or facts.get("CUDAToolkit_VERSION"):
         found["cuda"] = ".".join(version.split(".")[:2])
-    if facts.get("CMAKE_HIP_COMPILER") and (rocm := configuration.context.target.rocm):
+    if facts.get("CMAKE_HIP_COMPILER") and (rocm := configuration.build.target.rocm):
         found["rocm"] = rocm.version
     return found
 
 
 def show_summary(configuration: Configuration, decided: dict[str, Scalar]) -> None:
-    plan, facts = configuration.context.plan, replies.read_report(configuration.folder)
+    plan, facts = configuration.build.plan, replies.read_report(configuration.folder)
     rows: list[tuple[str, ...]] = []
     for name, option in plan.options.items():
         value = decided.get(name, option.value)

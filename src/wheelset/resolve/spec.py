@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from wheelset.config.choices import Call, Choices, OptionValue, read_choices
-from wheelset.config.merge import merge_shapes
-from wheelset.config.model import CMake, Option, Scalar, Shape, When
+from wheelset.config.merge import merge_configs
+from wheelset.config.model import BuildConfig, CMake, Option, Scalar, When
+from wheelset.config.overrides import Invocation, OptionValue, Overrides, read_overrides
 from wheelset.config.project import TOP, Project, layers
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, condition_value, declared_options, parse_option, spell
@@ -17,7 +17,7 @@ from wheelset.resolve.variants import choose_variant
 from wheelset.target import Target
 
 
-class Answers(NamedTuple):
+class Detected(NamedTuple):
     """What configuring, or a donor's record, has told us."""
 
     options: Mapping[str, Scalar] = {}
@@ -28,16 +28,16 @@ class Answers(NamedTuple):
 
 class Request(NamedTuple):
     project: Project
-    call: Call
+    invocation: Invocation
     target_for: Callable[[Settings, Mapping[str, str]], Target]
     now: float
-    answers: Answers = Answers()
+    detected: Detected = Detected()
     version: str | None = None
     """The metadata hook's answer, which is binding."""
 
 
-class Layered(NamedTuple):
-    shape: Shape
+class MergedConfig(NamedTuple):
+    config: BuildConfig
     options: dict[str, OptionValue]
     applied: list[str]
     origins: dict[str, str]
@@ -46,21 +46,21 @@ class Layered(NamedTuple):
     tested: set[str]
 
 
-class Selection:
-    def __init__(self, request: Request, choices: Choices) -> None:
-        self.request, self.project, self.choices, self.settings = (
+class BuildSpec:
+    def __init__(self, request: Request, overrides: Overrides) -> None:
+        self.request, self.project, self.overrides, self.settings = (
             request,
             request.project,
-            choices,
-            choices.settings,
+            overrides,
+            overrides.settings,
         )
-        self.target = request.target_for(choices.settings, choices.env)
+        self.target = request.target_for(overrides.settings, overrides.env)
         self.declared = declared_options(self.project.config)
         self.variant, self.why_variant = choose_variant(
-            self.project, choices, self.target, self.toolkit_version
+            self.project, overrides, self.target, self.toolkit_version
         )
-        self.layered = self.layer(self.target.platform.os, self.target.platform.archs)
-        self.shape = self.layered.shape
+        self.merged = self.layer(self.target.platform.os, self.target.platform.archs)
+        self.config = self.merged.config
 
     @property
     def release(self) -> bool:
@@ -68,12 +68,12 @@ class Selection:
 
     @property
     def cmake(self) -> CMake | None:
-        cmake = self.shape.cmake
+        cmake = self.config.cmake
         if isinstance(cmake, CMake):
             return cmake
         return (
             CMake()
-            if cmake and ("cmake" in self.shape.given() or (self.project.root / "CMakeLists.txt").is_file())
+            if cmake and ("cmake" in self.config.given() or (self.project.root / "CMakeLists.txt").is_file())
             else None
         )
 
@@ -91,18 +91,18 @@ class Selection:
         ]
 
     @property
-    def waiting(self) -> tuple[str, ...]:
+    def undecided_options(self) -> tuple[str, ...]:
         names = (
             name
-            for block in self.layered.undecided
+            for block in self.merged.undecided
             for name in (*block.if_, *block.unless)
             if name in self.declared
         )
-        return tuple(name for name in dict.fromkeys(names) if self.layered.options[name].value == AUTO)
+        return tuple(name for name in dict.fromkeys(names) if self.merged.options[name].value == AUTO)
 
     def toolkit_version(self, kind: str) -> str | None:
         stated = self.settings.cuda_version if kind == "cuda" else self.settings.rocm_version
-        if known := stated or self.request.answers.toolkits.get(kind):
+        if known := stated or self.request.detected.toolkits.get(kind):
             return ".".join(known.split(".")[:2])
         toolkit = self.target.toolkit(kind)
         return toolkit.version if toolkit else None
@@ -111,18 +111,18 @@ class Selection:
         values = values if isinstance(values, list) else [values]
         return [condition_value(name, value, self.project.config, self.declared, name) for value in values]
 
-    def layer(self, platform: str, archs: tuple[str, ...]) -> Layered:
+    def layer(self, platform: str, archs: tuple[str, ...]) -> MergedConfig:
         """The merged configuration as it is on some platform, which need not be the target's."""
         config = self.project.config
         options = {
             name: OptionValue(option.default, "the default", False, option.help)
             for name, option in self.declared.items()
         }
-        for name, value in self.request.answers.options.items():
+        for name, value in self.request.detected.options.items():
             if name in options:
                 options[name] = options[name]._replace(value=value, source="CMake")
-        options |= {name: chosen for name, chosen in self.choices.options.items() if chosen.demanded}
-        state = Layered(Shape(), options, [], {}, [], set())
+        options |= {name: chosen for name, chosen in self.overrides.options.items() if chosen.demanded}
+        state = MergedConfig(BuildConfig(), options, [], {}, [], set())
         state = self._apply(
             state,
             TOP,
@@ -149,13 +149,13 @@ class Selection:
                     return {module: source}
         return {}
 
-    def _apply(self, state: Layered, path: str, layer: Shape) -> Layered:
+    def _apply(self, state: MergedConfig, path: str, layer: BuildConfig) -> MergedConfig:
         defines = layer.cmake.defines if isinstance(layer.cmake, CMake) else {}
         for name, value in [*defines.items(), *layer.options.items()]:
             if name not in self.declared or isinstance(value, Option | list) or self._set_by_user(name):
                 continue
             value = parse_option(self.declared[name], spell(value), f"{FILE}: {path}: {name}")
-            if value == AUTO or (path == TOP and name in self.request.answers.options):
+            if value == AUTO or (path == TOP and name in self.request.detected.options):
                 continue
             if name in state.tested and value != state.options[name].value:
                 raise WheelsetError(
@@ -164,24 +164,24 @@ class Selection:
                 )
             state.options[name] = state.options[name]._replace(value=value, source=path, demanded=path != TOP)
         state.applied.append(path)
-        state.origins.update({name: path for name in layer.given() if name in Shape.keys})
-        return state._replace(shape=merge_shapes(state.shape, layer))
+        state.origins.update({name: path for name in layer.given() if name in BuildConfig.keys})
+        return state._replace(config=merge_configs(state.config, layer))
 
     def _set_by_user(self, name: str) -> bool:
-        return name in self.choices.options and self.choices.options[name].demanded
+        return name in self.overrides.options and self.overrides.options[name].demanded
 
     def _check_variant_options(self) -> None:
         assert self.variant
         for name, value in self.project.config.variants[self.variant].options.items():
             if self._set_by_user(name) and not isinstance(value, Option):
-                chosen = self.choices.options[name]
+                chosen = self.overrides.options[name]
                 if parse_option(self.declared[name], spell(value), name) not in (chosen.value, AUTO):
                     raise UsageError(
                         f'the variant "{self.variant}" needs {name}={spell(value)}, but {chosen.source} sets it to {spell(chosen.value)}',
                         f"leave {name} unset, or choose another variant",
                     )
 
-    def _holds(self, block: When, state: Layered, platform: str, archs: tuple[str, ...]) -> bool | None:
+    def _holds(self, block: When, state: MergedConfig, platform: str, archs: tuple[str, ...]) -> bool | None:
         """None while it depends on an option that CMake has yet to decide."""
         tests = [(name, values, True) for name, values in block.if_.items()]
         tests += [(name, values, False) for name, values in block.unless.items()]
@@ -199,7 +199,9 @@ class Selection:
                 return False
         return decided or None
 
-    def _facts(self, name: str, state: Layered, platform: str, archs: tuple[str, ...]) -> tuple[object, ...]:
+    def _facts(
+        self, name: str, state: MergedConfig, platform: str, archs: tuple[str, ...]
+    ) -> tuple[object, ...]:
         if name in state.options:
             return (state.options[name].value,)
         if name in ("cuda", "rocm"):
@@ -214,18 +216,18 @@ class Selection:
         return archs if name == "arch" else (facts[name],)
 
 
-def select(request: Request) -> Selection:
+def resolve_spec(request: Request) -> BuildSpec:
     config = request.project.config
     options = declared_options(config)
     tables = [layer.cmake for _, layer in layers(config) if isinstance(layer.cmake, CMake)]
     forwarded = [name for table in tables for name in (*table.forward_env, *table.defines)]
-    choices = read_choices(request.call, config, options, forwarded)
+    overrides = read_overrides(request.invocation, config, options, forwarded)
     # A variant or a block may bring settings and variables of its own, which may in turn change the blocks.
     for _ in range(4):
-        selection = Selection(request, choices)
-        choices = read_choices(request.call, selection.shape, options, forwarded)
-        if choices == selection.choices:
-            return selection
+        spec = BuildSpec(request, overrides)
+        overrides = read_overrides(request.invocation, spec.config, options, forwarded)
+        if overrides == spec.overrides:
+            return spec
     raise WheelsetError(
         f"{FILE}: blocks keep switching each other on and off",
         "do not set a setting in a block whose condition tests it",

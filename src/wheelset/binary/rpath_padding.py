@@ -4,4 +4,4 @@ Where libraries will lie is known only after the build, and making room then wou
 patching a library of any size. With room to spare, the path is laid over the bytes as they are compressed.
 """
 
-RESERVED_RUN_PATH = "/wheelset-reserved-run-path".ljust(511, "_") + "/x"
+RPATH_PADDING = "/wheelset-reserved-run-path".ljust(511, "_") + "/x"

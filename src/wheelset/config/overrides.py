@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from wheelset.config.model import CMake, Option, Scalar, Shape
+from wheelset.config.model import BuildConfig, CMake, Option, Scalar
 from wheelset.config.rules import AUTO, parse_option, spell
 from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
 from wheelset.host import report
@@ -21,7 +21,7 @@ _OTHER_VARIABLES = (
 )
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     flags: Mapping[str, str]
     config_settings: Mapping[str, str]
     env: Mapping[str, str]
@@ -35,7 +35,7 @@ class OptionValue(NamedTuple):
     help: str = ""
 
 
-class Choices(NamedTuple):
+class Overrides(NamedTuple):
     settings: Settings
     options: dict[str, OptionValue]
     defines: dict[str, str]
@@ -50,26 +50,34 @@ class _Assignment(NamedTuple):
     source: str
 
 
-def read_choices(call: Call, shape: Shape, options: Mapping[str, Option], forwarded: list[str]) -> Choices:
+def read_overrides(
+    invocation: Invocation, config: BuildConfig, options: Mapping[str, Option], forwarded: list[str]
+) -> Overrides:
     """`forwarded` holds the patterns and names of every define that any variant lets users set."""
-    choices = Choices(Settings(), {}, {}, dict(call.env), {})
+    choices = Overrides(Settings(), {}, {}, dict(invocation.env), {})
     problems = Problems(UsageError)
     assignments = [
-        _Assignment(name, spell(value), "[tool.wheelset.settings]") for name, value in shape.settings.items()
+        _Assignment(name, spell(value), "[tool.wheelset.settings]") for name, value in config.settings.items()
     ]
-    for variable, effect in shape.env.items():
+    for variable, effect in config.env.items():
         with problems.collect():
-            for assignment in _known_variable(variable, effect, call.env):
+            for assignment in _known_variable(variable, effect, invocation.env):
                 if assignment.name in Settings.keys or assignment.name in options:
                     assignments.append(assignment)
                 else:
                     choices.env.setdefault(assignment.name, assignment.text)
     assignments += _variables(choices.env, options)
-    assignments += [_Assignment(name, text, f"-C {name}") for name, text in call.config_settings.items()]
-    assignments += [_Assignment(name, text, f"--{name}") for name, text in call.flags.items()]
-    patterns = shape.cmake.forward_env if isinstance(shape.cmake, CMake) else []
+    assignments += [
+        _Assignment(name, text, f"-C {name}") for name, text in invocation.config_settings.items()
+    ]
+    assignments += [_Assignment(name, text, f"--{name}") for name, text in invocation.flags.items()]
+    patterns = config.cmake.forward_env if isinstance(config.cmake, CMake) else []
     choices.defines.update(
-        {name: call.env[name] for name in sorted(call.env) if name not in options and _any(name, patterns)}
+        {
+            name: invocation.env[name]
+            for name in sorted(invocation.env)
+            if name not in options and _any(name, patterns)
+        }
     )
     for assignment in assignments:
         with problems.collect():
@@ -83,7 +91,7 @@ def _any(name: str, patterns: list[str]) -> bool:
 
 
 def _assign(
-    choices: Choices, assignment: _Assignment, options: Mapping[str, Option], forwarded: list[str]
+    choices: Overrides, assignment: _Assignment, options: Mapping[str, Option], forwarded: list[str]
 ) -> None:
     name, text, source = assignment
     if name in Settings.keys:
