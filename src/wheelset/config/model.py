@@ -3,7 +3,7 @@
 from typing import Any
 
 from wheelset.config import values
-from wheelset.config.table import REQUIRED, Table, key
+from wheelset.config.table import REQUIRED, Affects, Table, key
 
 Scalar = bool | int | str
 Conditions = dict[str, Scalar | list[Scalar]]
@@ -242,13 +242,17 @@ class BuildConfig(Table):
     local: str | None = key(None, 'The local version label of release builds, or `"none"`. Templates apply.')
     local_suffix: str | None = key(None, "Joined to the label with a dot.")
     version: VersionSource = key(VersionSource(), "Where a dynamic version comes from.")
-    readme: str | None = key(None, "The readme file.")
-    license_files: list[str] = key([], "Globs of more licence files.")
-    classifiers: list[str] = key([], "More classifiers.")
-    dependencies: list[str] = key([], "More requirements. Templates apply.")
-    extras: dict[str, list[str]] = key({}, "More optional requirements, by extra. Templates apply.")
-    requirements: list[str] = key([], "Requirements files, in pip's format.")
-    extras_requirements: dict[str, list[str]] = key({}, "Requirements files, by extra.")
+    readme: str | None = key(None, "The readme file.", field="readme")
+    license_files: list[str] = key([], "Globs of more licence files.", field="license-files")
+    classifiers: list[str] = key([], "More classifiers.", field="classifiers")
+    dependencies: list[str] = key([], "More requirements. Templates apply.", field="dependencies")
+    extras: dict[str, list[str]] = key(
+        {}, "More optional requirements, by extra. Templates apply.", field="optional-dependencies"
+    )
+    requirements: list[str] = key([], "Requirements files, in pip's format.", field="dependencies")
+    extras_requirements: dict[str, list[str]] = key(
+        {}, "Requirements files, by extra.", field="optional-dependencies"
+    )
     url_requirements: str = key(
         "keep", "`name` reduces a URL requirement to its name, as PyPI demands.", choices=("keep", "name")
     )
@@ -257,46 +261,76 @@ class BuildConfig(Table):
         "Require build dependencies at the version built against.",
         choices=("exact", "minor", "minimum", "local", "none"),
     )
-    scripts: dict[str, str] = key({}, "More console scripts.")
-    entry_points: dict[str, dict[str, str]] = key({}, "More entry points, by group.")
-    build_requires: list[str] = key([], "More build requirements.")
+    scripts: dict[str, str] = key({}, "More console scripts.", field="scripts")
+    entry_points: dict[str, dict[str, str]] = key({}, "More entry points, by group.", field="entry-points")
+    build_requires: list[str] = key(
+        [], "More build requirements.", affects=Affects.METADATA | Affects.CONFIGURING
+    )
     packages: dict[str, str] | list[str] = key(
         {},
         "Folders or modules, or a table from import name to folder. The default is `src/NAME`, `NAME` or `python/NAME`.",
         convert=values.packages,
+        affects=Affects.FILES,
     )
-    exclude: list[str] = key([], "Paths in the wheel to leave out, in gitignore syntax.")
+    exclude: list[str] = key(
+        [], "Paths in the wheel to leave out, in gitignore syntax.", affects=Affects.FILES
+    )
     require: list[str | Required] = key(
-        [], "Globs that must each match a file in the wheel.", convert=_required
+        [], "Globs that must each match a file in the wheel.", convert=_required, affects=Affects.NOTHING
     )
     build_info: str | None = key(
         None,
         "The path in the wheel of a generated module that describes the build.",
         convert=values.module_path,
+        affects=Affects.NOTHING,
     )
     python_tag: str | None = key(
         None,
         "Such as `cp310-abi3` or `py3-none`. The default follows from the binaries.",
         convert=values.python_tag,
+        affects=Affects.METADATA | Affects.BINARIES,
     )
-    pure: bool | None = key(None, "`false` gives a platform tag to a wheel that has no binaries.")
+    pure: bool | None = key(
+        None, "`false` gives a platform tag to a wheel that has no binaries.", affects=Affects.NOTHING
+    )
     max_size: str | int | None = key(
-        None, "The largest size of each wheel, such as `100 MiB`.", convert=values.size
+        None,
+        "The largest size of each wheel, such as `100 MiB`.",
+        convert=values.size,
+        affects=Affects.NOTHING,
     )
     toolkit: str | None = key(
         None, "The GPU toolkit that is needed, such as `cuda` or `cuda>=13,<14`.", convert=values.toolkit
     )
-    sdist: Sdist = key(Sdist(), "Changes to the files of the sdist.")
-    options: dict[str, Scalar | Option] = key({}, "Options, declared by a table. A bare value sets one.")
-    settings: dict[str, Scalar] = key({}, "The project's own defaults for settings.")
+    sdist: Sdist = key(Sdist(), "Changes to the files of the sdist.", affects=Affects.NOTHING)
+    options: dict[str, Scalar | Option] = key(
+        {},
+        "Options, declared by a table. A bare value sets one.",
+        affects=Affects.METADATA | Affects.CONFIGURING,
+    )
+    settings: dict[str, Scalar] = key(
+        {}, "The project's own defaults for settings.", affects=Affects.METADATA | Affects.CONFIGURING
+    )
     env: dict[str, str | dict[str, Scalar]] = key(
-        {}, "Variables that users already know. A name passes the value to that setting, option or variable; "
+        {},
+        "Variables that users already know. A name passes the value to that setting, option or variable; "
         "a table sets its entries when the variable is true, or, if one is `{value}`, when it is set.",
-    )  # fmt: skip
-    commands: list[Command] = key([], "Other build systems, and generators.")
-    cmake: bool | CMake = key(True, "The CMake build.")
-    extensions: list[Extension] = key([], "Extension modules built without CMake.")
-    files: list[Files] = key([], "Files from anywhere.")
+        affects=Affects.METADATA | Affects.CONFIGURING,
+    )
+    commands: list[Command] = key(
+        [], "Other build systems, and generators.", affects=Affects.FILES | Affects.BINARIES
+    )
+    cmake: bool | CMake = key(
+        True,
+        "The CMake build.",
+        affects=Affects.METADATA | Affects.FILES | Affects.CONFIGURING | Affects.BINARIES,
+    )
+    extensions: list[Extension] = key(
+        [],
+        "Extension modules built without CMake.",
+        affects=Affects.METADATA | Affects.FILES | Affects.BINARIES,
+    )
+    files: list[Files] = key([], "Files from anywhere.", affects=Affects.FILES)
     libraries: Libraries = key(Libraries(), "Where needed shared libraries live.")
     precompiled: Precompiled = key(Precompiled(), "Where binaries come from when nothing is compiled.")
     parts: dict[str, Part] = key({}, "More distributions, each made of some of the files.")
@@ -311,8 +345,10 @@ class BuildConfig(Table):
 class When(BuildConfig):
     """Keys that apply while every `if` holds and no `unless` does."""
 
-    if_: Conditions = key({}, "Conditions that must all hold. A list means any of its values.")
-    unless: Conditions = key({}, "Conditions of which none may hold.")
+    if_: Conditions = key(
+        {}, "Conditions that must all hold. A list means any of its values.", affects=Affects.NOTHING
+    )
+    unless: Conditions = key({}, "Conditions of which none may hold.", affects=Affects.NOTHING)
 
 
 class Variant(BuildConfig):
@@ -320,9 +356,10 @@ class Variant(BuildConfig):
 
     default: bool = key(False, "Build this variant when none is named.")
     properties: list[str] | None = key(
-        None, "Makes it a PEP 825 variant wheel: `namespace :: feature :: value` strings. Empty is the null variant.",
+        None,
+        "Makes it a PEP 825 variant wheel: `namespace :: feature :: value` strings. Empty is the null variant.",
         convert=values.properties,
-    )  # fmt: skip
+    )
     when: list[When] = key([], "Blocks that apply to this variant only, after the top table's.")
 
 

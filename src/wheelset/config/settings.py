@@ -1,10 +1,11 @@
 """Settings: what whoever starts a build may choose, by flag, config setting or variable."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from wheelset.config import values
-from wheelset.config.table import Key, Table, key
+from wheelset.config.table import Affects, Key, Table, key
 from wheelset.host.errors import UsageError, suggest
 from wheelset.host.text import BOOLEAN_WORDS, as_boolean
 
@@ -40,6 +41,14 @@ def _donor(text: str) -> str | None:
     return text if switch is None else "same" if switch else None
 
 
+def _names_wheel(text: str) -> bool:
+    return text.endswith(".whl") and os.path.exists(text)
+
+
+def _names_precompiled_file(text: str) -> bool:
+    return text not in ("same", "auto") and os.path.exists(text)
+
+
 def _toolkit_version(text: str) -> str:
     return values.major_minor(text if "." in text else f"{text}.0")
 
@@ -52,16 +61,24 @@ class Settings(Table):
         None, "The variant to build, or `auto` to pick by the toolkit and torch that are present."
     )
     part: str | None = key(None, "Build only this part. Implies `release`.")
-    name: str | None = key(None, "The name of a release build.")
-    name_suffix: str | None = key(None, "Joined to the name with a hyphen.")
-    version: str | None = key(None, "The version, in place of the project's.")
-    local: str | None = key(None, "The local version label of a release build; `none` drops it.")
-    build_number: int = key(1, "A number above 1 makes a post release.")
-    nightly: bool = key(False, "Make a dated development version.")
+    name: str | None = key(None, "The name of a release build.", release_only=True)
+    name_suffix: str | None = key(None, "Joined to the name with a hyphen.", release_only=True)
+    version: str | None = key(
+        None, "The version, in place of the project's.", affects=Affects.METADATA | Affects.VERSION
+    )
+    local: str | None = key(
+        None, "The local version label of a release build; `none` drops it.", release_only=True
+    )
+    build_number: int = key(
+        1, "A number above 1 makes a post release.", affects=Affects.METADATA | Affects.VERSION
+    )
+    nightly: bool = key(
+        False, "Make a dated development version.", affects=Affects.METADATA | Affects.VERSION
+    )
     nightly_run: str | None = key(
         None, "The nightly's run, 0 to 999, alone or as `DATE.RUN`.", convert=_nightly_run
     )
-    extra_requires: str | None = key(None, "More requirements, separated by `|`.")
+    extra_requires: str | None = key(None, "More requirements, separated by `|`.", separator="|")
     cuda_version: str | None = key(
         None, "The CUDA version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
     )
@@ -69,33 +86,42 @@ class Settings(Table):
         None, "The ROCm version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
     )
     build_type: str = key("Release", "The native build's type.", choices=BUILD_TYPES)
-    build_dir: str | None = key(None, "Where build dirs are kept. The default is `build/wheelset`.")
+    build_dir: str | None = key(
+        None, "Where build dirs are kept. The default is `build/wheelset`.", is_path=bool
+    )
     jobs: int | None = key(
         None,
         "How many compilers run at once. The default follows the CPU and memory limits.",
         convert=_positive,
+        short="-j",
     )
-    fresh: bool = key(False, "Discard the native build first.")
-    configure_only: bool = key(False, "Configure CMake and stop.")
+    fresh: bool = key(False, "Discard the native build first.", one_time=True)
+    configure_only: bool = key(False, "Configure CMake and stop.", one_time=True)
     launcher: str | None = key(
         None, "A compiler launcher, or `none`. The default is ccache or sccache, if present."
     )
     debug_files: str | None = key(
-        None, "Sources that get debug info in an otherwise unchanged build, separated by `;`."
+        None, "Sources that get debug info in an otherwise unchanged build, separated by `;`.", separator=";"
     )
     precompiled: str | None = key(
         None,
         "Compile nothing, and use a donor's binaries: a wheel, an archive, a folder, a URL, a version, `same` or `auto`.",
         convert=_donor,
+        is_path=_names_precompiled_file,
     )
     precompiled_check: bool = key(True, "Refuse a donor that was built from other sources.")
     prebuilt_part: str | None = key(
-        None, "A part's wheel, or the name of an installed part: build only the rest."
+        None,
+        "A part's wheel, or the name of an installed part: build only the rest.",
+        separator=";",
+        is_path=_names_wheel,
     )
     repair: bool = key(True, "Bundle outside libraries in a release build.")
     platform_tag: str | None = key(None, "The platform tag that a release build must meet.")
     target: str | None = key(None, "A cross target, such as `linux_aarch64` or `manylinux_2_17_x86_64`.")
-    target_python: str | None = key(None, "The folder of the cross target's Python installation.")
+    target_python: str | None = key(
+        None, "The folder of the cross target's Python installation.", is_path=os.path.exists
+    )
     strip: bool = key(False, "Strip symbols from binaries.")
     debug_symbols: bool = key(False, "Strip, and write the symbols to an archive beside the wheel.")
     verify: bool = key(
@@ -108,8 +134,8 @@ class Settings(Table):
         None, "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`."
     )
     rebuild: bool = key(False, "In an editable install, compile on import when a native input has changed.")
-    verbose: bool = key(False, "Show every command and decision.")
-    quiet: bool = key(False, "Show only warnings and errors.")
+    verbose: bool = key(False, "Show every command and decision.", short="-v", one_time=True)
+    quiet: bool = key(False, "Show only warnings and errors.", short="-q", one_time=True)
 
 
 def variable_of(name: str) -> str:

@@ -6,6 +6,7 @@ These are not dataclasses because merging must tell a default from a given value
 
 import copy
 from collections.abc import Callable
+from enum import Flag, auto
 from typing import Any, ClassVar, TypeVar
 
 T = TypeVar("T", bound="Table")
@@ -13,24 +14,71 @@ T = TypeVar("T", bound="Table")
 REQUIRED: Any = object()
 
 
+class Affects(Flag):
+    """What a key's value can change."""
+
+    NOTHING = 0
+    METADATA = auto()
+    """A wheel's name, version, requirements or entry points."""
+    VERSION = auto()
+    FILES = auto()
+    """Which files a wheel holds."""
+    CONFIGURING = auto()
+    """How CMake is configured."""
+    BINARIES = auto()
+    """What the native build makes, so that a precompiled wheel must have been built with the same value."""
+
+
 class Key:
+    """One key of a table, with every fact about it."""
+
     def __init__(
-        self, default: Any, help: str, choices: tuple[str, ...], convert: Callable[[Any], Any] | None
+        self,
+        default: Any,
+        help: str,
+        *,
+        choices: tuple[str, ...] = (),
+        convert: Callable[[Any], Any] | None = None,
+        affects: Affects = Affects.METADATA,
+        field: str | None = None,
+        short: str | None = None,
+        separator: str | None = None,
+        is_path: Callable[[str], bool] | None = None,
+        release_only: bool = False,
+        one_time: bool = False,
     ) -> None:
-        self.default, self.help, self.choices, self.convert = default, help, choices, convert
-        self.attribute = self.name = ""
+        self.default = default
+        self.help = help
+        self.choices = choices
+        self.convert = convert
+        """Brings a value's spellings to one form, and raises ValueError for a bad value."""
+        self.affects = affects
+        """The default is the cautious one: the metadata waits until the value is known."""
+        self.field = field
+        """The field of `[project]` that it adds to."""
+        self.short = short
+        """A setting's short flag."""
+        self.separator = separator
+        """What joins the items of a setting that may be repeated."""
+        self.is_path = is_path
+        """Whether a setting's value names a file or folder."""
+        self.release_only = release_only
+        """A setting that an install build ignores."""
+        self.one_time = one_time
+        """A setting that an editable install does not keep for its rebuilds."""
+        self.attribute = ""
+        self.name = ""
         self.type: Any = None
 
     def __get__(self, table: object, owner: object) -> Any:
         # Reached only for a key that was not given, since given ones are in the instance's dict.
-        return self if table is None else copy.copy(self.default)
+        if table is None:
+            return self
+        return copy.copy(self.default)
 
 
-def key(
-    default: Any, help: str, *, choices: tuple[str, ...] = (), convert: Callable[[Any], Any] | None = None
-) -> Any:
-    """Declare a key. `convert` brings its spellings to one form, and raises ValueError for a bad value."""
-    return Key(default, help, choices, convert)
+# To a type checker, a key has the type of its value.
+key: Callable[..., Any] = Key
 
 
 class Table:
@@ -59,6 +107,10 @@ class Table:
         return {
             name: vars(self)[key.attribute] for name, key in self.keys.items() if key.attribute in vars(self)
         }
+
+    def given_affecting(self, affects: Affects) -> list[str]:
+        """The names of the keys that were given and can change `affects`."""
+        return [name for name in self.given() if self.keys[name].affects & affects]
 
     def changed(self: T, **values: Any) -> T:
         return type(self)(**{**vars(self), **values})

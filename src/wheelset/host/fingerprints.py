@@ -10,25 +10,6 @@ from pathlib import Path
 from typing import Any
 
 ABSENT = "absent"
-NATIVE_SUFFIXES = (
-    ".c",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".c++",
-    ".cu",
-    ".hip",
-    ".pyx",
-    ".m",
-    ".mm",
-    ".s",
-    ".S",
-    ".f",
-    ".f90",
-    ".F90",
-    ".sycl",
-)
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".pxd", ".pxi")
 # A file system's clock ticks coarsely, so a file touched this recently could change again unseen.
 _SETTLED_NS = 50_000_000
 

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelset.host import process, report, storage
-from wheelset.host.fingerprints import HEADER_SUFFIXES, Fingerprints, stamp_of
+from wheelset.host.fingerprints import Fingerprints, stamp_of
+from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced, globs_beside, list_watched
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from wheelset.binary import looks_binary
 from wheelset.host import patterns, process, report, storage
 from wheelset.host.errors import WheelsetError, suggest
-from wheelset.host.fingerprints import HEADER_SUFFIXES, NATIVE_SUFFIXES, Fingerprints
+from wheelset.host.fingerprints import Fingerprints
+from wheelset.host.languages import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies
 from wheelset.produce.cmake.configure import Configuration
@@ -34,7 +35,7 @@ def build_cmake(build: Build, configuration: Configuration) -> Produced:
     uses_ninja = configuration.ninja and (configuration.folder / "build.ninja").exists()
     compiled = (_build_with_ninja if uses_ninja else _build_with_other)(configuration, targets, jobs)
     # CMake does not say which files it globbed.
-    sources = (path for path in compiled.inputs if path.endswith(NATIVE_SUFFIXES) and build.is_source(path))
+    sources = (path for path in compiled.inputs if path.endswith(SOURCE_SUFFIXES) and build.is_source(path))
     watched = globs_beside(plan.root, map(Path, sources))
     if watched != configuration.state.get("watched") or configuration.state.get("dirty"):
         configuration.state["listing"] = list_watched(plan.root, watched)
@@ -102,7 +103,7 @@ def _build_with_other(configuration: Configuration, targets: list[str], jobs: in
     prints.track(
         str(path)
         for path in files
-        if path.name.endswith(NATIVE_SUFFIXES + HEADER_SUFFIXES) and path.is_file()
+        if path.name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) and path.is_file()
     )
     configuration.state |= {"sources": prints.saved, "built_at": time.time()}
     return Produced(inputs=prints.digests())

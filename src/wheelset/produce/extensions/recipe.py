@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelset.config.model import Extension, Scalar
 from wheelset.host import patterns, process
 from wheelset.host.errors import Problems, WheelsetError
-from wheelset.host.fingerprints import HEADER_SUFFIXES
+from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.produce.build import Build
 from wheelset.target.toolkits import split_launcher
 

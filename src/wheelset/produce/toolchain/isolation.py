@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wheelset.host import storage
-from wheelset.host.fingerprints import HEADER_SUFFIXES
+from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.target import Target
 from wheelset.target.python import executable_name, is_temporary
 
