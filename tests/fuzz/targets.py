@@ -15,10 +15,10 @@ import seeds
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary import elf_edit, read_binary
+from wheelset.binary.gpu import gpu_code
 from wheelset.commands.check import structure
 from wheelset.commands.check.findings import Verdict
 from wheelset.commands.diff import spelling
-from wheelset.commands.inspect.gpu import gpu_code
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.link.survey import Survey

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wheelset.archive.wheelfile import WheelFile
-from wheelset.commands.inspect.gpu import arch_order, gpu_code
+from wheelset.binary.gpu import arch_order, gpu_code
 from wheelset.commands.inspect.integrity import settle
 from wheelset.link import graph
 from wheelset.link.graph import Node, Outside, Provided
