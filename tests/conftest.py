@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import support
 from hypothesis import settings
+from support import ROOT
+from support.environments import Site
+from support.projects import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,19 +38,19 @@ def _clean_environment(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path):
     """An empty project folder to write files into."""
-    return support.Project(tmp_path / "project")
+    return Project(tmp_path / "project")
 
 
 @pytest.fixture
 def copy_of(tmp_path):
     """Copies one of tests/projects or examples, so that a test can edit and build it."""
-    return lambda name, folder=None: support.Project.copy(name, tmp_path / (folder or name))
+    return lambda name, folder=None: Project.copy(name, tmp_path / (folder or name))
 
 
 @pytest.fixture
 def site(tmp_path):
     """A fresh virtual environment."""
-    return support.Site(tmp_path / "venv")
+    return Site(tmp_path / "venv")
 
 
 @pytest.fixture(scope="session")
@@ -56,9 +58,9 @@ def wheelhouse(tmp_path_factory):
     """wheelset and its dependencies as wheels, for isolated builds that use no index."""
     folder = tmp_path_factory.mktemp("wheelhouse")
     source = tmp_path_factory.mktemp("wheelset")
-    shutil.copytree(support.ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(support.ROOT / name, source)
+        shutil.copy(ROOT / name, source)
     command = [sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, source, "patchelf", "pybind11"]
     subprocess.run(command, check=True, capture_output=True)
     return folder

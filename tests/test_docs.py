@@ -6,7 +6,10 @@ import shlex
 
 import jsonschema
 import pytest
-from support import ROOT, Project, Site, need, need_module, need_python, run
+from support import ROOT, need, need_module, need_python
+from support.commands import run
+from support.environments import Site
+from support.projects import Project
 
 from wheelset.cli.parser import parse
 from wheelset.config.describe import json_schema

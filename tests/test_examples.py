@@ -7,24 +7,13 @@ import sys
 
 import pytest
 from packaging.requirements import Requirement
-from support import (
-    MPI_ENV,
-    MPIRUN,
-    CompilerLog,
-    Project,
-    Site,
-    member,
-    metadata,
-    need,
-    need_module,
-    need_python,
-    payload,
-    requires,
-    run,
-    run_path,
-    wheel_from_pypi,
-    wheelset,
-)
+from support import need, need_module, need_python
+from support.commands import MPI_ENV, MPIRUN, run, wheelset
+from support.compiling import CompilerLog
+from support.downloads import wheel_from_pypi
+from support.environments import Site
+from support.projects import Project
+from support.wheels import member, metadata, payload, requires, run_path
 
 DOT = "import framework; print(framework.dot((1, 2, 3), (1, 1, 1)))"
 

@@ -60,7 +60,7 @@ jobs:
           python -m pip install --upgrade pip
           python -m pip install ".[tools]" --group test
       - name: Test
-        run: python -m pytest tests/test_archive.py tests/test_config.py tests/test_platform_native.py
+        run: python -m pytest tests/archive/test_archive.py tests/wheel/test_manifest.py tests/host/test_storage.py tests/config/test_config.py tests/produce/extensions/test_native.py
       - name: Build, install and import the split example
         env:
           ARCHFLAGS: ${{ matrix.archflags }}

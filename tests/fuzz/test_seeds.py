@@ -3,13 +3,13 @@
 import random
 
 import pytest
-import support
 import targets
+from support import need
 
 
 @pytest.mark.parametrize("name", targets.TARGETS)
 def test_seeds_are_accepted_and_damage_is_refused_cleanly(name):
-    support.need("gcc")
+    need("gcc")
     seeds, chance = list(targets.TARGETS[name][1]()), random.Random(0)
     # A variable in a URL, for one, is refused on purpose.
     assert sum(targets.attempt(name, seed) for seed in seeds) >= len(seeds) - 1

@@ -2,7 +2,8 @@ import re
 import sys
 
 import pytest
-import support
+from support import ROOT, need, need_module
+from support.commands import run
 
 pytestmark = pytest.mark.slow
 
@@ -11,8 +12,8 @@ RUNS = {"zip": 200_000, "wheel": 10_000, "binary": 40_000, "requirements": 20_00
 
 @pytest.mark.parametrize("target", RUNS)
 def test_the_only_failure_is_our_own_error(target, tmp_path):
-    support.need("gcc")
-    support.need_module("atheris")
+    need("gcc")
+    need_module("atheris")
     flags = [f"-runs={RUNS[target]}", "-seed=1", "-max_total_time=0"]
-    result = support.run(sys.executable, support.ROOT / "tests/fuzz/run.py", target, tmp_path, *flags)
+    result = run(sys.executable, ROOT / "tests/fuzz/run.py", target, tmp_path, *flags)
     assert int(re.search(r"Done (\d+) runs", result.stderr)[1]) >= RUNS[target]

@@ -4,7 +4,8 @@ import resource
 import shutil
 
 import pytest
-from support import need, run, wheelset, written
+from support import need
+from support.commands import run, wheelset, written
 
 pytestmark = pytest.mark.slow
 

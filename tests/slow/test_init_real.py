@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
-from support import member, metadata, names, need, need_module, payload, requires, run, sdist_from_pypi
+from support import need, need_module
+from support.commands import run
+from support.downloads import sdist_from_pypi
+from support.wheels import member, metadata, names, payload, requires
 
 pytestmark = pytest.mark.slow
 

@@ -1,16 +1,16 @@
 import json
 
-import browser
 import pytest
-import support
-from support import wheelset
+from support import browser
+from support.commands import wheelset
+from support.downloads import wheel_from_pypi
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def torch_wheel():
-    return support.wheel_from_pypi("torch==2.13.0")
+    return wheel_from_pypi("torch==2.13.0")
 
 
 def test_the_page_of_pytorch_stays_readable(torch_wheel, tmp_path):

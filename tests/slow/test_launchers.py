@@ -7,7 +7,9 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from support import module_source, need, run
+from support import need
+from support.commands import run
+from support.compiling import module_source
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,12 @@ import re
 import sys
 
 import pytest
-from platforms import NUMBER, PYTHON, conda, load_commands, signature_holds
-from support import member, module_source, need, need_module, payload, readelf, run, wheel_from_pypi, wheelset
+from support import need, need_module
+from support.commands import run, wheelset
+from support.compiling import module_source
+from support.downloads import wheel_from_pypi
+from support.platforms import NUMBER, PYTHON, conda, load_commands, signature_holds
+from support.wheels import member, payload, readelf
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from platforms import MINGW, NUMBER, PYTHON, conda, pe
-from support import DOWNLOADS, ROOT, Project, module_source, need, payload, run, wheelset
+from support import ROOT, need
+from support.commands import run, wheelset
+from support.compiling import module_source
+from support.downloads import DOWNLOADS
+from support.platforms import MINGW, NUMBER, PYTHON, conda, pe
+from support.projects import Project
+from support.wheels import payload
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,11 @@ import sys
 import zipfile
 
 import pytest
-from support import Project, need_module, payload, raw_members, run, wheel_from_pypi, wheelset, written
+from support import need_module
+from support.commands import run, wheelset, written
+from support.downloads import wheel_from_pypi
+from support.projects import Project
+from support.wheels import payload, raw_members
 
 pytestmark = pytest.mark.slow
 

@@ -4,18 +4,11 @@ import re
 import sys
 
 import pytest
-from support import (
-    BUILD_SYSTEM,
-    MPI_ENV,
-    MPIRUN,
-    ROOT,
-    need,
-    need_module,
-    payload,
-    requires,
-    run,
-    sdist_from_pypi,
-)
+from support import ROOT, need, need_module
+from support.commands import MPI_ENV, MPIRUN, run
+from support.downloads import sdist_from_pypi
+from support.projects import BUILD_SYSTEM
+from support.wheels import payload, requires
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,47 @@
+"""Unusual and malicious archives."""
+
+import io
+import zipfile
+
+import pytest
+from support.commands import run, wheelset, written
+from support.wheels import make_wheel, names, payload
+
+
+@pytest.mark.parametrize("count", [65_534, 65_535])
+def test_member_counts_at_the_edge_of_zip64(tmp_path, count):
+    wheel = make_wheel(tmp_path, {f"demo/{index}": "" for index in range(count - 3)})
+    (edited,) = written(wheelset("edit", wheel, "--version=2"))
+    run("unzip", "-tq", edited)
+    assert len(names(edited)) == count
+
+
+def test_a_streamed_wheel_with_folders_and_a_comment_is_made_fit_for_pypi(tmp_path):
+    class Pipe(io.FileIO):
+        def tell(self):
+            raise OSError
+
+    streamed = tmp_path / "demo-1.0-py3-none-any.whl"
+    with (
+        zipfile.ZipFile(make_wheel(tmp_path / "in", {"demo/a.py": "x"})) as old,
+        Pipe(streamed, "w") as pipe,
+        zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        new.comment = b"signed"
+        new.writestr("demo/", b"")
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    found = wheelset("check", "--pypi", streamed, status=1).stdout
+    assert "data descriptors" in found and "comment" in found
+    (edited,) = written(wheelset("edit", streamed, "-o", tmp_path / "out"))
+    assert "ok" in wheelset("check", "--pypi", edited).stdout and payload(edited) == ["demo/a.py"]
+
+
+@pytest.mark.parametrize(
+    "name", ["..\\up.py", "demo-1.0.data/scripts/../../../up", "demo-1.0.data/elsewhere/x"]
+)
+@pytest.mark.parametrize("command", [["check"], ["repair"], ["edit", "--version=2"], ["inspect"]])
+def test_other_ways_out_of_a_wheel(tmp_path, name, command):
+    wheel = make_wheel(tmp_path, {name: "x"}, tag="py3-none-linux_x86_64")
+    result = wheelset(*command, wheel, cwd=tmp_path, status=1)
+    assert "error" in result.stdout + result.stderr and list(tmp_path.iterdir()) == [wheel]

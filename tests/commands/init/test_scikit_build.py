@@ -1,0 +1,138 @@
+"""`wheelset init` beside a scikit-build-core configuration."""
+
+import pytest
+from support import need
+from support.wheels import payload
+
+from wheelset.commands.init import change, scikit_build
+from wheelset.config.project import parse_toml
+
+HEAD = """\
+[build-system]
+requires = ["scikit-build-core>=0.10", "cmake>=3.21"]
+build-backend = "scikit_build_core.build"
+
+[project]
+name = "plain"
+"""
+
+
+def translate(project, table, fields='version = "1.0"'):
+    project.write({"pyproject.toml": f"{HEAD}{fields}\n[tool.scikit-build]\n{table}\n"})
+    existing = change.read_existing(project.root)
+    draft = scikit_build.translate(existing)
+    return parse_toml(change.prepare(existing, draft).files["pyproject.toml"]), "\n".join(draft.by_hand)
+
+
+def test_the_translation_builds(copy_of, site):
+    need("cmake", "gcc")
+    project = copy_of("plain")
+    table = """dynamic = ["version"]  # in the header
+
+[tool.scikit-build]
+install.components = ["core", "python"]
+wheel.exclude = ["*.h", "*.cmake"]
+sdist.include = ["src/plain/made.py"]
+generate = [{ path = "plain/_version.py", template = 'version = "${version}"' }]
+metadata.version = { provider = "scikit_build_core.metadata.regex", input = "version.cfg" }
+
+# Lint.
+[tool.ruff]
+fix = true
+"""
+    project.write({"version.cfg": "VERSION = 'v2.5'", ".gitignore": "made.py", "src/plain/made.py": ""})
+    project.write({"pyproject.toml": (HEAD + table).replace("\n", "\r\n").encode()})
+    (project / "pyproject.toml").chmod(0o600)
+    assert "by hand" not in project.run("init", "--yes").stderr
+    assert table.replace("\n", "\r\n").encode() in (project / "pyproject.toml").read_bytes()
+    assert (project / "pyproject.toml").stat().st_mode & 0o777 == 0o600
+    wheel = project.build()
+    assert "plain/made.py" in payload(wheel)
+    assert not [name for name in payload(wheel) if name.endswith((".h", ".cmake", "/tool"))]
+    assert site.install(wheel).execute("import plain._native, plain._version as v; print(v.version)") == "2.5"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("minimum-version = '0.10'\nbuild-dir = 'b'\ncmake.build-type = 'Release'", ""),
+        ("wheel.py-api = 'cp311'", "python-tag = 'cp311-abi3'"),
+        ("wheel.py-api = 'py3'\nwheel.platlib = true", "python-tag = 'py3-none'\npure = false"),
+        ("wheel.packages = ['python/a']", "packages = ['python/a']"),
+        ("wheel.install-dir = 'plain'", "cmake.install-dir = 'plain'"),
+        (
+            "cmake.build-type = 'DEBUG'\ninstall.strip = true",
+            "settings = { build-type = 'Debug', strip = true }",
+        ),
+        ("cmake.args = ['-GNinja', '-DA=1']", "cmake = { generator = 'Ninja', args = ['-DA=1'] }"),
+        ("build.targets = ['a']\nbuild.requires = ['b']", "cmake.targets = ['a']\nbuild-requires = ['b']"),
+        (
+            "cmake.define = { A = true, 'b.c' = ['x', 'y'] }",
+            "cmake.defines = { A = true, 'b.c' = ['x', 'y'] }",
+        ),
+        ("cmake.define.A = { env = 'A' }", "cmake.forward-env = ['A']"),
+        ("cmake.define.A = { env = 'B', default = 'OFF' }", "options.A.default = false\nenv.B = 'A'"),
+        (
+            "wheel.force-include = { 'a.txt' = 'p/b.txt' }",
+            "files = [{ from = 'a.txt', to = 'p', rename = 'b.txt' }]",
+        ),
+        (
+            "overrides = [{ if.platform-system = '^darwin', if.platform-machine = 'arm64', cmake.define.A = '1' }]",
+            "when = [{ if = { platform = 'macos', arch = 'aarch64' }, cmake.defines.A = '1' }]",
+        ),
+    ],
+)
+def test_keys(project, theirs, ours):
+    data, by_hand = translate(project, theirs)
+    expected = parse_toml(ours)
+    expected.setdefault("cmake", {})["version"] = ">=3.21"
+    assert (data["tool"]["wheelset"], by_hand) == (expected, "")
+    assert data["build-system"] == {"requires": ["wheelset"], "build-backend": "wheelset.backend"}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "words"),
+    [
+        ("messages.after-success = 'hi'", "messages.after-success is not translated"),
+        ("wheel.install-dir = '/data'", "SKBUILD_DATA_DIR"),
+        ("sdist.include = ['gone']", '"gone" matches nothing'),
+        ("generate = [{ path = 'a.h', template = '#define V ${version}' }]", "generate[0] is not translated"),
+        ("overrides = [{ if.state = 'editable', cmake.args = ['-DA=1'] }]", "overrides[0] is not translated"),
+        (
+            "cmake.args = ['-DA=1']\noverrides = [{ if.platform-system = 'win32', cmake.args = ['-DB=1'] }]",
+            "replaced cmake.args",
+        ),
+    ],
+)
+def test_nothing_is_dropped_in_silence(project, theirs, words):
+    assert words in translate(project, theirs)[1]
+
+
+def test_a_wrong_type_is_named(project):
+    with pytest.raises(
+        change.WheelsetError, match=r"tool\.scikit-build\.cmake\.args has a value of the wrong type"
+    ):
+        translate(project, "cmake.args = [1]")
+
+
+def test_a_version_from_git_stays_so_in_a_checkout_and_is_frozen_in_an_sdist(project):
+    arguments = (
+        "metadata.version.provider = 'scikit_build_core.metadata.setuptools_scm'",
+        "dynamic = ['version']",
+    )
+    project.commit()
+    data, _ = translate(project, *arguments)
+    assert data["tool"]["wheelset"]["version"] == {"git": True}
+    assert {"git": {"commit": True, "tags": True}} in data["tool"]["uv"]["cache-keys"]
+    data, by_hand = translate(project.write({"PKG-INFO": "Name: plain\nVersion: 4.2\n"}), *arguments)
+    assert data["project"] == {"name": "plain", "version": "4.2"} and "now 4.2" in by_hand
+
+
+def test_cache_keys_join_those_that_exist(project):
+    project.write({"a/x.pyx": "", "build/y.c": "", "env/pyvenv.cfg": "", "env/z.h": ""})
+    data, _ = translate(project, "[tool.uv]\ncache-keys = [{ env = 'A' }, { file = 'pyproject.toml' }]")
+    assert data["tool"]["uv"]["cache-keys"] == [
+        {"env": "A"},
+        {"file": "pyproject.toml"},
+        {"file": "a/**/*.{c,cc,cpp,cu,cuh,h,hpp,pyx}"},
+    ]

@@ -1,0 +1,124 @@
+"""Compilers and judges for other systems' binaries."""
+
+import hashlib
+import os
+import re
+import shutil
+import struct
+import sys
+from pathlib import Path
+
+import pefile
+
+from support import missing, need
+from support.commands import run
+from support.downloads import DOWNLOADS
+from support.wheels import member
+from wheelset.target.llvm import find_llvm
+
+MINGW = "x86_64-w64-mingw32-gcc"
+PYTHON = "{}.{}".format(*sys.version_info)
+NUMBER = PYTHON.replace(".", "")
+# Enough of a module to be recognised as one. It needs no header, and so no SDK.
+MODULE = """
+#ifdef _WIN32
+#define API __declspec(dllexport)
+#else
+#define API
+#endif
+void *PyLong_FromLong(long);
+int answer(void);
+API void *PyInit__m(void) { return PyLong_FromLong(answer()); }
+"""
+ANSWER = "int answer(void) { return 42; }\n"
+
+
+def llvm(name):
+    return find_llvm(name, os.environ) or missing(f"{name} is not installed")
+
+
+def llvm_folder(name):
+    """Holds the tool and its relatives under their plain names."""
+    return Path(llvm(name)).resolve().parent
+
+
+def stand_in_python(home, system):
+    """The outline of another system's Python: its version, and on Windows an import library."""
+    include = home / ("include" if system == "windows" else f"include/python{PYTHON}")
+    include.mkdir(parents=True)
+    (include / "patchlevel.h").write_text(f'#define PY_VERSION "{PYTHON}.0"\n')
+    (include / "Python.h").touch()
+    if system == "windows":
+        (home / "libs").mkdir()
+        for name in (f"python{NUMBER}", "python3"):
+            (home / "exports.def").write_text(f"LIBRARY {name}.dll\nEXPORTS\nPyLong_FromLong\n")
+            run(
+                llvm("llvm-dlltool"),
+                "-m",
+                "i386:x86-64",
+                "-d",
+                home / "exports.def",
+                "-l",
+                home / f"libs/{name}.lib",
+            )
+    return home
+
+
+def pe(path, code, *flags):
+    need(MINGW)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kind = [] if path.suffix == ".exe" else ["-shared"]
+    run(MINGW, *kind, "-x", "c", "-", "-x", "none", "-o", path, *flags, input=code)
+    return path
+
+
+def dlls_of(data):
+    return [entry.dll.decode() for entry in pefile.PE(data=data).DIRECTORY_ENTRY_IMPORT]
+
+
+def macho(path, code, *flags, arch="arm64", minimum="11.0", name=None, padded=True):
+    """A library, or with a .so suffix a bundle, or with none a program."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kind = {".dylib": ["-dylib", "-install_name", name or f"@rpath/{path.name}"], ".so": ["-bundle"], "": []}
+    target, objects = f"{arch}-apple-macos{minimum}", path.with_name("scratch.o")
+    run(llvm("clang"), "-target", target, "-c", "-x", "c", "-", "-o", objects, input=code)
+    run(
+        llvm("ld64.lld"), *kind[path.suffix], "-arch", arch, "-platform_version", "macos", minimum, minimum,
+        "-undefined", "dynamic_lookup", *(["-headerpad_max_install_names"] if padded else []), objects, *flags, "-o", path,
+    )  # fmt: skip
+    objects.unlink()
+    return path
+
+
+def load_commands(wheel, suffix, folder):
+    """The names in a member's load commands, by kind, as LLVM sees them."""
+    (folder / "otool-input").write_bytes(member(wheel, suffix))
+    text = run(
+        llvm("llvm-objdump"), "--macho", "--private-headers", "--arch=all", folder / "otool-input"
+    ).stdout
+    found = {"ID_DYLIB": [], "LOAD_DYLIB": [], "RPATH": []}
+    for kind, name in re.findall(r"cmd LC_(\w+)\n.*\n +(?:name|path) (.*) \(offset", text):
+        found.setdefault(kind, []).append(name)
+    return found | {"minos": re.findall(r"(?:minos|LC_VERSION_MIN_MACOSX\n.*\n +version) (\S+)", text)}
+
+
+def signature_holds(data):
+    """Whether a thin file's code directory has the hash of every page, which is what the kernel checks."""
+    start = data.rindex(b"\xfa\xde\x0c\x02")
+    hashes, _, _, pages, limit, size, _, _, shift = struct.unpack_from(">16xIIIIIBBBB", data, start)
+    expected = b"".join(
+        hashlib.sha256(data[at : min(at + (1 << shift), limit)]).digest()
+        for at in range(0, limit, 1 << shift)
+    )
+    return limit > 0 and data[start + hashes : start + hashes + pages * size] == expected
+
+
+def conda(platform, *more, package=f"python={PYTHON}", name=None):
+    """Another platform's Python, or some other package, from conda-forge. It is kept between runs."""
+    prefix = DOWNLOADS / f"conda-{name or platform}"
+    if not any(prefix.glob(f"conda-meta/{package.replace('=', '-')}*.json")):
+        need("micromamba")
+        shutil.rmtree(prefix, ignore_errors=True)
+        options = ("-q", "-y", "-p", prefix, "--platform", platform, "-c", "conda-forge")
+        run("micromamba", "create", *options, package, *more)
+    return prefix
