@@ -12,13 +12,13 @@ def main(argv: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             # A file's name may hold anything, and printing it must not fail.
             stream.reconfigure(errors="backslashreplace")
-    arguments = parse(sys.argv[1:] if argv is None else argv)
 
     from importlib import import_module
 
     from wheelset.cli.boundary import boundary
 
     with boundary():
+        arguments = parse(sys.argv[1:] if argv is None else argv)
         return int(
             getattr(import_module(f"wheelset.cli.{arguments.module}"), arguments.command)(arguments) or 0
         )

@@ -48,7 +48,7 @@ def _arguments(command: str) -> list[Argument]:
                 " ".join((action.help or "").split()).split(". ")[0].rstrip("."),
                 action.nargs != 0,
                 list(action.choices or spelled),
-                _PATHS.get(metavar) or _SETTING_PATHS.get(action.dest.removeprefix("setting:")),
+                _PATHS.get(metavar) or _SETTING_PATHS.get(action.dest.removeprefix("flag:")),
             )
         )
     return found

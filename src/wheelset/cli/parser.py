@@ -12,6 +12,7 @@ Parser = argparse.ArgumentParser
 
 
 def _project(parser: Parser) -> None:
+    from wheelset.cli.invocation import destination_of
     from wheelset.config.settings import Settings
 
     parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
@@ -28,28 +29,21 @@ def _project(parser: Parser) -> None:
         "Each is also -C NAME=VALUE and the variable WHEELSET_NAME. A switch is turned off by --NAME=false.",
     )
     for name, key in Settings.keys.items():
-        flags, text = (
-            [f"--{name}", *{"jobs": ["-j"], "verbose": ["-v"], "quiet": ["-q"]}.get(name, [])],
-            key.help.replace("`", ""),
-        )
+        flags = [f"--{name}"]
+        if key.short:
+            flags.append(key.short)
+        text = key.help.replace("`", "")
         if name == "variant":
             group.add_argument(
                 *flags, action="append", default=[], help=text + " For build and plan: repeatable, or all."
             )
         elif key.type is bool:
-            group.add_argument(*flags, dest=f"setting:{name}", action="store_const", const="true", help=text)
             group.add_argument(
-                f"--no-{name}",
-                dest=f"setting:{name}",
-                action="store_const",
-                const="false",
-                help=argparse.SUPPRESS,
+                *flags, dest=destination_of(name), action=argparse.BooleanOptionalAction, help=text
             )
-            group.add_argument(f"--{name}:", dest=f"setting:{name}", help=argparse.SUPPRESS)
         else:
-            group.add_argument(
-                *flags, dest=f"setting:{name}", metavar="|".join(key.choices) or "VALUE", help=text
-            )
+            metavar = "|".join(key.choices) or "VALUE"
+            group.add_argument(*flags, dest=destination_of(name), action="append", metavar=metavar, help=text)
 
 
 def _pythons(parser: Parser) -> None:
@@ -295,27 +289,45 @@ def parse(argv: list[str]) -> argparse.Namespace:
         )
         raise SystemExit(0)
     flags = [flag for action in parser._actions for flag in action.option_strings]
-    arguments, unknown = parser.parse_known_intermixed_args(_with_switch_values(argv[1:], flags))
+    arguments, unknown = parser.parse_known_intermixed_args(_normalize_switches(argv[1:], flags))
     if unknown:
-        _fail(
-            f"wheelset {first} does not take {unknown[0]}",
-            unknown[0].partition("=")[0],
-            [flag for flag in flags if flag[-1] != ":"],
-        )
+        _fail(f"wheelset {first} does not take {unknown[0]}", unknown[0].partition("=")[0], flags)
+    if COMMANDS[first][0] == "project":
+        from wheelset.cli.invocation import invocation_from
+
+        for name, value in invocation_from(arguments).flags.items():
+            setattr(arguments, f"setting:{name}", value)
     return arguments
 
 
-def _with_switch_values(words: list[str], flags: list[str]) -> list[str]:
-    """argparse cannot give a flag an optional value without its swallowing DIR, so such a value goes to a twin flag."""
-    result = []
-    for word, following in zip(words, [*words[1:], ""], strict=False):
+def _normalize_switches(words: list[str], flags: list[str]) -> list[str]:
+    """Spell `--NAME=false` and `--NAME false` as `--no-NAME`, and their opposites as `--NAME`.
+
+    An argparse flag with an optional value would take DIR for its value.
+    """
+    from wheelset.config.settings import parse_switch
+
+    normalized = []
+    remaining = list(words)
+    while remaining:
+        word = remaining.pop(0)
         flag, equals, value = word.partition("=")
-        has_value = equals or (
-            following.lower() in ("true", "false", "on", "off", "yes", "no", "0", "1")
-            and not os.path.isdir(following)
-        )
-        result.append(f"{flag}:{equals}{value}" if has_value and f"{flag}:" in flags else word)
-    return result
+        negation = flag.replace("--", "--no-", 1)
+        if not flag.startswith("--") or flag not in flags or negation not in flags:
+            normalized.append(word)
+            continue
+        if equals:
+            is_on = parse_switch(value, flag)
+        elif remaining and _is_switch_value(remaining[0]):
+            is_on = parse_switch(remaining.pop(0), flag)
+        else:
+            is_on = True
+        normalized.append(flag if is_on else negation)
+    return normalized
+
+
+def _is_switch_value(word: str) -> bool:
+    return word.lower() in ("true", "false", "on", "off", "yes", "no", "0", "1") and not os.path.isdir(word)
 
 
 def _project_options(words: list[str]) -> str:

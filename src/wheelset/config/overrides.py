@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.config.model import BuildConfig, CMake, Option, Scalar
 from wheelset.config.rules import AUTO, parse_option, spell
 from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
-from wheelset.host import report
+from wheelset.host import process, report
 from wheelset.host.errors import Problems, UsageError, nearest, suggest
 
 _OTHER_VARIABLES = (
@@ -127,9 +127,9 @@ def _known_variable(
 
 
 def _variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:
-    for name, text in _cmake_defines(env.get("CMAKE_ARGS", "")):
-        if name in options:
-            yield _Assignment(name, text, f"-D{name} in CMAKE_ARGS")
+    for argument in parse_cmake_args(process.split(env.get("CMAKE_ARGS", ""), "CMAKE_ARGS")):
+        if argument.define and argument.define in options:
+            yield _Assignment(argument.define, argument.value, f"-D{argument.define} in CMAKE_ARGS")
     for name, option in options.items():
         # An empty switch is off. For a choice or a number, empty can only mean unset.
         is_switch = not option.choices and (isinstance(option.default, bool) or option.default == AUTO)
@@ -143,14 +143,3 @@ def _variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterato
             report.warn(
                 f"the variable {variable} is not a setting", suggest(variable, [*settings, *_OTHER_VARIABLES])
             )
-
-
-def _cmake_defines(arguments: str) -> Iterator[tuple[str, str]]:
-    if not arguments:
-        return
-    from wheelset.host import process
-
-    words = process.split(arguments, "CMAKE_ARGS")
-    for before, word in zip(["", *words], words, strict=False):
-        if match := re.fullmatch(r"-D(\w+)(?::\w+)?=(.*)", "-D" * (before == "-D") + word, re.DOTALL):
-            yield match[1], match[2]

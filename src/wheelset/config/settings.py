@@ -142,6 +142,14 @@ def variable_of(name: str) -> str:
     return "WHEELSET_" + name.upper().replace("-", "_")
 
 
+def combine_repeated(name: str, given: list[str]) -> str:
+    """The value of a setting or option that was given several times: the last, unless it is a list."""
+    declared = Settings.keys.get(name)
+    if declared and declared.separator:
+        return declared.separator.join(given)
+    return given[-1] if given else ""
+
+
 def parse_switch(text: str, source: str) -> bool:
     value = as_boolean(text)
     if value is None:

@@ -9,20 +9,20 @@ from pathlib import Path
 
 from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
-from wheelset.config.settings import Settings
+from wheelset.config.settings import Settings, combine_repeated
 from wheelset.host import report
 from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
 
-_LISTS = {"extra-requires": "|", "debug-files": ";", "prebuilt-part": ";"}
-
 
 def hook_invocation(config_settings: Mapping[str, str | list[str]] | None) -> Invocation:
-    """A setting that is repeated has its last value, unless it is a list."""
+    """The invocation of a hook. Frontends pass a repeated config setting as a list."""
     settings = {}
     for name, value in (config_settings or {}).items():
-        values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
-        settings[name] = _LISTS[name].join(values) if name in _LISTS else "".join(values[-1:])
+        if isinstance(value, list):
+            settings[name] = combine_repeated(name, [str(item) for item in value])
+        else:
+            settings[name] = str(value)
     return Invocation({}, settings, dict(os.environ))
 
 
