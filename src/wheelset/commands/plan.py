@@ -107,10 +107,10 @@ def _steps(run: Run) -> list[dict[str, str]]:
     if plan.cmake:
         steps += [
             ("configure with CMake", _why_configure(run)),
-            ("build with CMake", explain_ninja(build_dir.cmake, plan.root)),
+            ("build with CMake", explain_ninja(run.build, build_dir.cmake)),
         ]
     steps += [
-        (f"compile {extension.name}", explain_ninja(build_dir.extensions, plan.root))
+        (f"compile {extension.name}", explain_ninja(run.build, build_dir.extensions))
         for extension in plan.config.extensions
     ]
     steps += [(step, why) for stage, step, why in commands if stage == "after"]

@@ -22,7 +22,7 @@ class Build:
         self.plan, self.build_dir = plan, build_dir
         self.ignored = Ignored(plan.root, plan.checkout)
         self._prefix = os.path.join(plan.root, "")
-        self.mirror = build_dir.root / "env"
+        self.mirror = build_dir.mirror
         self.prefixes: list[Path] = []
         """Where the parts that `prebuilt-part` supplies are unpacked."""
 
@@ -37,7 +37,7 @@ class Build:
     @cached_property
     def target(self) -> Target:
         """The plan's target, with paths that stay the same from one isolated build to the next."""
-        target = stabilize(self.plan.target, self.mirror)
+        target = stabilize(self.plan.target, self.build_dir)
         return target.with_variable(process.MARK, str(self.build_dir.root))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
@@ -46,11 +47,44 @@ class BuildDir:
         self.root = next(
             filter(_writable, roots[-1:] if settings.precompiled else roots), roots[0]
         ) / "-".join(filter(None, words))
-        self.cmake = self.root / "cmake"
-        self.stage = self.root / "stage"
-        self.scratch = self.root / "scratch"
-        self.extensions = self.root / "extensions" / ("abi3" if plan.stable_abi else python.abi)
+        self._abi = "abi3" if plan.stable_abi else python.abi
         self._project, self._python = plan.root, python.executable
+        self.is_read_only = False
+
+    @property
+    def cmake(self) -> Path:
+        return self.root / "cmake"
+
+    @property
+    def stage(self) -> Path:
+        return self.root / "stage"
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / "scratch"
+
+    @property
+    def mirror(self) -> Path:
+        return self.root / "env"
+
+    @property
+    def extensions(self) -> Path:
+        return self.root / "extensions" / self._abi
+
+    def read_only(self) -> BuildDir:
+        other = copy.copy(self)
+        other.is_read_only = True
+        return other
+
+    def at(self, folder: Path) -> BuildDir:
+        other = copy.copy(self)
+        other.root = folder
+        other.is_read_only = False
+        return other
+
+    def is_current(self) -> bool:
+        state = storage.load_state(self.root / BUILD_DIR_MARKER, FORMAT)
+        return state == {"project": str(self._project), "folder": str(self.root)}
 
     def expand(self, text: str, python: str | None = None) -> str:
         places = {
@@ -91,6 +125,10 @@ class BuildDir:
                 yield
             finally:
                 storage.remove_tree(self.scratch)
+
+
+def build_dir_for(plan: Plan) -> BuildDir:
+    return BuildDir(plan)
 
 
 def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> list[Path]:

@@ -30,7 +30,7 @@ def run_commands(build: Build, stage: str, earlier: Produced) -> Produced:
 
 def explain_command(build: Build, index: int) -> tuple[str, str]:
     command = build.plan.config.commands[index]
-    state = storage.load_state(_state_file(build, index), FORMAT)
+    state = storage.load_state(_state_file(build, index), FORMAT) if build.build_dir.is_current() else {}
     changed = [os.path.relpath(path, build.plan.root) for path in Fingerprints(state.get("files")).changed()]
     if not (command.inputs and command.outputs):
         why = "it always runs, since it does not declare both inputs and outputs"

@@ -115,9 +115,10 @@ def relative(path: Path, cwd: Path) -> str:
     return (path.relative_to(cwd) if path.is_relative_to(cwd) else path).as_posix()
 
 
-def explain_ninja(folder: Path, root: Path) -> str:
+def explain_ninja(build: Build, folder: Path) -> str:
+    root = build.plan.root
     state = storage.load_state(folder / _STATE, FORMAT)
-    if "log" not in state:
+    if "log" not in state or not build.build_dir.is_current():
         return "it has not been built"
     changed = [relative(Path(path), root) for path in Fingerprints(state["inputs"]).changed()]
     return f"{', '.join(changed[:5])} changed" if changed else "no source has changed"

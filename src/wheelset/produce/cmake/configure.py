@@ -43,6 +43,10 @@ class Configuration:
             if "Ninja" in self.env["CMAKE_GENERATOR"]
             else None
         )
+        if self.ninja:
+            self.env["PATH"] = os.pathsep.join(
+                [self.env.get("PATH", os.defpath), os.path.dirname(self.ninja)]
+            )
         self._state_file = build.build_dir.root / "cmake.json"
         self.state: dict[str, Any] = storage.load_state(self._state_file, FORMAT)
         self.inputs = Fingerprints(self.state.get("inputs"))
@@ -216,10 +220,6 @@ class Configuration:
             *wanted["arguments"],
         ]
         command += ["-C", root / "edits.cmake"] if wanted["edits"] else []
-        if self.ninja:
-            self.env["PATH"] = os.pathsep.join(
-                [self.env.get("PATH", os.defpath), os.path.dirname(self.ninja)]
-            )
         hint = "fresh=true discards the edits of the cache" if wanted["edits"] else self._missing_piece()
         process.run(command, what="configuring with CMake", env=self.env, cwd=self.source, hint=hint)
         self.ran = True

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from wheelset.binary import looks_binary
+from wheelset.config.model import CMake, Scalar
 from wheelset.host import patterns, process, report, storage
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.host.fingerprints import Fingerprints
@@ -16,13 +17,50 @@ from wheelset.host.languages import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies
 from wheelset.produce.cmake.configure import Configuration
-from wheelset.produce.cmake.decisions import used_toolkits
+from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.defines import SCHEME_DIRS
 from wheelset.produce.ninja import NinjaBuild
 from wheelset.produce.produced import Produced, globs_beside, list_watched
 from wheelset.target import resources
 from wheelset.wheel.content import OnDisk, same_bytes
 from wheelset.wheel.manifest import Entry
+
+
+def configure_cmake(build: Build, cmake: CMake, versions: str) -> dict[str, Scalar]:
+    """Configure if that is needed, and return the options that CMake decided."""
+    configuration = Configuration(build, cmake, versions)
+    configuration.ensure()
+    if configuration.inputs.saved != configuration.state["inputs"]:
+        configuration.save()
+    decided = decided_options(configuration)
+    if configuration.ran or build.plan.settings.configure_only:
+        show_summary(configuration, decided)
+    return decided
+
+
+def why_configure(build: Build, cmake: CMake, versions: str) -> str:
+    """Why a build would configure, or that it would not."""
+    if not build.build_dir.is_current() or not build.build_dir.cmake.is_dir():
+        return "this build dir is not configured"
+    try:
+        return Configuration(build, cmake, versions).explain() or "up to date"
+    except WheelsetError as error:
+        return f"would fail: {error.problems[0][0]}"
+
+
+def current_decisions(build: Build, cmake: CMake, versions: str) -> dict[str, Scalar] | None:
+    """The options that CMake decided, or None if a build would configure again."""
+    if not build.build_dir.is_current():
+        return None
+    configuration = Configuration(build, cmake, versions)
+    if configuration.explain():
+        return None
+    return decided_options(configuration)
+
+
+def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
+    """Build and install a project that `configure_cmake` has configured."""
+    return build_cmake(build, Configuration(build, cmake, versions))
 
 
 def build_cmake(build: Build, configuration: Configuration) -> Produced:

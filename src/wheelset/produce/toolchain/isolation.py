@@ -14,13 +14,15 @@ from pathlib import Path
 
 from wheelset.host import storage
 from wheelset.host.languages import HEADER_SUFFIXES
+from wheelset.produce.build_dir import BuildDir
 from wheelset.target import Target
 from wheelset.target.python import executable_name, is_temporary
 
 FORMAT = 1
 
 
-def stabilize(target: Target, folder: Path) -> Target:
+def stabilize(target: Target, build_dir: BuildDir) -> Target:
+    folder = build_dir.mirror
     python = target.python
     if not any(map(is_temporary, python.site_dirs)):
         return target
