@@ -4,49 +4,62 @@ from __future__ import annotations
 
 import struct
 
+from wheelset.binary import elf, macho, pe
+from wheelset.binary.elf_describe import read_elf
 from wheelset.binary.model import Binary, Malformed
 from wheelset.host.errors import WheelsetError
+from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.wheel.content import Content
 
 __all__ = ["Binary", "looks_binary", "may_be_binary", "read_binary"]
 
-_MACHO = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
-_MAGIC = (b"\x7fELF", b"MZ", *_MACHO, b"!<ar")
+_MAGIC_SIZE = 4
+_STATIC_ARCHIVE_MAGIC = b"!<ar"
+_MAGICS = (elf.MAGIC, pe.MAGIC, *macho.MAGICS, _STATIC_ARCHIVE_MAGIC)
+
 # Opening each of 12,000 sources and headers only to look at its first bytes is a tenth of a rebuild.
-_TEXT = (".py", ".pyi", ".h", ".hpp", ".cuh", ".pxd", ".c", ".cpp", ".cmake", ".txt", ".md", ".json", ".yaml")
+# But a binary that is taken for text ships unchecked, so only suffixes that wheels hold in bulk and that
+# mean nothing else are trusted. That rules out .inc and most source suffixes: a program may well be
+# named after its mode or its backend, as in solver.s, solver.f or bench.hip.
+_HEADER_SUFFIXES = tuple(suffix for suffix in HEADER_SUFFIXES if suffix != ".inc")
+_TEXT_SUFFIXES = (".py", ".pyi", *_HEADER_SUFFIXES, ".c", ".cpp", ".cmake", ".txt", ".md", ".json", ".yaml")
 
 
 def may_be_binary(path: str, content: Content) -> bool:
-    return content.size >= 4 and not path.endswith(_TEXT)
+    """Whether the file is worth opening, going by its size and name alone."""
+    return content.size >= _MAGIC_SIZE and not path.endswith(_TEXT_SUFFIXES)
 
 
 def looks_binary(path: str, content: Content) -> bool:
-    """Whether it starts as a library, a program or a static archive does."""
-    return may_be_binary(path, content) and content.read_at(0, 4).startswith(_MAGIC)
+    """Whether the file starts as a library, a program or a static archive does."""
+    return may_be_binary(path, content) and content.read_at(0, _MAGIC_SIZE).startswith(_MAGICS)
 
 
 def read_binary(content: Content, label: str) -> Binary | None:
-    """None for anything that no dynamic loader would open: data, object files, GPU code."""
+    """Describe a library or a program. None for what no dynamic loader opens: data, object files, GPU code."""
     try:
-        magic = content.read_at(0, 4)
-        if magic == b"\x7fELF":
-            from wheelset.binary.elf import Elf
-
-            return Elf(content).describe()
-        if magic.startswith(b"MZ"):
-            from wheelset.binary.pe import read_pe
-
-            return read_pe(content)
-        if magic in _MACHO:
-            from wheelset.binary.macho import read_macho
-
-            return read_macho(content)
-        return None
-    except (Malformed, struct.error) as error:
-        reason = error if isinstance(error, Malformed) else "it is truncated"
-        raise WheelsetError(
-            f"{label} is a damaged binary: {reason}",
-            "build it again; if it is only data, list it in libraries.ignore",
-        ) from None
+        return _read_by_magic(content)
+    except Malformed as error:
+        raise _damaged(label, str(error)) from None
+    except struct.error:
+        raise _damaged(label, "it is truncated") from None
     finally:
         content.release()
+
+
+def _read_by_magic(content: Content) -> Binary | None:
+    magic = content.read_at(0, _MAGIC_SIZE)
+    if magic == elf.MAGIC:
+        return read_elf(content)
+    if magic.startswith(pe.MAGIC):
+        return pe.read_pe(content)
+    if magic in macho.MAGICS:
+        return macho.read_macho(content)
+    return None
+
+
+def _damaged(label: str, reason: str) -> WheelsetError:
+    return WheelsetError(
+        f"{label} is a damaged binary: {reason}",
+        "build it again; if it is only data, list it in libraries.ignore",
+    )

@@ -14,7 +14,15 @@ from wheelset.wheel.content import Content
 MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 64 << 10
 INIT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_")
-_RECORD, _PAGE = 256, 4096
+
+# Reads up to this size are served from one cached page.
+_MAX_RECORD_SIZE = 256
+_PAGE_SIZE = 4096
+
+
+def module_of(init_function: str) -> str:
+    """The module that a function with one of the INIT_PREFIXES initializes."""
+    return init_function.partition("_")[2]
 
 
 class Malformed(Exception):
@@ -23,19 +31,22 @@ class Malformed(Exception):
 
 @dataclass(frozen=True)
 class Binary:
+    """A shared library or a program, as its dynamic loader sees it."""
+
     format: str
     archs: tuple[str, ...]
     is_program: bool = False
     soname: str | None = None
     needed: tuple[str, ...] = ()
+    """Its dependencies, spelled as in the file."""
     weak: frozenset[str] = frozenset()
-    """Needs whose absence does not stop it from loading."""
+    """Dependencies whose absence does not stop it from loading."""
     run_path: tuple[str, ...] = ()
     passes_run_path_on: bool = True
-    """False for DT_RUNPATH, which serves only the binary's own needs and yields to LD_LIBRARY_PATH."""
+    """False for DT_RUNPATH, which serves only the binary's own dependencies and comes after LD_LIBRARY_PATH."""
     imports: frozenset[str] = frozenset()
     versions: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """For each library and symbol version that it needs, a symbol that asks for it."""
+    """For each library and symbol version that it requires, one symbol that has that version."""
     modules: tuple[str, ...] = ()
     """The Python modules whose init functions it exports."""
     executable_stack: bool = False
@@ -55,40 +66,48 @@ class Window:
     """Reads that are checked against the file's size, since every offset comes from the file itself."""
 
     def __init__(self, content: Content, start: int = 0, size: int | None = None) -> None:
-        self._content, self._start = content, start
-        self.size = content.size - start if size is None else size
-        self._page = (0, b"")
+        self._content = content
+        self._start = start
+        if size is None:
+            size = content.size - start
+        self.size = size
+        self._page = b""
+        self._page_offset = 0
 
     def read(self, offset: int, count: int) -> bytes:
-        if (
-            offset < 0
-            or count < 0
-            or offset + count > self.size
-            or self._start + self.size > self._content.size
-        ):
+        if offset < 0 or count < 0 or offset + count > self.size:
+            raise Malformed("it is truncated")
+        if self._start + self.size > self._content.size:
             raise Malformed("it is truncated")
         if count > MAX_TABLE_SIZE:
             raise Malformed("one of its tables is larger than the limit of 256 MiB")
-        if count > _RECORD:
+        if count > _MAX_RECORD_SIZE:
             return self._content.read_at(self._start + offset, count)
-        # Records come in chains, and each read may mean opening a file.
-        at, page = self._page
-        if not at <= offset <= at + len(page) - count:
-            at, page = self._page = offset, self._content.read_at(self._start + offset, _PAGE)
-        return page[offset - at : offset - at + count]
+        return self._read_record(offset, count)
+
+    def _read_record(self, offset: int, count: int) -> bytes:
+        """Read through a cached page, because records come in chains and each read may mean opening a file."""
+        within = offset - self._page_offset
+        if within < 0 or within + count > len(self._page):
+            self._page = self._content.read_at(self._start + offset, _PAGE_SIZE)
+            self._page_offset = offset
+            within = 0
+        return self._page[within : within + count]
 
     def unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout)))
 
     def table(self, layout: str, offset: int, count: int) -> list[tuple[Any, ...]]:
-        return list(struct.iter_unpack(layout, self.read(offset, count * struct.calcsize(layout))))
+        data = self.read(offset, count * struct.calcsize(layout))
+        return list(struct.iter_unpack(layout, data))
 
 
 class Strings:
-    """A string table. Names may overlap, so a small file could otherwise yield gigabytes of them."""
+    """A table of names that each end with a zero byte, indexed by offset."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
+        # Names may overlap, so without a limit a small file could yield gigabytes of them.
         self._allowance = 8 * len(data) + (1 << 20)
 
     def __getitem__(self, offset: int) -> str:

@@ -16,15 +16,20 @@ ALIASES = {
 }
 
 _GLIBC_MINORS = (5, 12, 17, 24, 26, 27, 28, 31, 34, 35, 36, 37, 38, 39, 40, 41)
+# PEP 600 defines a tag for every glibc, so later ones continue with the last known limits.
+_FUTURE_GLIBC_MINORS = range(_GLIBC_MINORS[-1] + 1, 60)
+_DEFAULT_FIRST_MINOR = 17
 _FIRST_MINOR = {"x86_64": 5, "i686": 5, "riscv64": 31, "loongarch64": 36}
 
-# library: the first glibc 2.x policy that allows it
-_LIBRARIES = dict.fromkeys(
-    ["libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libanl.so.1", "libnsl.so.1",
-     "libutil.so.1", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1", "libz.so.1",
-     "libX11.so.6", "libXext.so.6", "libXrender.so.1", "libICE.so.6", "libSM.so.6", "libGL.so.1",
-     "libglib-2.0.so.0", "libgobject-2.0.so.0", "libgthread-2.0.so.0"], 5,
-) | {"libexpat.so.1": 12, "libmvec.so.1": 24}  # fmt: skip
+_MANYLINUX1_LIBRARIES = (
+    "libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libanl.so.1", "libnsl.so.1",
+    "libutil.so.1", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1", "libz.so.1",
+    "libX11.so.6", "libXext.so.6", "libXrender.so.1", "libICE.so.6", "libSM.so.6", "libGL.so.1",
+    "libglib-2.0.so.0", "libgobject-2.0.so.0", "libgthread-2.0.so.0",
+)  # fmt: skip
+# In these tables, a policy is named by the minor version of its glibc.
+# library: the first policy that allows it
+_LIBRARIES = {**dict.fromkeys(_MANYLINUX1_LIBRARIES, 5), "libexpat.so.1": 12, "libmvec.so.1": 24}
 _LOADER = re.compile(r"ld-linux.*|ld64\.so\.\d|ld-musl-.*")
 _MUSL = re.compile(r"libc\.so|libc\.musl-.*|libz\.so\.1")
 
@@ -52,76 +57,109 @@ _NEWEST_BY_ARCH: dict[str, dict[str, dict[int, str | None]]] = {
     "ppc64": {"GCC": {17: "4.8.0"}},
     "loongarch64": {"GLIBCXX": {39: "3.4.32", 40: "3.4.33"}},
 }
+# version without a number: the first policy that allows it
 _NAMED_VERSIONS = {"CXXABI_TM_1": 17, "CXXABI_FLOAT128": 24, "GLIBC_ABI_DT_RELR": 36}
 _LATE_NAMED_VERSIONS = {("GLIBC_ABI_DT_RELR", "riscv64"): 38}
 
 # Symbols that old systems lack although their version, or the lack of one, says otherwise.
 _LATE_SYMBOLS = {
-    "libc.so.6": dict.fromkeys(
-        ["__cxa_thread_atexit_impl", "__issignaling", "__issignalingf", "__issignalingl",
-         "pthread_getattr_default_np", "pthread_setattr_default_np"], 24),
-    "libz.so.1": {"uncompress2": 34, "crc32_combine_gen": 37, "crc32_combine_gen64": 37, "crc32_combine_op": 37},
-}  # fmt: skip
+    "libc.so.6": {
+        "__cxa_thread_atexit_impl": 24,
+        "__issignaling": 24,
+        "__issignalingf": 24,
+        "__issignalingl": 24,
+        "pthread_getattr_default_np": 24,
+        "pthread_setattr_default_np": 24,
+    },
+    "libz.so.1": {
+        "uncompress2": 34,
+        "crc32_combine_gen": 37,
+        "crc32_combine_gen64": 37,
+        "crc32_combine_op": 37,
+    },
+}
 
 
 @dataclass(frozen=True, order=True)
 class Policy:
+    """What one platform tag promises."""
+
     libc: str
     version: tuple[int, int]
     arch: str
 
     @classmethod
     def parse(cls, tag: str) -> Policy | None:
+        """The policy of a manylinux or musllinux tag. None for any other tag."""
         for alias, name in ALIASES.items():
             tag = tag.replace(f"{alias}_", f"{name}_")
-        match = re.fullmatch(r"(many|musl)linux_(\d+)_(\d+)_(\w+)", tag)
-        return match and cls(
-            "glibc" if match[1] == "many" else "musl", (int(match[2]), int(match[3])), match[4]
-        )
+        match = re.fullmatch(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)", tag)
+        if match is None:
+            return None
+        family, major, minor, arch = match.groups()
+        libc = "glibc" if family == "manylinux" else "musl"
+        return cls(libc, (int(major), int(minor)), arch)
 
     def __str__(self) -> str:
-        return f"{'many' if self.libc == 'glibc' else 'musl'}linux_{self.version[0]}_{self.version[1]}_{self.arch}"
+        family = "manylinux" if self.libc == "glibc" else "musllinux"
+        major, minor = self.version
+        return f"{family}_{major}_{minor}_{self.arch}"
+
+    @property
+    def _minor(self) -> int:
+        return self.version[1]
 
     @property
     def spellings(self) -> list[str]:
-        return [
-            str(self),
-            *(
-                f"{alias}_{self.arch}"
-                for alias, name in ALIASES.items()
-                if f"{name}_{self.arch}" == str(self)
-            ),
-        ]
+        """The tag, and its legacy alias if it has one."""
+        tag = str(self)
+        spellings = [tag]
+        for alias, name in ALIASES.items():
+            if tag == f"{name}_{self.arch}":
+                spellings.append(f"{alias}_{self.arch}")
+        return spellings
 
     def allows_library(self, name: str) -> bool:
         if _LOADER.fullmatch(name):
             return True
-        return (
-            bool(_MUSL.fullmatch(name))
-            if self.libc == "musl"
-            else _LIBRARIES.get(name, 999) <= self.version[1]
-        )
+        if self.libc == "musl":
+            return _MUSL.fullmatch(name) is not None
+        return name in _LIBRARIES and _LIBRARIES[name] <= self._minor
 
     def allows_version(self, name: str) -> bool:
+        """Whether a binary may require a symbol version, such as GLIBCXX_3.4.21."""
+        if self.libc == "musl":
+            return True
         family, _, number = name.partition("_")
-        if self.libc == "musl" or (family != "GLIBC" and family not in _NEWEST):
+        if family != "GLIBC" and family not in _NEWEST:
             return True
         if name in _NAMED_VERSIONS:
-            return _LATE_NAMED_VERSIONS.get((name, self.arch), _NAMED_VERSIONS[name]) <= self.version[1]
+            first = _LATE_NAMED_VERSIONS.get((name, self.arch), _NAMED_VERSIONS[name])
+            return first <= self._minor
         number = re.sub(r"^(LDBL|IEEE128|ARM)_", "", number)
+        if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", number):
+            return False
         newest = self._newest(family)
-        return bool(
-            newest and re.fullmatch(r"\d{1,9}(\.\d{1,9})*", number) and _numbers(number) <= _numbers(newest)
-        )
+        return newest is not None and _numbers(number) <= _numbers(newest)
 
     def missing_symbols(self, library: str, imports: frozenset[str]) -> list[str]:
-        late = _LATE_SYMBOLS.get(library, {}) if self.libc == "glibc" else {}
-        return [name for name, first in late.items() if first > self.version[1] and name in imports]
+        """The imports that the library lacks on the oldest system of this policy."""
+        if self.libc != "glibc":
+            return []
+        late = _LATE_SYMBOLS.get(library, {})
+        return [name for name, first in late.items() if first > self._minor and name in imports]
 
     def _newest(self, family: str) -> str | None:
-        steps = {**_NEWEST.get(family, {}), **_NEWEST_BY_ARCH.get(self.arch, {}).get(family, {})}
-        newest = steps.get(max((first for first in steps if first <= self.version[1]), default=0))
-        return newest or (f"2.{self.version[1]}" if family == "GLIBC" else None)
+        """The newest version of a family that is allowed, if any is."""
+        for_arch = _NEWEST_BY_ARCH.get(self.arch, {})
+        steps = {**_NEWEST.get(family, {}), **for_arch.get(family, {})}
+        newest = None
+        for first in sorted(steps):
+            if first <= self._minor:
+                newest = steps[first]
+        if newest is None and family == "GLIBC":
+            return f"2.{self._minor}"
+        return newest
 
 
 @cache
@@ -130,9 +168,9 @@ def policies(libc: str, arch: str) -> list[Policy]:
     if libc == "musl":
         # musl has no symbol versions, and 1.1 has reached its end of life.
         return [Policy(libc, (1, 2), arch)]
-    # PEP 600 defines a tag for every glibc, so later ones continue with the last known limits.
-    minors = (*_GLIBC_MINORS, *range(_GLIBC_MINORS[-1] + 1, 60))
-    return [Policy(libc, (2, minor), arch) for minor in minors if minor >= _FIRST_MINOR.get(arch, 17)]
+    first = _FIRST_MINOR.get(arch, _DEFAULT_FIRST_MINOR)
+    minors = (*_GLIBC_MINORS, *_FUTURE_GLIBC_MINORS)
+    return [Policy(libc, (2, minor), arch) for minor in minors if minor >= first]
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
-"""Room for a run path, reserved when a binary is linked and filled in when it is packed.
+"""Padding for a run path, reserved when a binary is linked and filled in when it is packed.
 
-Where libraries will lie is known only after the build, and making room then would mean copying and
-patching a library of any size. With room to spare, the path is laid over the bytes as they are compressed.
+The libraries' locations are known only after the build, and growing the run path then would mean copying and
+patching a library of any size. With padding, the real path replaces it as the bytes are compressed.
 """
 
 RPATH_PADDING = "/wheelset-reserved-run-path".ljust(511, "_") + "/x"

@@ -22,56 +22,30 @@ _COMPOUND = (
 
 
 def add_import(source: bytes, statement: str) -> bytes:
-    """`statement` runs before all but the docstring and the __future__ imports."""
+    """Make `statement` run before all but the module's docstring and __future__ imports."""
     if statement.encode() in source:
         return source
-    encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
     lines = io.StringIO(source.decode(encoding), newline="").readlines()
-    row, column, is_compound = _first_place(source, lines)
-    if column:
-        lines[row] = f"{lines[row][:column]}; {statement}{lines[row][column:]}"
-    elif row == len(lines):
-        lines.append("\n" * bool(lines and not lines[-1].endswith("\n")) + statement + "\n")
-    elif not is_compound:
-        lines[row] = f"{statement}; {lines[row]}"
-    elif (spare := _spare_line(lines[:row])) is not None:
-        lines[spare] = statement + "  " * bool(lines[spare].strip()) + lines[spare].lstrip(" \t\f")
+    body = _parse(source, lines)
+    preamble = _preamble(body)
+    if preamble:
+        _insert_after(preamble[-1], statement, lines)
     else:
-        # Nothing can share a line with a compound statement, so here the lines do move, by one.
-        lines.insert(row, statement + "\n")
+        _insert_first(body, statement, lines)
     return "".join(lines).encode(encoding)
 
 
-def _first_place(source: bytes, lines: list[str]) -> tuple[int, int, bool]:
-    """The end of the preamble, or else the line of the first statement and whether that is a compound one."""
-    body = _parse(source, lines)
-    count = int(
-        bool(body)
-        and isinstance(body[0], ast.Expr)
-        and isinstance(body[0].value, ast.Constant)
-        and isinstance(body[0].value.value, str)
-    )
-    while count < len(body) and getattr(body[count], "module", None) == "__future__":
-        count += 1
-    if count:
-        row = (body[count - 1].end_lineno or 1) - 1
-        return row, len(lines[row].encode()[: body[count - 1].end_col_offset].decode()), False
-    row = next(
-        (at for at, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")),
-        len(lines),
-    )
-    return row, 0, not body or isinstance(body[0], _COMPOUND) or lines[row].startswith("try")
-
-
 def _parse(source: bytes, lines: list[str]) -> list[ast.stmt]:
+    """The module's statements, or as many of the first ones as this Python can parse."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             return ast.parse(source).body
         except SyntaxError as error:
-            end = error.lineno or 0
+            error_line = error.lineno or 0
         # It may be written for a newer Python than this one. The preamble is all that matters.
-        for count in range(min(end, len(lines)), 0, -1):
+        for count in range(min(error_line, len(lines)), 0, -1):
             try:
                 return ast.parse("".join(lines[:count])).body
             except SyntaxError:
@@ -79,7 +53,75 @@ def _parse(source: bytes, lines: list[str]) -> list[ast.stmt]:
     return []
 
 
-def _spare_line(lines: list[str]) -> int | None:
-    """The last blank or comment line, unless Python or the system reads it."""
-    meaningful = len(lines) <= 2 and lines and re.match(r"#!|\s*#.*coding[:=]", lines[-1])
-    return len(lines) - 1 if lines and not meaningful else None
+def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:
+    """The statements that must stay first: the docstring and the __future__ imports."""
+    count = 0
+    if body and _is_docstring(body[0]):
+        count = 1
+    while count < len(body) and _is_future_import(body[count]):
+        count += 1
+    return body[:count]
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.Expr):
+        return False
+    return isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+
+
+def _is_future_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def _insert_after(node: ast.stmt, statement: str, lines: list[str]) -> None:
+    """Put the statement on the line on which `node` ends."""
+    row = (node.end_lineno or 1) - 1
+    line = lines[row]
+    # The parser counts columns in bytes of UTF-8.
+    before = line.encode()[: node.end_col_offset].decode()
+    after = line[len(before) :]
+    lines[row] = f"{before}; {statement}{after}"
+
+
+def _insert_first(body: list[ast.stmt], statement: str, lines: list[str]) -> None:
+    """Put the statement before all code, on a line that exists if there is one that can take it."""
+    row = _first_code_row(lines)
+    if row is None:
+        if lines and not lines[-1].endswith("\n"):
+            lines.append("\n")
+        lines.append(statement + "\n")
+    elif _starts_with_simple_statement(body, lines[row]):
+        lines[row] = f"{statement}; {lines[row]}"
+    elif row > 0 and not _is_shebang_or_coding(lines, row - 1):
+        lines[row - 1] = _before_comment(statement, lines[row - 1])
+    else:
+        # Nothing can share a line with a compound statement, so here the lines do move, by one.
+        lines.insert(row, statement + "\n")
+
+
+def _first_code_row(lines: list[str]) -> int | None:
+    for row, line in enumerate(lines):
+        text = line.strip()
+        if text and not text.startswith("#"):
+            return row
+    return None
+
+
+def _starts_with_simple_statement(body: list[ast.stmt], first_line: str) -> bool:
+    if not body or isinstance(body[0], _COMPOUND):
+        return False
+    # A try with `except*` is a node of its own, which Python 3.10 has no name for.
+    return not first_line.startswith("try")
+
+
+def _is_shebang_or_coding(lines: list[str], row: int) -> bool:
+    """Whether the line is a comment that the system or Python reads, which only the first two can be."""
+    return row < 2 and re.match(r"#!|\s*#.*coding[:=]", lines[row]) is not None
+
+
+def _before_comment(statement: str, line: str) -> str:
+    """Put the statement at the start of a line that is blank or holds only a comment."""
+    rest = line.lstrip(" \t\f")
+    if rest.strip():
+        return f"{statement}  {rest}"
+    return statement + rest

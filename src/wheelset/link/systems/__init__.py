@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from wheelset.link.systems.base import Change, System, TagFinding
+from wheelset.link.systems.linux import Linux
+from wheelset.link.systems.macos import MacOS
+from wheelset.link.systems.windows import Windows
 from wheelset.target import Platform
 
 __all__ = ["Change", "System", "TagFinding", "system_for"]
@@ -10,13 +13,7 @@ __all__ = ["Change", "System", "TagFinding", "system_for"]
 
 def system_for(platform: Platform) -> System:
     if platform.os == "windows":
-        from wheelset.link.systems.windows import Windows
-
         return Windows(platform)
     if platform.os == "macos":
-        from wheelset.link.systems.macos import MacOS
-
         return MacOS(platform)
-    from wheelset.link.systems.linux import Linux
-
     return Linux(platform)

@@ -18,34 +18,51 @@ Chain = Sequence[tuple[Binary, str]]
 """A binary and its folder, then the one that loaded it, and so on."""
 
 Use = tuple[str, Binary, Sequence[str]]
-"""A binary's path, the binary, and those of its needs that the platform serves."""
+"""A binary's path, the binary, and those of its dependencies that the platform provides."""
 
 
 @dataclass
 class Change:
+    """The edits to make to one binary. False if there are none."""
+
     run_path: list[str] | None = None
+    """None keeps the run path, and an empty list removes it."""
     soname: str | None = None
     renamed: dict[str, str] = field(default_factory=dict)
+    """The new name of each dependency that gets one."""
     dropped: list[str] = field(default_factory=list)
+    """The dependencies to remove."""
     clear_stack: bool = False
+    """Whether to make the stack non-executable."""
 
     def __bool__(self) -> bool:
-        return self.run_path is not None or bool(
-            self.soname or self.renamed or self.dropped or self.clear_stack
-        )
+        if self.run_path is not None:
+            return True
+        return bool(self.soname or self.renamed or self.dropped or self.clear_stack)
 
 
 class TagFinding(NamedTuple):
     tag: str
     reason: str | None = None
-    """What keeps it from being older."""
+    """What rules out an older tag."""
+
+
+class SystemPackage(NamedTuple):
+    """A package of this machine's distribution."""
+
+    name: str
+    version: str
+    purl: str
 
 
 class System(ABC):
+    """An operating system's dynamic loader, binary format and platform tags."""
+
     format: str
     origin = ""
     """How a run path names the binary's own folder. Empty where there are no run paths."""
     search_variable: str
+    """The environment variable that adds folders to the loader's search."""
 
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
@@ -53,41 +70,52 @@ class System(ABC):
         self.expand = cache(self._expand)
 
     def fold(self, path: str) -> str:
+        """The form in which the loader compares paths."""
         return path
 
-    def file_name(self, need: str) -> str:
-        return posixpath.basename(need)
+    def file_name(self, dependency: str) -> str:
+        return posixpath.basename(dependency)
 
     def need_for(self, file_name: str) -> str:
-        """How a binary asks for a file that its run path leads to."""
+        """The dependency by which a binary names a file that its run path leads to."""
         return file_name
 
     def new_soname(self, binary: Binary, file_name: str, *, bundled: bool, finished: bool) -> str | None:
-        """The name that a library must give itself, if that matters."""
-        return self.need_for(file_name) if bundled and self.origin else None
+        """The name that a library must give itself, or None if its own will do."""
+        if bundled and self.origin:
+            return self.need_for(file_name)
+        return None
 
     def is_relative(self, entry: str) -> bool:
-        return bool(self.origin) and (entry + "/").startswith(self.origin + "/")
+        """Whether a run path entry or a dependency starts from the folder of a binary."""
+        if not self.origin:
+            return False
+        return entry == self.origin or entry.startswith(self.origin + "/")
 
     def _expand(self, entry: str, folder: str) -> str | None:
         """The folder that a run path entry names. None if that depends on the working directory."""
         if self.is_relative(entry):
-            return posixpath.normpath(posixpath.join(folder, entry.partition("/")[2].lstrip("/")))
-        return entry if entry.startswith("/") else None
+            _, _, rest = entry.partition("/")
+            return posixpath.normpath(posixpath.join(folder, rest.lstrip("/")))
+        if entry.startswith("/"):
+            return entry
+        return None
 
     @abstractmethod
-    def candidates(self, need: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
-        """Where the loader looks before its default folders. `between` stands for its search variable."""
+    def candidates(self, dependency: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
+        """The paths that the loader tries before its default folders. `between` stands for its search variable."""
 
     @abstractmethod
-    def default_dirs(self, target: Target) -> list[str]: ...
+    def default_dirs(self, target: Target) -> list[str]:
+        """The folders of this machine in which to look for a library last."""
 
     @abstractmethod
-    def provides(self, need: str, tag: str | None) -> bool:
-        """Whether every machine with this platform tag has the library. None is the newest."""
+    def provides(self, dependency: str, tag: str | None) -> bool:
+        """Whether every machine with this platform tag has the library. None is the newest tag."""
 
     @abstractmethod
-    def is_interpreter(self, need: str) -> bool: ...
+    def is_interpreter(self, dependency: str) -> bool:
+        """Whether the dependency is Python's own library."""
 
     @abstractmethod
     def rewrite(
@@ -96,25 +124,28 @@ class System(ABC):
         """The changed binary. `copy` is a free path for a private copy, should one be needed."""
 
     @abstractmethod
-    def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None: ...
+    def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
+        """Write the stripped binary to `copy`, and its debug symbols to `symbols` if that is given."""
 
     @abstractmethod
-    def best_tag(self, uses: Sequence[Use]) -> TagFinding: ...
+    def best_tag(self, uses: Sequence[Use]) -> TagFinding:
+        """The most portable platform tag that these binaries meet."""
 
     @abstractmethod
     def objection(self, tag: str, uses: Sequence[Use]) -> str | None:
         """Why these binaries would not run everywhere that the tag promises."""
 
     def spellings(self, tags: Sequence[str]) -> list[str]:
+        """The tags, each with its legacy aliases."""
         return list(tags)
 
     def can_serve(self, library: Binary, user: Binary) -> bool:
-        return library.format == user.format and set(library.archs) >= set(user.archs) & set(
-            self.platform.archs
-        )
+        """Whether `user` can load `library` on each of the platform's architectures that it is built for."""
+        if library.format != user.format:
+            return False
+        required_archs = set(user.archs) & set(self.platform.archs)
+        return required_archs.issubset(library.archs)
 
-    def package_names(
-        self, files: Sequence[Path], env: Mapping[str, str]
-    ) -> dict[Path, tuple[str, str, str]]:
-        """The system package that each file came from: name, version and package URL."""
+    def package_names(self, files: Sequence[Path], env: Mapping[str, str]) -> dict[Path, SystemPackage]:
+        """The system package that each file came from, where that is known."""
         return {}

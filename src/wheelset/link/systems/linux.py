@@ -7,17 +7,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from wheelset.binary import Binary, elf_edit
 from wheelset.binary.policy import Policy, policies
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
+from wheelset.link.systems.base import Chain, Change, System, SystemPackage, TagFinding, Use
+from wheelset.link.systems.packages import find_package
 from wheelset.target import Target, tools
 from wheelset.wheel.content import Content, OnDisk
+
+_MAX_INCLUDE_DEPTH = 8
 
 
 class Linux(System):
@@ -28,95 +29,91 @@ class Linux(System):
     def is_relative(self, entry: str) -> bool:
         return super().is_relative(entry.replace("${ORIGIN}", "$ORIGIN"))
 
-    def candidates(self, need: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
-        binary, folder = chain[0]
-        if "/" in need:
-            return list(filter(None, [self.expand(need, folder)]))
+    def candidates(self, dependency: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
+        if "/" not in dependency:
+            return [posixpath.join(folder, dependency) for folder in self._search_order(chain, between)]
+        # A name with a slash is a path, which the loader does not search for.
+        _, folder = chain[0]
+        path = self.expand(dependency, folder)
+        if path is None:
+            return []
+        return [path]
 
-        def folders(links: Chain) -> list[str]:
-            return [
-                found
-                for binary, folder in links
-                for entry in binary.run_path
-                if (found := self.expand(entry, folder))
-            ]
-
+    def _search_order(self, chain: Chain, between: Sequence[str]) -> list[str]:
         if self.platform.libc == "musl":
-            order = [*between, *folders(chain)]
-        elif binary.passes_run_path_on:
-            order = [*folders([link for link in chain if link[0].passes_run_path_on]), *between]
-        else:
-            order = [*between, *folders(chain[:1])]
-        return [posixpath.join(place, need) for place in order]
+            # musl treats DT_RPATH and DT_RUNPATH alike: both are inherited, and both follow LD_LIBRARY_PATH.
+            return [*between, *self._run_path_folders(chain)]
+        requester, _ = chain[0]
+        if not requester.passes_run_path_on:
+            return [*between, *self._run_path_folders(chain[:1])]
+        inherited = [(binary, folder) for binary, folder in chain if binary.passes_run_path_on]
+        return [*self._run_path_folders(inherited), *between]
+
+    def _run_path_folders(self, chain: Chain) -> list[str]:
+        folders = []
+        for binary, folder in chain:
+            for entry in binary.run_path:
+                if expanded := self.expand(entry, folder):
+                    folders.append(expanded)
+        return folders
 
     def default_dirs(self, target: Target) -> list[str]:
         arch = self.platform.arch
         if self.platform.libc == "musl":
-            with suppress(OSError):
-                return re.split(r"[:\n]+", Path(f"/etc/ld-musl-{arch}.path").read_text().strip())
-            return ["/lib", "/usr/local/lib", "/usr/lib"]
+            return _musl_default_dirs(arch)
         triple = f"{arch}-linux-gnu"
-        built_in = ["/lib64", "/usr/lib64", f"/lib/{triple}", f"/usr/lib/{triple}", "/lib", "/usr/lib"]
-        return [
-            *[f"/usr/{triple}/lib"] * bool(target.cross),
-            *read_ld_so_conf(Path("/etc/ld.so.conf")),
-            *built_in,
-        ]
+        folders = []
+        if target.cross:
+            folders.append(f"/usr/{triple}/lib")
+        folders += read_ld_so_conf(Path("/etc/ld.so.conf"))
+        folders += ["/lib64", "/usr/lib64", f"/lib/{triple}", f"/usr/lib/{triple}", "/lib", "/usr/lib"]
+        return folders
 
     def can_serve(self, library: Binary, user: Binary) -> bool:
         return super().can_serve(library, user) and library.libc in (None, self.platform.libc)
 
-    def provides(self, need: str, tag: str | None) -> bool:
-        return (Policy.parse(tag or "") or self._policies()[-1]).allows_library(need)
+    def provides(self, dependency: str, tag: str | None) -> bool:
+        policy = Policy.parse(tag or "")
+        if policy is None:
+            policy = self._policies()[-1]
+        return policy.allows_library(dependency)
 
-    def is_interpreter(self, need: str) -> bool:
-        return re.match(r"libpython3(\.\d+[a-z]*)?\.so", need) is not None
+    def is_interpreter(self, dependency: str) -> bool:
+        return re.match(r"libpython3(\.\d+[a-z]*)?\.so", dependency) is not None
 
     def rewrite(
         self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
     ) -> Content:
-        run_path = None if change.run_path is None else ":".join(change.run_path)
-        if (
-            not change.renamed
-            and not change.soname
-            and (edited := elf_edit.overlay(content, run_path, change.dropped, change.clear_stack))
-        ):
-            return edited
-        patchelf = tools.need_tool(
-            "patchelf", tools.PATCHELF, target.python, target.env, f"editing {copy.name}"
-        ).path
-        # patchelf leaves an old run path in the file as an unused string, so it is blanked first.
-        blanked = elf_edit.overlay(
-            content, None if run_path is None else "", change.dropped, change.clear_stack
-        )
-        (blanked or content).save(copy)
-        # Several kinds of edit in one call have corrupted files in more than one release.
-        calls = [["--set-soname", change.soname]] if change.soname else []
-        calls += [[word for pair in change.renamed.items() for word in ("--replace-needed", *pair)]] * bool(
-            change.renamed
-        )
-        calls += [["--force-rpath", "--set-rpath", run_path]] if run_path else []
-        for call in calls:
-            process.capture([patchelf, *call, copy], env=target.env)
-        # A library that has no soname is needed by its path on this machine.
-        paths = [need for need in change.renamed if "/" in need]
-        return elf_edit.blank(OnDisk(copy), paths) if paths else OnDisk(copy)
+        run_path = None
+        if change.run_path is not None:
+            run_path = ":".join(change.run_path)
+        if not change.renamed and not change.soname:
+            edited = elf_edit.overlay(content, run_path, change.dropped, change.clear_stack)
+            if edited is not None:
+                return edited
+        return _rewrite_with_patchelf(content, change, run_path, copy, target)
 
     def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
-        prefix = f"{target.cross.prefix}-" if target.cross and target.cross.prefix else ""
-        names = (
-            target.env.get("OBJCOPY"),
-            f"{prefix}objcopy" if self.platform.arch == target.host.arch or prefix else None,
-            "llvm-objcopy",
-        )
-        objcopy = next((name for name in names if name and process.which(name, target.env)), None)
-        if objcopy is None:
-            raise WheelsetError(
-                f"stripping needs {prefix}objcopy or llvm-objcopy", "install binutils or llvm, or set OBJCOPY"
-            )
+        objcopy = self._find_objcopy(target)
         if symbols:
             process.capture([objcopy, "--only-keep-debug", source, symbols], env=target.env)
         process.capture([objcopy, "--strip-unneeded", source, copy], env=target.env)
+
+    def _find_objcopy(self, target: Target) -> str:
+        prefix = ""
+        if target.cross and target.cross.prefix:
+            prefix = f"{target.cross.prefix}-"
+        names = [target.env.get("OBJCOPY")]
+        # GNU objcopy handles only the architecture that it was built for, and LLVM's handles all.
+        if prefix or self.platform.arch == target.host.arch:
+            names.append(f"{prefix}objcopy")
+        names.append("llvm-objcopy")
+        for name in names:
+            if name and process.which(name, target.env):
+                return name
+        raise WheelsetError(
+            f"stripping needs {prefix}objcopy or llvm-objcopy", "install binutils or llvm, or set OBJCOPY"
+        )
 
     def _policies(self) -> list[Policy]:
         return policies(self.platform.libc or "glibc", self.platform.arch)
@@ -124,95 +121,128 @@ class Linux(System):
     def best_tag(self, uses: Sequence[Use]) -> TagFinding:
         reason = None
         for policy in self._policies():
-            if (objection := next(_objections(policy, uses), None)) is None:
+            objection = _first_objection(policy, uses)
+            if objection is None:
                 return TagFinding(str(policy), reason)
             reason = objection
         return TagFinding(self.platform.tag, reason)
 
     def objection(self, tag: str, uses: Sequence[Use]) -> str | None:
         policy = Policy.parse(tag)
-        return next(_objections(policy, uses), None) if policy else None
+        if policy is None:
+            return None
+        return _first_objection(policy, uses)
 
     def spellings(self, tags: Sequence[str]) -> list[str]:
-        parsed = {tag: Policy.parse(tag) for tag in tags}
-        return [
-            spelling for tag, policy in parsed.items() for spelling in (policy.spellings if policy else [tag])
-        ]
-
-    def package_names(
-        self, files: Sequence[Path], env: Mapping[str, str]
-    ) -> dict[Path, tuple[str, str, str]]:
-        found = {}
-        for file in files:
-            # With a merged /usr, dpkg may know the file under either name.
-            owners = (
-                process.try_capture(["dpkg-query", "-S", path], env=env)
-                for path in (str(file), str(file).removeprefix("/usr"))
-            )
-            if owner := next(filter(None, owners), None):
-                kind, answer = (
-                    "deb",
-                    process.try_capture(
-                        ["dpkg-query", "-W", "-f", "${Package} ${Version}", owner.partition(": ")[0]], env=env
-                    ),
-                )
+        spellings = []
+        for tag in dict.fromkeys(tags):
+            if policy := Policy.parse(tag):
+                spellings += policy.spellings
             else:
-                kind, answer = (
-                    "rpm",
-                    process.try_capture(
-                        ["rpm", "-qf", "--qf", "%{NAME} %{VERSION}-%{RELEASE}", file], env=env
-                    ),
-                )
-            if answer and len(words := answer.split()) == 2:
-                found[file] = (
-                    words[0],
-                    words[1],
-                    f"pkg:{kind}/{_distribution_id()}/{quote(words[0])}@{quote(words[1])}",
-                )
-        return found
+                spellings.append(tag)
+        return spellings
+
+    def package_names(self, files: Sequence[Path], env: Mapping[str, str]) -> dict[Path, SystemPackage]:
+        packages = {}
+        for file in files:
+            if package := find_package(file, env):
+                packages[file] = package
+        return packages
 
 
-def _distribution_id() -> str:
-    import platform
+def _rewrite_with_patchelf(
+    content: Content, change: Change, run_path: str | None, copy: Path, target: Target
+) -> Content:
+    patchelf = tools.need_tool("patchelf", tools.PATCHELF, target.python, target.env, f"editing {copy.name}")
+    # patchelf leaves an old run path in the file as an unused string, so it is blanked first.
+    interim_run_path = None if run_path is None else ""
+    prepared = elf_edit.overlay(content, interim_run_path, change.dropped, change.clear_stack) or content
+    prepared.save(copy)
+    for arguments in _patchelf_calls(change, run_path):
+        process.capture([patchelf.path, *arguments, copy], env=target.env)
 
-    with suppress(OSError):
-        return platform.freedesktop_os_release()["ID"]
-    return "linux"
+    # A dependency on a library without a soname is its path on this machine, and patchelf leaves that too.
+    old_paths = [dependency for dependency in change.renamed if "/" in dependency]
+    if old_paths:
+        return elf_edit.blank(OnDisk(copy), old_paths)
+    return OnDisk(copy)
 
 
-def _objections(policy: Policy, uses: Sequence[Use]) -> Iterator[str]:
-    for path, binary, needs in uses:
-        if binary.libc not in (None, policy.libc):
-            yield f"{path} is built for {binary.libc}"
-        for need in needs:
-            if not policy.allows_library(need):
-                yield f"{path} needs {need}"
-            for symbol in policy.missing_symbols(need, binary.imports):
-                yield f"{path} needs {symbol} from {need}"
-        newest_first = sorted(
-            binary.versions.items(),
-            key=lambda item: [int(n) for n in re.findall(r"\d{1,9}", item[0][1])],
-            reverse=True,
-        )
-        for (library, version), symbol in newest_first:
-            if library in needs and not policy.allows_version(version):
-                yield f"{path} needs {symbol}{'@' * bool(symbol)}{version} from {library}"
+def _patchelf_calls(change: Change, run_path: str | None) -> list[list[str]]:
+    """One call for each kind of edit. Several kinds in one call have corrupted files in more than one release."""
+    calls = []
+    if change.soname:
+        calls.append(["--set-soname", change.soname])
+    if change.renamed:
+        replacements = []
+        for old, new in change.renamed.items():
+            replacements += ["--replace-needed", old, new]
+        calls.append(replacements)
+    if run_path:
+        calls.append(["--force-rpath", "--set-rpath", run_path])
+    return calls
+
+
+def _first_objection(policy: Policy, uses: Sequence[Use]) -> str | None:
+    for path, binary, dependencies in uses:
+        for objection in _objections(policy, binary, dependencies):
+            return f"{path} {objection}"
+    return None
+
+
+def _objections(policy: Policy, binary: Binary, dependencies: Sequence[str]) -> Iterator[str]:
+    """Each way in which a binary breaks a policy, worded to follow the binary's path."""
+    if binary.libc not in (None, policy.libc):
+        yield f"is built for {binary.libc}"
+    for dependency in dependencies:
+        if not policy.allows_library(dependency):
+            yield f"needs {dependency}"
+        for symbol in policy.missing_symbols(dependency, binary.imports):
+            yield f"needs {symbol} from {dependency}"
+    # The newest version comes first, because that is the one that decides the tag.
+    for library, version in sorted(binary.versions, key=_version_numbers, reverse=True):
+        if library not in dependencies or policy.allows_version(version):
+            continue
+        if symbol := binary.versions[library, version]:
+            yield f"needs {symbol}@{version} from {library}"
+        else:
+            yield f"needs {version} from {library}"
+
+
+def _version_numbers(required: tuple[str, str]) -> list[int]:
+    _, version = required
+    return [int(number) for number in re.findall(r"\d{1,9}", version)]
+
+
+def _musl_default_dirs(arch: str) -> list[str]:
+    try:
+        configured = Path(f"/etc/ld-musl-{arch}.path").read_text()
+    except OSError:
+        return ["/lib", "/usr/local/lib", "/usr/lib"]
+    return re.split(r"[:\n]+", configured.strip())
 
 
 def read_ld_so_conf(path: Path, depth: int = 0) -> list[str]:
+    """The folders that a configuration file of ldconfig lists, with those of the files that it includes."""
     try:
-        lines = [line.partition("#")[0].strip() for line in path.read_text(errors="replace").splitlines()]
+        text = path.read_text(errors="replace")
     except OSError:
         return []
     folders = []
-    for line in lines:
-        if re.match(r"include\s", line) and depth < 8:
-            files = (
-                file
-                for pattern in line.split()[1:]
-                for file in sorted(glob.glob(os.path.join(path.parent, pattern)))
-            )
-            folders += [folder for file in files for folder in read_ld_so_conf(Path(file), depth + 1)]
+    for raw_line in text.splitlines():
+        line = raw_line.partition("#")[0].strip()
+        if re.match(r"include\s", line) and depth < _MAX_INCLUDE_DEPTH:
+            for included in _included_files(line, path.parent):
+                folders += read_ld_so_conf(included, depth + 1)
         elif line.startswith("/"):
-            folders.append(line.partition("=")[0].rstrip("/") or "/")
+            # An old syntax puts the libraries' type after the folder, as in /usr/lib=libc6.
+            folder, _, _ = line.partition("=")
+            folders.append(folder.rstrip("/") or "/")
     return folders
+
+
+def _included_files(line: str, folder: Path) -> Iterator[Path]:
+    _, *patterns = line.split()
+    for pattern in patterns:
+        for file in sorted(glob.glob(os.path.join(folder, pattern))):
+            yield Path(file)

@@ -6,16 +6,15 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from wheelset.binary import Binary
+from wheelset.binary import Binary, pe
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
 from wheelset.target import Target
 from wheelset.target.llvm import find_llvm
-from wheelset.wheel.content import Content
+from wheelset.wheel.content import Content, OnDisk
 
 _IN_WINDOWS = """
     activeds advapi32 authz avicap32 avifil32 avrt bcrypt bcryptprimitives bluetoothapis cabinet cfgmgr32 combase
@@ -28,11 +27,13 @@ _IN_WINDOWS = """
     uiautomationcore urlmon user32 userenv usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winmm
     winscard winspool wintrust winusb wlanapi wldap32 ws2_32 wsock32 wtsapi32 xinput1_4 xinput9_1_0 xmllite
 """
-# Visual C++'s runtime counts too. A process has one DLL of each name, and a bundled old one would break all later users.
-_PLATFORM = re.compile(
-    rf"((api|ext)-ms-.*|(vcruntime|msvcp|vcomp|concrt|vccorlib)140(_[a-z0-9_]*[a-ce-z0-9])?|{'|'.join(_IN_WINDOWS.split())})\.(dll|drv)",
-    re.IGNORECASE,
-)
+_WINDOWS_LIBRARIES = frozenset(_IN_WINDOWS.split())
+_API_SET = re.compile(r"(api|ext)-ms-.*")
+# Visual C++'s runtime counts as part of the platform. A process has one DLL of each name, and a bundled old
+# one would break all later users. The debug builds, whose names end in "d", do not count.
+_MSVC_RUNTIME = re.compile(r"(vcruntime|msvcp|vcomp|concrt|vccorlib)140(_[a-z0-9_]*[a-ce-z0-9])?")
+_INTERPRETER = re.compile(r"(python3\d*t?(_d)?|libpypy3[.\d]*-c)\.dll", re.IGNORECASE)
+_MINGW_RUNTIME = ("libstdc++-6.dll", "libwinpthread-1.dll")
 
 
 class Windows(System):
@@ -42,28 +43,40 @@ class Windows(System):
     def fold(self, path: str) -> str:
         return path.lower()
 
-    def candidates(self, need: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
-        # The linker was shown an import library in lib, and its DLL is then usually in bin.
-        beside = [os.path.join(os.path.dirname(path), "bin") for path in between if Path(path).name == "lib"]
-        folders = [*(folder for _, folder in reversed(chain)), *between, *beside]
-        return [posixpath.join(folder, _spelling(folder, need)) for folder in folders]
+    def candidates(self, dependency: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
+        folders = [folder for _, folder in reversed(chain)]
+        folders += between
+        for folder in between:
+            # The linker was shown an import library in lib, and its DLL is then usually in bin.
+            if Path(folder).name == "lib":
+                folders.append(os.path.join(os.path.dirname(folder), "bin"))
+        return [posixpath.join(folder, _name_on_disk(folder, dependency)) for folder in folders]
 
     def default_dirs(self, target: Target) -> list[str]:
         """Where MinGW keeps its runtime. On Windows itself that is beside the compiler, and so on PATH."""
-        stated = target.env.get("CXX") or target.env.get("CC")
-        prefix = f"{self.platform.arch}-w64-mingw32"
-        compiler = process.split(stated, "CC") if stated else [f"{prefix}-gcc"]
-        files = (
-            (process.try_capture([*compiler, f"-print-file-name={name}"], env=target.env) or "").strip()
-            for name in ("libstdc++-6.dll", "libwinpthread-1.dll")
-        )
-        return [os.path.dirname(os.path.normpath(file)) for file in files if os.path.isabs(file)]
+        if configured := target.env.get("CXX") or target.env.get("CC"):
+            compiler = process.split(configured, "CC")
+        else:
+            compiler = [self._mingw_tool("gcc")]
+        folders = []
+        for name in _MINGW_RUNTIME:
+            output = process.try_capture([*compiler, f"-print-file-name={name}"], env=target.env)
+            file = (output or "").strip()
+            # A compiler that does not have the file prints its bare name.
+            if os.path.isabs(file):
+                folders.append(os.path.dirname(os.path.normpath(file)))
+        return folders
 
-    def provides(self, need: str, tag: str | None) -> bool:
-        return _PLATFORM.fullmatch(need) is not None
+    def provides(self, dependency: str, tag: str | None) -> bool:
+        stem, _, suffix = dependency.lower().rpartition(".")
+        if suffix not in ("dll", "drv"):
+            return False
+        if stem in _WINDOWS_LIBRARIES:
+            return True
+        return bool(_API_SET.fullmatch(stem) or _MSVC_RUNTIME.fullmatch(stem))
 
-    def is_interpreter(self, need: str) -> bool:
-        return re.fullmatch(r"(python3\d*t?(_d)?|libpypy3[.\d]*-c)\.dll", need, re.IGNORECASE) is not None
+    def is_interpreter(self, dependency: str) -> bool:
+        return _INTERPRETER.fullmatch(dependency) is not None
 
     def rewrite(
         self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
@@ -72,23 +85,33 @@ class Windows(System):
         raise WheelsetError(f"{copy.name} asks for {old}, and the library is called {new}", f"name it {old}")
 
     def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
-        if not _has_symbols(source):
+        # MSVC keeps symbols in a .pdb, and rewriting its DLLs would only void their signatures.
+        if not pe.has_symbol_table(OnDisk(source)):
             copy.write_bytes(source.read_bytes())
             return
-        prefix = f"{self.platform.arch}-w64-mingw32-" * (target.host.os != "windows")
-        objcopy = (
-            target.env.get("OBJCOPY")
-            or process.which(f"{prefix}objcopy", target.env)
-            or find_llvm("llvm-objcopy", target.env)
-        )
-        if objcopy is None:
-            raise WheelsetError(
-                f"stripping needs {prefix}objcopy or llvm-objcopy", "install MinGW or LLVM, or set OBJCOPY"
-            )
+        objcopy = self._find_objcopy(target)
         if symbols:
             process.capture([objcopy, "--only-keep-debug", source, symbols], env=target.env)
         # Without this, binutils writes the time of day into the header.
         process.capture([objcopy, "--strip-all", source, copy], env={"SOURCE_DATE_EPOCH": "0", **target.env})
+
+    def _find_objcopy(self, target: Target) -> str:
+        name = "objcopy"
+        if target.host.os != "windows":
+            name = self._mingw_tool("objcopy")
+        objcopy = (
+            target.env.get("OBJCOPY")
+            or process.which(name, target.env)
+            or find_llvm("llvm-objcopy", target.env)
+        )
+        if objcopy is None:
+            raise WheelsetError(
+                f"stripping needs {name} or llvm-objcopy", "install MinGW or LLVM, or set OBJCOPY"
+            )
+        return objcopy
+
+    def _mingw_tool(self, name: str) -> str:
+        return f"{self.platform.arch}-w64-mingw32-{name}"
 
     def best_tag(self, uses: Sequence[Use]) -> TagFinding:
         return TagFinding(self.platform.tag)
@@ -97,16 +120,15 @@ class Windows(System):
         return None
 
 
-def _spelling(folder: str, name: str) -> str:
-    """Import tables spell names in any case, and this machine's file system may care."""
-    if os.path.isabs(folder):
-        with suppress(OSError):
-            return next((file for file in sorted(os.listdir(folder)) if file.lower() == name.lower()), name)
+def _name_on_disk(folder: str, name: str) -> str:
+    """The name as the folder spells it. Import tables use any case, and this machine's file system may care."""
+    if not os.path.isabs(folder):
+        return name
+    try:
+        files = sorted(os.listdir(folder))
+    except OSError:
+        return name
+    for file in files:
+        if file.lower() == name.lower():
+            return file
     return name
-
-
-def _has_symbols(file: Path) -> bool:
-    """MSVC keeps them in a .pdb, and rewriting its DLLs would only void their signatures."""
-    with file.open("rb") as stream:
-        stream.seek(int.from_bytes(stream.read(64)[60:], "little") + 16)
-        return any(stream.read(4))

@@ -1,0 +1,212 @@
+"""Describes an ELF file as the dynamic loader sees it."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wheelset.binary import elf, elf_symbols
+from wheelset.binary.elf import Elf
+from wheelset.binary.elf_symbols import SHN_UNDEF, VERSION_INDEX_MASK
+from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, module_of
+from wheelset.wheel.content import Content
+
+_MACHINES = {
+    3: "i686",
+    8: "mips",
+    20: "ppc",
+    21: "ppc64",
+    22: "s390x",
+    40: "armv7l",
+    62: "x86_64",
+    164: "hexagon",
+    183: "aarch64",
+    243: "riscv64",
+    258: "loongarch64",
+}
+# CUDA, Intel GT and AMD GPU code, which a driver loads as data.
+_GPU_MACHINES = {190, 205, 224}
+
+_INIT_PREFIXES = tuple(prefix.encode() for prefix in INIT_PREFIXES)
+_SMALLEST_PAGE_SIZE = 4096
+_NOTE_HEADER_SIZE = 12
+_MAX_NOTE_SEGMENTS = 16
+_MAX_NOTES_SIZE = 4096
+
+
+class _Symbols(NamedTuple):
+    imports: dict[int, str]
+    """By their index in the symbol table."""
+    modules: list[str]
+
+
+def read_elf(content: Content) -> Binary | None:
+    """Describe an ELF file. None for object files, GPU code and separate debug symbols."""
+    file = Elf(content)
+    if not _is_loadable(file):
+        return None
+    _check_segments(file)
+    _check_strings_that_edits_read(file)
+
+    needed = tuple(file.strings[name] for name in file.values_of(elf.DT_NEEDED))
+    symbols = _read_symbols(file)
+    versions = _required_versions(file, symbols.imports)
+    _check_versioned_libraries(versions, needed)
+    soname = file.text(elf.DT_SONAME)
+    return Binary(
+        "elf",
+        (_arch(file),),
+        is_program=_is_program(file, soname),
+        soname=soname,
+        needed=needed,
+        run_path=_run_path(file),
+        passes_run_path_on=elf.DT_RUNPATH not in file.tags,
+        imports=frozenset(symbols.imports.values()),
+        versions=versions,
+        modules=tuple(symbols.modules),
+        executable_stack=_has_executable_stack(file),
+        build_id=_build_id(file),
+        libc=_libc(needed),
+        sections=_stored_sections(file),
+    )
+
+
+def _is_loadable(file: Elf) -> bool:
+    if file.header.type not in (elf.ET_EXEC, elf.ET_DYN):
+        return False
+    if file.header.machine in _GPU_MACHINES:
+        return False
+    # A file of debug symbols keeps the headers of its library, but not the code.
+    return not any(section.name == ".text" and section.type == elf.SHT_NOBITS for section in file.sections)
+
+
+def _check_segments(file: Elf) -> None:
+    for segment in file.segments_of(elf.PT_LOAD):
+        if segment.size and segment.offset + segment.size > file.window.size:
+            raise Malformed("it is truncated")
+        # The loader maps whole pages, so a larger alignment is only a preference.
+        alignment = min(segment.align or 1, _SMALLEST_PAGE_SIZE)
+        if (segment.address - segment.offset) % alignment:
+            raise Malformed("a segment's address and offset are not aligned alike")
+
+
+def _check_strings_that_edits_read(file: Elf) -> None:
+    """Fail now on damage that only an edit would meet, while the error can still name the file."""
+    offsets = file.values_of(*elf.RUN_PATH_TAGS)
+    offsets += [version.name for version in elf_symbols.defined_versions(file)]
+    for offset in offsets:
+        _ = file.strings[offset]
+
+
+def _check_versioned_libraries(versions: Iterable[tuple[str, str]], needed: tuple[str, ...]) -> None:
+    unlisted = {library for library, _ in versions} - set(needed)
+    if unlisted:
+        raise Malformed(f"its version table names {min(unlisted)}, which its needed list does not")
+
+
+def _read_symbols(file: Elf) -> _Symbols:
+    strings = file.strings
+    table = strings.data
+    # One search of the string table spares most libraries a comparison for each export.
+    may_have_modules = b"PyInit" in table or b"PyModExport_" in table
+    imports = {}
+    modules = []
+    for index, (name, section) in enumerate(elf_symbols.symbols(file)):
+        if section == SHN_UNDEF and name:
+            imports[index] = strings[name]
+        elif may_have_modules and table.startswith(_INIT_PREFIXES, name):
+            modules.append(module_of(strings[name]))
+    return _Symbols(imports, modules)
+
+
+def _required_versions(file: Elf, imports: dict[int, str]) -> dict[tuple[str, str], str]:
+    """For each library and version that the file requires, one import that has that version, or ""."""
+    examples = _import_by_version_index(file, imports)
+    versions = {}
+    for required in elf_symbols.required_versions(file):
+        library = file.strings[required.library]
+        name = file.strings[required.name]
+        versions[library, name] = examples.get(required.version_index, "")
+    return versions
+
+
+def _import_by_version_index(file: Elf, imports: dict[int, str]) -> dict[int, str]:
+    if not imports:
+        return {}
+    versions = elf_symbols.symbol_versions(file, max(imports) + 1)
+    if not versions:
+        return {}
+    return {versions[index] & VERSION_INDEX_MASK: name for index, name in imports.items()}
+
+
+def _run_path(file: Elf) -> tuple[str, ...]:
+    """The loader ignores DT_RPATH in a file that has DT_RUNPATH, even an empty one."""
+    runpath = file.text(elf.DT_RUNPATH)
+    if runpath is None:
+        runpath = file.text(elf.DT_RPATH)
+    if not runpath:
+        return ()
+    return tuple(runpath.split(":"))
+
+
+def _is_program(file: Elf, soname: str | None) -> bool:
+    if file.header.type == elf.ET_EXEC:
+        return True
+    if file.tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE:
+        return True
+    # Old linkers do not set that flag. Some libraries, such as libc, have an interpreter too.
+    return bool(file.segments_of(elf.PT_INTERP)) and not soname
+
+
+def _has_executable_stack(file: Elf) -> bool:
+    stack_segments = file.segments_of(elf.PT_GNU_STACK)
+    if stack_segments:
+        return any(segment.flags & elf.PF_X for segment in stack_segments)
+    # On x86, glibc makes the stack executable for a file that does not say.
+    return bool(file.dynamic) and _arch(file) in ("x86_64", "i686")
+
+
+def _build_id(file: Elf) -> str | None:
+    for segment in file.segments_of(elf.PT_NOTE)[:_MAX_NOTE_SEGMENTS]:
+        notes = file.window.read(segment.offset, min(segment.size, _MAX_NOTES_SIZE))
+        position = 0
+        while position + _NOTE_HEADER_SIZE <= len(notes):
+            name_size, value_size, kind = struct.unpack_from(file.byte_order + "III", notes, position)
+            name_start = position + _NOTE_HEADER_SIZE
+            value_start = name_start + _round_up_to_4(name_size)
+            if kind == elf.NT_GNU_BUILD_ID and notes.startswith(b"GNU\0", name_start):
+                return notes[value_start : value_start + value_size].hex()
+            position = value_start + _round_up_to_4(value_size)
+    return None
+
+
+def _round_up_to_4(size: int) -> int:
+    return (size + 3) // 4 * 4
+
+
+def _arch(file: Elf) -> str:
+    machine = file.header.machine
+    name = _MACHINES.get(machine, f"machine-{machine}")
+    if name == "ppc64" and file.byte_order == "<":
+        return "ppc64le"
+    if name == "aarch64" and file.byte_order == ">":
+        return "aarch64_be"
+    # ABIs such as x32 share their machine number with a 64-bit processor.
+    if not file.is_64_bit and name.endswith(("64", "s390x")):
+        return f"{name}-32bit"
+    return name
+
+
+def _libc(needed: tuple[str, ...]) -> str | None:
+    if any(name == "libc.so" or name.startswith(("libc.musl-", "ld-musl-")) for name in needed):
+        return "musl"
+    if "libc.so.6" in needed:
+        return "glibc"
+    return None
+
+
+def _stored_sections(file: Elf) -> dict[str, tuple[int, int]]:
+    """The offset and size of each section that has bytes in the file."""
+    stored = [section for section in file.sections if section.type != elf.SHT_NOBITS]
+    return {section.name: (section.offset, section.size) for section in stored}
