@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.memory import ran_out_of_memory
 
 Command = Sequence[str | Path]
 Environ = Mapping[str, str]
@@ -19,15 +23,6 @@ MARK = "WHEELSET_BUILDING_IN"
 """Holds the build dir, in the environment of every process that a build starts."""
 
 _TAIL = 64 << 10
-_KILLED = (
-    b"Killed signal terminated",
-    b"died due to signal 9",
-    b"[code=137]",
-    b"[code=265]",
-    b"Killed\n",
-    b"out of memory",
-    b"virtual memory exhausted",
-)
 
 
 def run(
@@ -41,14 +36,11 @@ def run(
 ) -> None:
     """Run a build step. Its output goes to stderr; if it or the build is quiet, only when it fails."""
     report.detail("$ " + join(command))
-    tail, shown = b"", report.level > report.QUIET + quiet
+    lowest_level = report.VERBOSE if quiet else report.NORMAL
+    shown = report.level >= lowest_level
     with _start(command, env, cwd, subprocess.STDOUT) as child:
-        assert child.stdout is not None
         try:
-            while block := os.read(child.stdout.fileno(), _TAIL):
-                tail = (tail + block)[-_TAIL:]
-                if shown:
-                    _echo(block)
+            tail = _read_output(child, echo=shown)
             status = child.wait()
         except BaseException:
             _stop(child)
@@ -57,7 +49,10 @@ def run(
         return
     if not shown:
         _echo(tail)
-    if status == -9 or any(sign in tail for sign in _KILLED):
+    if len(tail) == _TAIL:
+        # The first line has lost its start, and what is left of it could pass for a tool's message.
+        tail = tail.partition(b"\n")[2]
+    if ran_out_of_memory(status, tail.decode(errors="replace")):
         raise WheelsetError(
             f"{what} failed: a process was killed, most likely because memory ran out",
             "run fewer jobs at once, such as with --jobs 1, -C jobs=1 or MAX_JOBS=1",
@@ -74,8 +69,9 @@ def capture(command: Command, *, env: Environ, cwd: Path | None = None, hint: st
             _stop(child)
             raise
     if child.returncode:
-        words = (errors or output).decode(errors="replace").strip()[-2000:]
-        raise WheelsetError(f"{Path(command[0]).name} failed with status {child.returncode}: {words}", hint)
+        program = Path(command[0]).name
+        message = (errors or output).decode(errors="replace").strip()
+        raise WheelsetError(f"{program} failed with status {child.returncode}: {message[-2000:]}", hint)
     return output.decode(errors="surrogateescape")
 
 
@@ -87,15 +83,14 @@ def try_capture(command: Command, *, env: Environ, cwd: Path | None = None) -> s
 
 
 def which(name: str, env: Environ) -> str | None:
-    import shutil
-
     return shutil.which(name, path=env.get("PATH", os.defpath))
 
 
 def split(words: str, label: str) -> list[str]:
     """Split a variable's value as a shell would."""
     lexer = shlex.shlex(words, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     if os.name == "nt":
         lexer.escape = ""
     try:
@@ -107,7 +102,9 @@ def split(words: str, label: str) -> list[str]:
 def join(command: Command) -> str:
     """A command line for this machine's shell."""
     words = [os.fspath(word) for word in command]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    if os.name == "nt":
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
 
 
 def _start(command: Command, env: Environ, cwd: Path | None, stderr: int) -> subprocess.Popen[bytes]:
@@ -127,11 +124,19 @@ def _start(command: Command, env: Environ, cwd: Path | None, stderr: int) -> sub
         ) from None
 
 
+def _read_output(child: subprocess.Popen[bytes], *, echo: bool) -> bytes:
+    """Read a child's output until it ends, and return the last of it."""
+    assert child.stdout is not None
+    tail = b""
+    while block := os.read(child.stdout.fileno(), _TAIL):
+        tail = (tail + block)[-_TAIL:]
+        if echo:
+            _echo(block)
+    return tail
+
+
 def _stop(child: subprocess.Popen[bytes]) -> None:
     """End a child and all that it started, which a signal sent to us alone has not reached."""
-    import signal
-    from contextlib import suppress
-
     for pid in [*descendants(child.pid), child.pid]:
         with suppress(OSError):
             os.kill(pid, signal.SIGTERM)
@@ -143,29 +148,33 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
 
 def kill_marked(name: str, value: str) -> None:
     """Kill the processes that have this variable. It finds none where there is no /proc."""
-    import signal
-    from contextlib import suppress
-
+    mark = os.fsencode(f"{name}={value}")
+    kill = getattr(signal, "SIGKILL", signal.SIGTERM)
     for environ in Path("/proc").glob("[0-9]*/environ"):
+        pid = int(environ.parent.name)
+        if pid == os.getpid():
+            continue
         with suppress(OSError):
-            if os.fsencode(f"{name}={value}") in environ.read_bytes().split(
-                b"\0"
-            ) and environ.parent.name != str(os.getpid()):
-                os.kill(int(environ.parent.name), getattr(signal, "SIGKILL", signal.SIGTERM))
+            variables = environ.read_bytes().split(b"\0")
+            if mark in variables:
+                os.kill(pid, kill)
 
 
 def descendants(pid: int) -> list[int]:
-    """Empty where there is no /proc. Ninja and make pass a signal on by themselves."""
-    parents: dict[int, list[int]] = {}
+    """The processes below `pid`. It finds none where there is no /proc, but ninja and make pass signals on."""
+    children: dict[int, list[int]] = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+            # The line reads "pid (name) state parent ...", and the name may hold anything.
+            after_name = stat.read_bytes().rpartition(b")")[2]
+            parent = int(after_name.split()[1])
         except (OSError, IndexError):
             continue
-        parents.setdefault(parent, []).append(int(stat.parent.name))
-    found = list(parents.get(pid, ()))
+        children.setdefault(parent, []).append(int(stat.parent.name))
+    found = list(children.get(pid, ()))
+    # The list grows as it is walked, by one generation after another.
     for child in found:
-        found.extend(parents.get(child, ()))
+        found.extend(children.get(child, ()))
     return found
 
 
