@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 
 from wheelset.host.errors import WheelsetError
 
 MAX_TEXT_SIZE = 64 << 20
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "on", "enable", "enabled", "found"})
-_FALSE = frozenset("0 false f no n off disable disabled notfound none null nil undefined n/a".split()) | {""}  # noqa: SIM905
+_FALSE = frozenset(
+    {"", "0", "false", "f", "no", "n", "off", "disable", "disabled", "notfound"}
+    | {"none", "null", "nil", "undefined", "n/a"}
+)
 BOOLEAN_WORDS = _TRUE | _FALSE
 
 
@@ -36,30 +31,28 @@ def read_text(path: str | os.PathLike[str], label: str | None = None) -> str:
 
 
 def decode(data: bytes, label: str) -> str:
-    encoding = _encoding(data)
+    """The text of UTF-8, UTF-16 or UTF-32 data, with plain newlines. `label` names it in errors."""
+    encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise WheelsetError(
-            f"{label}:{line} is not valid {encoding.upper()}", "save the file as UTF-8"
-        ) from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        name = encoding.removesuffix("-sig").upper()
+        raise WheelsetError(f"{label}:{line} is not valid {name}", "save the file as UTF-8") from None
     if "\0" in text:
         raise WheelsetError(f"{label} holds NUL bytes, so it is not text", "save the file as UTF-8")
+    # A tool that adds a byte-order mark does not always look for one that is there already.
+    text = text.lstrip("\ufeff")
     # Ctrl-Z is the end-of-file mark that `copy /a` and some Windows editors append.
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and len(data) % 2 == 0 and data[:2].count(0) == 1:
-        return "utf-16-le" if data[1] == 0 else "utf-16-be"
-    return "utf-8"
+    text = text.removesuffix("\x1a")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def as_boolean(word: str) -> bool | None:
     """What a switch's spelling means, or None for a word that is neither true nor false."""
     word = "".join(word.lower().split())
-    return True if word in _TRUE else False if word in _FALSE else None
+    if word in _TRUE:
+        return True
+    if word in _FALSE:
+        return False
+    return None
