@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
+
+import platformdirs
+
+# platformdirs never reads LOCALAPPDATA, and reads XDG_CACHE_HOME on macOS only since 4.6.
+_BASE_VARIABLE = "LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME"
 
 
 def cache_dir(env: Mapping[str, str]) -> Path:
     if chosen := env.get("WHEELSET_CACHE_DIR"):
         return Path(chosen).absolute()
-    home = Path(env.get("HOME") or os.path.expanduser("~"))
-    if os.name == "nt":
-        return Path(env.get("LOCALAPPDATA") or home) / "wheelset"
-    default = home / ("Library/Caches" if sys.platform == "darwin" else ".cache")
-    return Path(env.get("XDG_CACHE_HOME") or default) / "wheelset"
+    if base := env.get(_BASE_VARIABLE):
+        return Path(base) / "wheelset"
+    try:
+        return platformdirs.user_cache_path("wheelset", appauthor=False, opinion=False)
+    except RuntimeError:
+        # A container's user may have neither HOME nor an account, and must still be able to build.
+        return Path("build/wheelset-cache").absolute()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 
+from packaging.utils import InvalidName, canonicalize_name
+
 
 def normalize(name: str) -> str:
     """A distribution's name as indexes compare it."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return canonicalize_name(name)
 
 
 def escape(name: str) -> str:
@@ -16,17 +18,27 @@ def escape(name: str) -> str:
 
 
 def requirement_name(requirement: str) -> str:
-    return normalize(re.split(r"[^A-Za-z0-9._-]", requirement.strip(), maxsplit=1)[0])
+    """The normalized name that a requirement starts with. The rest need not be valid: it may hold templates."""
+    name = re.split(r"[^A-Za-z0-9._-]", requirement.strip(), maxsplit=1)[0]
+    return normalize(name)
 
 
 def part_name(key: str, project_name: str, main_name: str) -> str:
-    """Two flavours must never share a part's name and version, so the flavour's name is always in it."""
-    if normalize(main_name) == normalize(project_name):
+    """A part's distribution name.
+
+    Variants that rename the main wheel must never share a part's name and version, so the new name is in it.
+    """
+    project = normalize(project_name)
+    if normalize(main_name) == project:
         return key
-    if normalize(project_name) in normalize(key):
-        return normalize(key).replace(normalize(project_name), main_name, 1)
+    if project in normalize(key):
+        return normalize(key).replace(project, main_name, 1)
     return f"{main_name}-{key}"
 
 
 def is_valid_name(name: str) -> bool:
-    return re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", name) is not None
+    try:
+        canonicalize_name(name, validate=True)
+    except InvalidName:
+        return False
+    return True
