@@ -16,6 +16,11 @@ from typing import Any
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
 _STAGING_PREFIX = ".wheelset-partial-"
 
 
@@ -26,13 +31,13 @@ class Outputs:
         self.folder = folder
         self.names: list[str] = []
         self._staging = folder / f"{_STAGING_PREFIX}{os.urandom(6).hex()}"
-        self._lock = -1
+        self._lock: int | None = None
 
     def __enter__(self) -> Outputs:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
-        if self._lock < 0:
+        if self._lock is None:
             return
         try:
             if kind is None:
@@ -47,7 +52,7 @@ class Outputs:
             raise WheelsetError(
                 f"two outputs would both be called {name}", "give them different names or labels"
             )
-        if self._lock < 0:
+        if self._lock is None:
             self._open()
         self.names.append(name)
         return self.staged(name)
@@ -61,8 +66,8 @@ class Outputs:
 
     def _open(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        for abandoned in self.folder.glob(f"{_STAGING_PREFIX}*"):
-            _sweep(abandoned)
+        for staging in self.folder.glob(f"{_STAGING_PREFIX}*"):
+            _remove_if_abandoned(staging)
         self._staging.mkdir()
         self._lock = os.open(self._staging / "lock", os.O_RDWR | os.O_CREAT, 0o666)
         _try_lock(self._lock)
@@ -76,26 +81,27 @@ class Outputs:
             replace(self.staged(name), self.folder / name)
 
 
-def _sweep(staging: Path) -> None:
+def _remove_if_abandoned(staging: Path) -> None:
     """Remove what a killed run left. A live run holds its lock, and writes to it only once it does."""
     with suppress(OSError):
         handle = os.open(staging / "lock", os.O_RDWR)
         try:
-            dead = os.fstat(handle).st_size > 0 and _try_lock(handle)
+            is_abandoned = os.fstat(handle).st_size > 0 and _try_lock(handle)
         finally:
             os.close(handle)
-        if dead:
+        if is_abandoned:
             shutil.rmtree(staging)
 
 
 def replace(source: Path, target: Path) -> None:
-    # On Windows a virus scanner holds a new file open for a moment.
-    for delay in (0.05, 0.2, 1.0) if os.name == "nt" else ():
-        try:
-            os.replace(source, target)
-            return
-        except PermissionError:
-            time.sleep(delay)
+    if os.name == "nt":
+        # A virus scanner holds a new file open for a moment.
+        for delay in (0.05, 0.2, 1.0):
+            try:
+                os.replace(source, target)
+                return
+            except PermissionError:
+                time.sleep(delay)
     os.replace(source, target)
 
 
@@ -110,7 +116,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def write_if_changed(path: Path, text: str) -> bool:
-    """Keeps the date of an unchanged file, which is what build tools go by."""
+    """Write a file, and say whether it changed. An unchanged one keeps its date, which build tools go by."""
     data = text.encode(errors="surrogateescape")
     with suppress(OSError):
         if path.read_bytes() == data:
@@ -120,7 +126,8 @@ def write_if_changed(path: Path, text: str) -> bool:
 
 
 def write_program(path: Path, text: str) -> None:
-    if write_if_changed(path, text) or not os.access(path, os.X_OK):
+    changed = write_if_changed(path, text)
+    if changed or not os.access(path, os.X_OK):
         path.chmod(0o755)
 
 
@@ -134,7 +141,8 @@ def load_state(path: Path, version: int) -> dict[str, Any]:
 
 
 def save_state(path: Path, version: int, state: Mapping[str, Any]) -> None:
-    write_atomically(path, json.dumps({"format": version, **state}).encode())
+    text = json.dumps({"format": version, **state})
+    write_atomically(path, text.encode())
 
 
 def remove_tree(path: Path) -> None:
@@ -163,13 +171,14 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
 @contextmanager
 def locked(path: Path, what: str) -> Iterator[None]:
     """Hold an exclusive lock. The system releases it if the process dies."""
+    # Every build takes a lock, and filelock 4.7 makes an unchanged CMake build 8% more expensive
+    # (710 million instructions against 657 million).
     waiting = False
     while True:
         path.parent.mkdir(parents=True, exist_ok=True)
         handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            # `clean` may have removed the file between our opening and our locking it.
-            if _try_lock(handle) and path.exists() and os.path.samestat(os.fstat(handle), path.stat()):
+            if _try_lock(handle) and _is_still_at(path, handle):
                 yield
                 return
         finally:
@@ -180,15 +189,19 @@ def locked(path: Path, what: str) -> Iterator[None]:
         time.sleep(0.05)
 
 
+def _is_still_at(path: Path, handle: int) -> bool:
+    """False if `clean` removed the file after we opened it. A lock on it would exclude nobody."""
+    try:
+        return os.path.samestat(os.fstat(handle), path.stat())
+    except FileNotFoundError:
+        return False
+
+
 def _try_lock(handle: int) -> bool:
     try:
         if sys.platform == "win32":
-            import msvcrt
-
             msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
         else:
-            import fcntl
-
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         # Wine gives no error number for a lock that is held.
