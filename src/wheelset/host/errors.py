@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
+import difflib
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+_MOST_NAMES_IN_A_HINT = 16
+_OS_ERROR_HINTS = {
+    errno.ENOSPC: "free some space, or choose another folder with -o or build-dir",
+    errno.EFBIG: "raise the file size limit, or choose another file system",
+    errno.EACCES: "check the permissions, or choose another folder with -o or build-dir",
+    errno.EROFS: "choose a writable folder with -o or build-dir",
+    errno.ENOENT: "check the path's spelling",
+}
 
 
 class WheelsetError(Exception):
@@ -25,7 +36,7 @@ class WheelsetError(Exception):
 
 
 class UsageError(WheelsetError):
-    """The call was wrong, as opposed to the project or the machine."""
+    """The command line or a setting was wrong, as opposed to the project or the machine."""
 
     exit_status = 2
 
@@ -57,11 +68,12 @@ class Problems:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    import difflib
-
+    """The known name that `word` most likely misspells."""
     spellings = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
-    return spellings[matches[0]] if matches else None
+    if not matches:
+        return None
+    return spellings[matches[0]]
 
 
 def suggest(word: str, known: Iterable[str]) -> str | None:
@@ -69,25 +81,22 @@ def suggest(word: str, known: Iterable[str]) -> str | None:
     names = sorted(known)
     if match := nearest(word, names):
         return f'did you mean "{match}"?'
-    return f"use one of: {', '.join(names)}" if 0 < len(names) <= 16 else None
+    if 0 < len(names) <= _MOST_NAMES_IN_A_HINT:
+        return f"use one of: {', '.join(names)}"
+    return None
 
 
 def listing(items: Iterable[object], limit: int = 10) -> str:
     """Indented lines to end a message with."""
     lines = [f"\n  {item}" for item in items]
-    rest = f"\n  and {len(lines) - limit} more" if len(lines) > limit else ""
-    return "".join(lines[:limit]) + rest
+    text = "".join(lines[:limit])
+    if len(lines) > limit:
+        text += f"\n  and {len(lines) - limit} more"
+    return text
 
 
 def from_os_error(error: OSError) -> WheelsetError:
-    import errno
-
-    hints = {
-        errno.ENOSPC: "free some space, or choose another folder with -o or build-dir",
-        errno.EFBIG: "raise the file size limit, or choose another file system",
-        errno.EACCES: "check the permissions, or choose another folder with -o or build-dir",
-        errno.EROFS: "choose a writable folder with -o or build-dir",
-        errno.ENOENT: "check the path's spelling",
-    }
-    where = f"{error.filename}: " if error.filename else ""
-    return WheelsetError(f"{where}{error.strerror or error}", hints.get(error.errno or 0))
+    message = str(error.strerror or error)
+    if error.filename:
+        message = f"{error.filename}: {message}"
+    return WheelsetError(message, _OS_ERROR_HINTS.get(error.errno or 0))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 ABSENT = "absent"
 # A file system's clock ticks coarsely, so a file touched this recently could change again unseen.
 _SETTLED_NS = 50_000_000
+_BLOCK = 1 << 20
 
 
 def digest_of(path: str | Path) -> str:
@@ -19,20 +20,25 @@ def digest_of(path: str | Path) -> str:
     hasher = hashlib.sha256()
     try:
         with open(path, "rb") as file:
-            block = file.read(1 << 20)
+            block = file.read(_BLOCK)
             is_text = b"\0" not in block
             while block:
-                if is_text and block.endswith(b"\r"):
-                    block += file.read(1)
-                hasher.update(block.replace(b"\r\n", b"\n") if is_text else block)
-                block = file.read(1 << 20)
+                if is_text:
+                    if block.endswith(b"\r"):
+                        block += file.read(1)
+                    block = block.replace(b"\r\n", b"\n")
+                hasher.update(block)
+                block = file.read(_BLOCK)
     except OSError:
         return ABSENT
     return hasher.hexdigest()[:32]
 
 
 def stamp_of(path: str | Path) -> list[int]:
-    """Changes with every write. Unlike the modification time, the status-change time cannot be set back."""
+    """A file's size, modification time and status-change time; empty if it is absent.
+
+    Every write changes it: unlike the modification time, the status-change time cannot be set back.
+    """
     try:
         stat = os.stat(path)
     except OSError:
@@ -40,23 +46,42 @@ def stamp_of(path: str | Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
-class Fingerprints:
-    """`saved` is what `saved` was after an earlier build."""
+def _is_trustworthy(stamp: list[int]) -> bool:
+    """Whether any later write is certain to change this stamp."""
+    if not stamp:
+        return True
+    if os.name == "nt":
+        # On Windows st_ctime is the creation time, and proves nothing.
+        return False
+    _, _, changed_ns = stamp
+    return time.time_ns() - changed_ns > _SETTLED_NS
 
-    def __init__(self, saved: dict[str, Any] | None = None) -> None:
-        self.saved: dict[str, Any] = dict(saved or {})
+
+class Fingerprints:
+    """The digests of a set of files.
+
+    `saved` maps each path to `[stamp, digest]`, as it is stored in JSON for the next build to pass back in.
+    The stamp is None where it cannot be trusted.
+    """
+
+    def __init__(self, saved: Mapping[str, Any] | None = None) -> None:
+        self.saved: dict[str, list[Any]] = dict(saved or {})
 
     def digest(self, path: str) -> str:
         stamp = stamp_of(path)
-        known = self.saved.get(path)
-        if known is None or known[0] != stamp:
-            # On Windows st_ctime is the creation time, and proves nothing.
-            trusted = not stamp or (time.time_ns() - stamp[2] > _SETTLED_NS and os.name != "nt")
-            known = self.saved[path] = [stamp if trusted else None, digest_of(path)]
-        return str(known[1])
+        if path in self.saved:
+            saved_stamp, saved_digest = self.saved[path]
+            if saved_stamp == stamp:
+                return str(saved_digest)
+        trusted_stamp = stamp if _is_trustworthy(stamp) else None
+        digest = digest_of(path)
+        self.saved[path] = [trusted_stamp, digest]
+        return digest
 
     def changed(self) -> list[str]:
-        return [path for path, (_, old) in list(self.saved.items()) if self.digest(path) != old]
+        """The files whose content differs from what was saved. Their saved state is brought up to date."""
+        before = self.digests()
+        return [path for path in before if self.digest(path) != before[path]]
 
     def track(self, paths: Iterable[str]) -> None:
         """Follow exactly these files. Known ones keep the state from before the build, in case they changed during it."""

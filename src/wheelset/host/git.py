@@ -9,28 +9,26 @@ from pathlib import Path
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError, listing
 
+# A git hook that starts a build exports these for its own repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+_SUBMODULE_MODE = "160000"
+
 
 class Checkout:
     """A project that git tracks. One that merely lies inside somebody else's work tree is not a checkout."""
 
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.root = root
-        # A git hook that starts a build exports these for its own repository.
-        self._env = {
-            name: value
-            for name, value in env.items()
-            if name not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-        }
+        self._env = {name: value for name, value in env.items() if name not in _HOOK_VARIABLES}
 
     @classmethod
     def find(cls, root: Path, env: Mapping[str, str]) -> Checkout | None:
-        if not any((folder / ".git").exists() for folder in (root, *root.parents)) or not process.which(
-            "git", env
-        ):
+        in_work_tree = any((folder / ".git").exists() for folder in (root, *root.parents))
+        if not in_work_tree or not process.which("git", env):
             return None
         checkout = cls(root, env)
         try:
-            return checkout if checkout._paths("--", "pyproject.toml") else None
+            is_tracked = bool(checkout._paths("--", "pyproject.toml"))
         except WheelsetError as error:
             if "dubious ownership" in str(error):
                 raise WheelsetError(
@@ -38,10 +36,16 @@ class Checkout:
                     f"run `git config --global --add safe.directory {root}`",
                 ) from None
             return None
+        if not is_tracked:
+            return None
+        return checkout
 
     def ask(self, *arguments: str) -> str | None:
-        answer = process.try_capture(["git", *arguments], env=self._env, cwd=self.root)
-        return answer.strip() if answer else None
+        """The output of a git command, or None if it fails or prints nothing."""
+        output = process.try_capture(["git", *arguments], env=self._env, cwd=self.root)
+        if not output:
+            return None
+        return output.strip()
 
     @cached_property
     def commit(self) -> str | None:
@@ -65,17 +69,18 @@ class Checkout:
     def empty_submodules(self) -> list[str]:
         empty = []
         for line in self._paths("--stage"):
-            if line.startswith("160000"):
-                path = line.partition("\t")[2]
-                if (self.root / path / ".git").exists():
-                    empty += [
-                        f"{path}/{inner}"
-                        for inner in Checkout(self.root / path, self._env).empty_submodules()
-                    ]
-                elif not any((self.root / path).glob("*")):
-                    empty.append(path)
+            if not line.startswith(_SUBMODULE_MODE):
+                continue
+            path = line.partition("\t")[2]
+            folder = self.root / path
+            if (folder / ".git").exists():
+                for nested in Checkout(folder, self._env).empty_submodules():
+                    empty.append(f"{path}/{nested}")
+            elif not any(folder.glob("*")):
+                empty.append(path)
         return empty
 
     def _paths(self, *arguments: str) -> list[str]:
         command = ["git", "--literal-pathspecs", "ls-files", "-z", *arguments]
-        return process.capture(command, env=self._env, cwd=self.root).split("\0")[:-1]
+        output = process.capture(command, env=self._env, cwd=self.root)
+        return output.split("\0")[:-1]

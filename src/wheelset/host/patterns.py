@@ -10,6 +10,9 @@ from pathlib import Path
 
 from wheelset.host.errors import WheelsetError
 
+BUILD_DIR_MARKER = ".wheelset-build-dir"
+
+# "**/" at the start of a name, "**", "*", "?", a set in brackets, or any one character.
 _TOKEN = re.compile(r"(?:(?<=/)|^)\*\*/|\*\*|\*|\?|\[!?\]?[^\]/]*\]|.", re.DOTALL)
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _MEANING = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -30,11 +33,13 @@ def compile_glob(pattern: str) -> re.Pattern[str]:
 def _translate(token: str) -> str:
     if token in _MEANING:
         return _MEANING[token]
-    if len(token) > 2 and token[0] == "[" and token != "[!]":
-        negated = token[1] == "!"
-        members = re.sub(r"([\\\[\]^&~|])", r"\\\1", token[1 + negated : -1])
-        return f"[{'^/' * negated}{members}]"
-    return re.escape(token)
+    is_set = len(token) > 2 and token.startswith("[") and token != "[!]"
+    if not is_set:
+        return re.escape(token)
+    members = re.sub(r"([\\\[\]^&~|])", r"\\\1", token[1:-1])
+    if members.startswith("!"):
+        return f"[^/{members[1:]}]"
+    return f"[{members}]"
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
@@ -51,6 +56,7 @@ def gitignore(lines: Iterable[str]) -> Callable[[str], bool | None]:
     lines = list(lines)
     if not lines:
         return lambda _: None
+    # Importing pathspec would add about a tenth to an unchanged build, and many builds have no such lines.
     import pathspec
 
     try:
@@ -62,8 +68,12 @@ def gitignore(lines: Iterable[str]) -> Callable[[str], bool | None]:
 
 def split_at_wildcard(root: Path, pattern: str) -> tuple[Path, str]:
     """The literal path that a pattern starts with, and the rest of it."""
-    base, parts = root, list(Path(pattern).parts)
-    while parts and (not _WILDCARD.search(parts[0]) or os.path.lexists(base / parts[0])):
+    base = root
+    parts = list(Path(pattern).parts)
+    while parts:
+        # A name such as "[id]" is literal if a file has it.
+        if _WILDCARD.search(parts[0]) and not os.path.lexists(base / parts[0]):
+            break
         base /= parts.pop(0)
     return Path(os.path.normpath(base)), "/".join(parts)
 
@@ -72,10 +82,18 @@ def expand(root: Path, pattern: str) -> list[Path]:
     """The files and folders that a pattern names, in order."""
     base, rest = split_at_wildcard(root, pattern)
     if not rest:
-        return [base] if os.path.lexists(base) else []
-    depth = None if "**" in rest else rest.count("/") + 1
+        if os.path.lexists(base):
+            return [base]
+        return []
+    depth = None
+    if "**" not in rest:
+        depth = rest.count("/") + 1
     regex = compile_glob(rest)
-    names = (name for name in _names(str(base), "", depth) if (hit := regex.match(name)) and not hit["below"])
+    names = []
+    for name in _walk(str(base), "", depth):
+        match = regex.match(name)
+        if match and not match["below"]:
+            names.append(name)
     return [base / name for name in sorted(names)]
 
 
@@ -83,33 +101,41 @@ def expand_files(root: Path, patterns: Iterable[str]) -> list[Path]:
     """The files that a list of patterns names, folders opened and `!` patterns taken out."""
     found: dict[Path, None] = {}
     for pattern in patterns:
-        for hit in expand(root, pattern.removeprefix("!")):
-            for path in expand(hit, "**") if hit.is_dir() else [hit]:
-                if pattern.startswith("!"):
-                    found.pop(path, None)
-                elif path.is_file():
-                    found[path] = None
+        for path in _expand_into_folders(root, pattern.removeprefix("!")):
+            if pattern.startswith("!"):
+                found.pop(path, None)
+            elif path.is_file():
+                found[path] = None
     return list(found)
 
 
-def _names(folder: str, prefix: str, depth: int | None) -> Iterator[str]:
+def _expand_into_folders(root: Path, pattern: str) -> Iterator[Path]:
+    for path in expand(root, pattern):
+        if path.is_dir():
+            yield from expand(path, "**")
+        else:
+            yield path
+
+
+def _walk(folder: str, prefix: str, depth: int | None) -> Iterator[str]:
+    """The names below a folder. Links to folders are followed only where `depth` limits the walk."""
     try:
         with os.scandir(folder) as scan:
             items = list(scan)
     except (FileNotFoundError, NotADirectoryError):
         return
+    depth_below = None
+    if depth is not None:
+        depth_below = depth - 1
     for item in items:
         if item.name in (".git", "__pycache__"):
             continue
-        # Our own build dirs hold copies of sources, which a `**` must not pick up.
-        if item.is_dir(follow_symlinks=depth is not None) and depth != 1:
+        if item.is_dir(follow_symlinks=depth is not None) and depth_below != 0:
+            # Our own build dirs hold copies of sources, which a `**` must not pick up.
             if is_build_dir(item.path):
                 continue
-            yield from _names(item.path, f"{prefix}{item.name}/", depth and depth - 1)
+            yield from _walk(item.path, f"{prefix}{item.name}/", depth_below)
         yield prefix + item.name
-
-
-BUILD_DIR_MARKER = ".wheelset-build-dir"
 
 
 def is_build_dir(folder: str | Path) -> bool:

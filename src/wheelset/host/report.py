@@ -6,21 +6,28 @@ import os
 import sys
 import time
 
-QUIET, NORMAL, VERBOSE = range(3)
+QUIET = 0
+NORMAL = 1
+VERBOSE = 2
 
 level = NORMAL
-_said: set[str] = set()
+_already_shown: set[str] = set()
 
 
 def reset() -> None:
     global level
     level = NORMAL
-    _said.clear()
+    _already_shown.clear()
 
 
 def set_level(*, quiet: bool, verbose: bool) -> None:
     global level
-    level = VERBOSE if verbose else QUIET if quiet else NORMAL
+    if verbose:
+        level = VERBOSE
+    elif quiet:
+        level = QUIET
+    else:
+        level = NORMAL
 
 
 def step(message: str) -> None:
@@ -40,26 +47,34 @@ def note(message: str) -> None:
 
 def warn(message: str, hint: str | None = None) -> None:
     if _first_time(message):
-        _emit(f"{_paint('warning:', '1;33')} {message}" + (f"\nhint: {hint}" if hint else ""))
+        _emit_problem(_paint("warning:", "1;33"), message, hint)
 
 
 def failure(problems: list[tuple[str, str | None]]) -> None:
     for message, hint in problems:
-        _emit(f"{_paint('error:', '1;31')} {message}" + (f"\nhint: {hint}" if hint else ""))
+        _emit_problem(_paint("error:", "1;31"), message, hint)
 
 
 def size(count: float) -> str:
-    for unit in ("B", "KiB", "MiB"):
-        if count < 1024:
-            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
-        count /= 1024
-    return f"{count:.2f} GiB"
+    """A number of bytes in the unit that suits it."""
+    if count < 1024:
+        return f"{count:.0f} B"
+    if count < 1024**2:
+        return f"{count / 1024:.1f} KiB"
+    if count < 1024**3:
+        return f"{count / 1024**2:.1f} MiB"
+    return f"{count / 1024**3:.2f} GiB"
 
 
 def table(rows: list[tuple[str, ...]], indent: str = "  ") -> str:
-    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join(indent + line.rstrip() for line in lines)
+    """Rows of cells as lines with aligned columns."""
+    columns = zip(*rows, strict=True)
+    widths = [max(map(len, column)) for column in columns]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append(indent + "  ".join(cells).rstrip())
+    return "\n".join(lines)
 
 
 class Progress:
@@ -68,7 +83,9 @@ class Progress:
     _WIDTH = 24
 
     def __init__(self, label: str, total: int) -> None:
-        self._label, self._total, self._done = label, total, 0
+        self._label = label
+        self._total = total
+        self._done = 0
         self._shown = level >= NORMAL and sys.stderr.isatty()
         self._next_draw = 0.0
 
@@ -85,23 +102,37 @@ class Progress:
         if not self._shown or time.monotonic() < self._next_draw:
             return
         self._next_draw = time.monotonic() + 0.1
-        filled = min(self._WIDTH, self._WIDTH * self._done // self._total) if self._total else 0
-        bar = "#" * filled + "-" * (self._WIDTH - filled)
-        amount = size(self._done) + (f"/{size(self._total)}" if self._total else "")
+        self._draw()
+
+    def _draw(self) -> None:
+        filled = 0
+        amount = size(self._done)
+        if self._total:
+            filled = min(self._WIDTH, self._WIDTH * self._done // self._total)
+            amount += f"/{size(self._total)}"
+        bar = ("#" * filled).ljust(self._WIDTH, "-")
         sys.stderr.write(f"\r{self._label[:28]} [{bar}] {amount}\x1b[K")
         sys.stderr.flush()
 
 
 def _first_time(message: str) -> bool:
     # A build resolves its configuration more than once.
-    new = message not in _said
-    _said.add(message)
+    new = message not in _already_shown
+    _already_shown.add(message)
     return new
 
 
 def _paint(text: str, code: str) -> str:
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not sys.stderr.isatty()
-    return text if plain else f"\x1b[{code}m{text}\x1b[0m"
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not sys.stderr.isatty():
+        return text
+    return f"\x1b[{code}m{text}\x1b[0m"
+
+
+def _emit_problem(heading: str, message: str, hint: str | None) -> None:
+    text = f"{heading} {message}"
+    if hint:
+        text += f"\nhint: {hint}"
+    _emit(text)
 
 
 def _emit(text: str) -> None:

@@ -17,10 +17,12 @@ _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 def record_hash(digest: bytes) -> str:
     """A SHA-256 digest as RECORD spells it."""
-    return "sha256=" + base64.urlsafe_b64encode(digest)[:43].decode()
+    return "sha256=" + base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
 
 
 class Content(ABC):
+    """Bytes of a known size, which are read only when they are asked for."""
+
     __slots__ = ("size",)
 
     size: int
@@ -31,7 +33,7 @@ class Content(ABC):
 
     @abstractmethod
     def read_at(self, offset: int, count: int) -> bytes:
-        """Fewer than `count` bytes only at the end."""
+        """`count` bytes from `offset`, or fewer if the content ends first."""
 
     def read(self) -> bytes:
         return b"".join(self.blocks())
@@ -55,14 +57,19 @@ class Content(ABC):
 
 
 class Generated(Content):
+    """Bytes held in memory."""
+
     __slots__ = ("data",)
 
     def __init__(self, data: bytes | str) -> None:
-        self.data = data.encode() if isinstance(data, str) else data
-        self.size = len(self.data)
+        if isinstance(data, str):
+            data = data.encode()
+        self.data = data
+        self.size = len(data)
 
     def blocks(self) -> Iterator[bytes]:
-        return (self.data[start : start + BLOCK] for start in range(0, self.size, BLOCK))
+        for start in range(0, self.size, BLOCK):
+            yield self.data[start : start + BLOCK]
 
     def read_at(self, offset: int, count: int) -> bytes:
         return self.data[offset : offset + count]
@@ -79,13 +86,13 @@ class OnDisk(Content):
         self.size = self.stat.st_size
 
     def read(self) -> bytes:
-        # Most files are small, and this takes half the time of a buffered file object.
         if self.size > 64 * BLOCK:
             return super().read()
+        # Most files are small, and this takes half the time of a buffered file object.
         handle = os.open(self.path, _READ)
         try:
             data = os.read(handle, self.size + 1)
-            self._check(handle, len(data))
+            self._check_unchanged(handle, len(data))
         finally:
             os.close(handle)
         return data
@@ -93,17 +100,21 @@ class OnDisk(Content):
     def blocks(self) -> Iterator[bytes]:
         with open(self.path, "rb") as file:
             total = 0
-            while total <= self.size and (block := file.read(BLOCK)):
+            # A file that keeps growing must not be read for ever.
+            while total <= self.size:
+                block = file.read(BLOCK)
+                if not block:
+                    break
                 total += len(block)
                 yield block
-            self._check(file.fileno(), total)
+            self._check_unchanged(file.fileno(), total)
 
     def read_at(self, offset: int, count: int) -> bytes:
         with open(self.path, "rb") as file:
             file.seek(offset)
             return file.read(count)
 
-    def _check(self, handle: int, total: int) -> None:
+    def _check_unchanged(self, handle: int, total: int) -> None:
         if total != self.size or os.fstat(handle).st_mtime_ns != self.stat.st_mtime_ns:
             raise WheelsetError(
                 f"{self.path} changed while it was being packed", "build again once nothing writes to it"
@@ -116,7 +127,9 @@ class Overlaid(Content):
     __slots__ = ("base", "patches")
 
     def __init__(self, base: Content, patches: Sequence[tuple[int, bytes]]) -> None:
-        self.base, self.patches, self.size = base, patches, base.size
+        self.base = base
+        self.patches = patches
+        self.size = base.size
 
     def blocks(self) -> Iterator[bytes]:
         for index, block in enumerate(self.base.blocks()):
@@ -130,15 +143,16 @@ class Overlaid(Content):
 
     def _apply(self, offset: int, block: bytes) -> bytes:
         for position, patch in self.patches:
-            start, end = max(position, offset), min(position + len(patch), offset + len(block))
+            start = max(position, offset)
+            end = min(position + len(patch), offset + len(block))
             if start < end:
-                block = (
-                    block[: start - offset] + patch[start - position : end - position] + block[end - offset :]
-                )
+                overlap = patch[start - position : end - position]
+                block = block[: start - offset] + overlap + block[end - offset :]
         return block
 
 
 def same_bytes(first: Content, second: Content) -> bool:
-    return first.size == second.size and all(
-        a == b for a, b in zip(first.blocks(), second.blocks(), strict=True)
-    )
+    if first.size != second.size:
+        return False
+    pairs = zip(first.blocks(), second.blocks(), strict=True)
+    return all(left == right for left, right in pairs)

@@ -18,7 +18,11 @@ METADATA = "{metadata}"
 
 # pip takes the last three for line ends when it reads RECORD.
 _CONTROL = r"[\x00-\x1f\x7f\\\x85\u2028\u2029]"
-_UNSAFE = re.compile(r"(?:^|/)\.{0,2}(?:/|\Z)|" + _CONTROL + r"|^[A-Za-z]:|[\ud800-\udfff]")
+_SURROGATE = r"[\ud800-\udfff]"
+_EMPTY_OR_DOT_NAME = r"(?:^|/)\.{0,2}(?:/|\Z)"
+_DRIVE = r"^[A-Za-z]:"
+_UNSAFE = re.compile("|".join((_EMPTY_OR_DOT_NAME, _CONTROL, _DRIVE, _SURROGATE)))
+# A forbidden character, a name that ends in a dot or a space, or the name of a device.
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](?:/|\Z)|(?:^|/)(?:con|prn|aux|nul|com[1-9]|lpt[1-9]) *(?:[./]|\Z)', re.I
 )
@@ -26,13 +30,15 @@ _NOT_ON_WINDOWS = re.compile(
 
 @dataclass(slots=True)
 class Entry:
+    """One file of a wheel."""
+
     path: str
     content: Content
     origin: str
     """The rule or step that supplied it, in words for messages."""
     executable: bool = False
     native: bool = False
-    """Made by the native build, and so part of what a precompiled wheel can donate."""
+    """Made by the native build, and so part of what a precompiled wheel can supply."""
     real_path: str | None = None
     """The file behind it, if it is a symbolic link."""
     copy_of: str | None = None
@@ -47,7 +53,7 @@ def path_fault(path: str) -> str | None:
     """Why an archive must not hold this path."""
     if not _UNSAFE.search(path):
         return None
-    if re.search(r"[\ud800-\udfff]", path):
+    if re.search(_SURROGATE, path):
         return "is not valid UTF-8"
     if re.search(_CONTROL, path):
         return "holds a backslash or a control character"
@@ -56,17 +62,21 @@ def path_fault(path: str) -> str | None:
 
 def installed_path(path: str) -> str:
     """Where a path lands relative to site-packages. Other schemes keep their prefix."""
-    return path[10:] if path.startswith(("{purelib}/", "{platlib}/")) else path
+    if path.startswith(("{purelib}/", "{platlib}/")):
+        return path.partition("/")[2]
+    return path
 
 
 def scheme_of(path: str) -> str:
     """The scheme that a path or folder is installed to; empty for site-packages."""
     first = installed_path(path).partition("/")[0]
-    return first if first in SCHEMES or first == METADATA else ""
+    if first in SCHEMES or first == METADATA:
+        return first
+    return ""
 
 
 class Manifest:
-    """The one place that refuses collisions, case clashes and paths that escape."""
+    """A wheel's entries by path. It is the one place that refuses collisions, case clashes and paths that escape."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries: dict[str, Entry] = {}
@@ -117,21 +127,8 @@ class Manifest:
         """Refuse paths that cannot all be installed on `platform`."""
         problems = Problems()
         folders = self._folders()
-        for path in sorted(folders.keys() & self._entries.keys()):
-            problems.add(
-                f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})"
-            )
-        reserved = {
-            path: entry
-            for path, entry in folders.items()
-            if "/" not in path and path.endswith((".dist-info", ".data"))
-        }
-        reserved |= {path: self[path] for path in (f"{METADATA}/RECORD", f"{METADATA}/WHEEL") if path in self}
-        for path, entry in reserved.items():
-            problems.add(
-                f"{path} (from {entry.origin}) has a name that installers reserve",
-                "exclude it; {scripts}, {headers} and {data} lead to the other install folders",
-            )
+        self._check_folder_clashes(folders, problems)
+        self._check_reserved_names(folders, problems)
         for first, second in _case_clashes([*folders, *self._entries]):
             message = f"{first} and {second} differ only in letter case or accents"
             if platform == "linux":
@@ -139,24 +136,56 @@ class Manifest:
             else:
                 problems.add(message, "rename or exclude one: they are one path on Windows and macOS")
         if platform == "windows":
-            for path in filter(_NOT_ON_WINDOWS.search, self._entries):
-                problems.add(
-                    f"{path} (from {self[path].origin}) cannot be a file name on Windows",
-                    "rename or exclude it",
-                )
+            self._check_windows_names(problems)
         problems.raise_any()
 
+    def _check_folder_clashes(self, folders: dict[str, Entry], problems: Problems) -> None:
+        for path in sorted(folders.keys() & self._entries.keys()):
+            problems.add(
+                f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})"
+            )
+
+    def _check_reserved_names(self, folders: dict[str, Entry], problems: Problems) -> None:
+        reserved = {}
+        for path, entry in folders.items():
+            if "/" not in path and path.endswith((".dist-info", ".data")):
+                reserved[path] = entry
+        for path in (f"{METADATA}/RECORD", f"{METADATA}/WHEEL"):
+            if path in self:
+                reserved[path] = self[path]
+        for path, entry in reserved.items():
+            problems.add(
+                f"{path} (from {entry.origin}) has a name that installers reserve",
+                "exclude it; {scripts}, {headers} and {data} lead to the other install folders",
+            )
+
+    def _check_windows_names(self, problems: Problems) -> None:
+        for path, entry in self._entries.items():
+            if _NOT_ON_WINDOWS.search(path):
+                problems.add(
+                    f"{path} (from {entry.origin}) cannot be a file name on Windows", "rename or exclude it"
+                )
+
     def _folders(self) -> dict[str, Entry]:
+        """Every folder, with the first entry that lies below it."""
         folders: dict[str, Entry] = {}
         for path, entry in self._entries.items():
-            while (path := path.rpartition("/")[0]) and path not in folders:
-                folders[path] = entry
+            folder = path.rpartition("/")[0]
+            while folder and folder not in folders:
+                folders[folder] = entry
+                folder = folder.rpartition("/")[0]
         return folders
 
 
 def _case_clashes(paths: list[str]) -> Iterator[tuple[str, str]]:
     seen: dict[str, str] = {}
     for path in paths:
-        folded = path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
-        if (first := seen.setdefault(folded, path)) != path:
+        first = seen.setdefault(_fold_case(path), path)
+        if first != path:
             yield first, path
+
+
+def _fold_case(path: str) -> str:
+    if path.isascii():
+        return path.lower()
+    return unicodedata.normalize("NFC", path).casefold()
