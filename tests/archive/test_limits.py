@@ -10,7 +10,7 @@ from support.commands import run, wheelset
 from support.limits import MEMORY, cap_resources, refused
 from support.wheels import make_wheel
 
-from wheelset.archive import reader, wheelfile
+from wheelset.archive import directory, wheelfile
 from wheelset.archive import zipformat as zf
 
 INFO = "demo-1.0.dist-info"
@@ -24,7 +24,8 @@ def test_the_cap_holds_and_leaves_room_for_real_work(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("count", "size"), [(reader.MAX_MEMBERS + 1, MEMORY), (1, reader.MAX_DIRECTORY_SIZE + 1), (1 << 60, 46)]
+    ("count", "size"),
+    [(directory.MAX_MEMBERS + 1, MEMORY), (1, directory.MAX_DIRECTORY_SIZE + 1), (1 << 60, 46)],
 )
 def test_a_directory_that_is_too_large(tmp_path, count, size):
     with (tmp_path / NAME).open("wb") as file:

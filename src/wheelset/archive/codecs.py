@@ -6,19 +6,33 @@ import importlib
 import zlib
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple, cast
 
-from wheelset.archive.inflate import WINDOW
+from wheelset.archive.inflate import RAW_DEFLATE, WINDOW
 from wheelset.archive.splice import cut_last_block
 from wheelset.host.errors import WheelsetError
 
-# codec: (module, distribution)
+END_OF_STREAM = b"\x03\x00"
+"""An empty final block."""
+
+
+class _Codec(NamedTuple):
+    module: str
+    distribution: str
+
+
+class CodecLevel(NamedTuple):
+    codec: str
+    level: int
+
+
 _CODECS = {
-    "zlib": ("zlib", "zlib"),
-    "zlib-ng": ("zlib_ng.zlib_ng", "zlib-ng"),
-    "libdeflate": ("deflate", "deflate"),
-    "isal": ("isal.isal_zlib", "isal"),
+    "zlib": _Codec("zlib", "zlib"),
+    "zlib-ng": _Codec("zlib_ng.zlib_ng", "zlib-ng"),
+    "libdeflate": _Codec("deflate", "deflate"),
+    "isal": _Codec("isal.isal_zlib", "isal"),
 }
+_NO_COMPRESSION = CodecLevel("zlib", 0)
 
 # preset: the codecs, best first, with their levels. docs/performance.md has the measurements behind them.
 _PRESETS = {
@@ -30,8 +44,9 @@ _PRESETS = {
 
 @cache
 def _load(codec: str) -> Any:
+    """The codec's module, or None if it is not installed."""
     try:
-        return importlib.import_module(_CODECS[codec][0])
+        return importlib.import_module(_CODECS[codec].module)
     except ImportError:
         return None
 
@@ -39,52 +54,59 @@ def _load(codec: str) -> Any:
 def _version(codec: str) -> str:
     if codec == "zlib":
         return zlib.ZLIB_RUNTIME_VERSION
-    return str(importlib.import_module(_CODECS[codec][0].partition(".")[0]).__version__)
+    package = _CODECS[codec].module.partition(".")[0]
+    return str(importlib.import_module(package).__version__)
 
 
 @dataclass(frozen=True)
 class Compressor:
-    """Equal compressors turn equal input into equal bytes."""
+    """The codecs and levels to deflate with. Equal compressors turn equal input into equal bytes."""
 
-    whole: tuple[str, int]
-    streaming: tuple[str, int]
+    whole: CodecLevel
+    streaming: CodecLevel
     """The same, unless that is libdeflate, which can neither be primed nor leave a stream open."""
 
     def __str__(self) -> str:
-        steps = dict.fromkeys((self.whole, self.streaming))
-        return ", ".join(f"{codec} {_version(codec)} level {level}" for codec, level in steps)
+        used = [self.whole]
+        if self.streaming != self.whole:
+            used.append(self.streaming)
+        return ", ".join(f"{codec} {_version(codec)} level {level}" for codec, level in used)
 
     @property
     def chunk_size(self) -> int:
-        """Without priming, each chunk starts badly, and its end must be searched for. Larger ones make both rare."""
-        return 4 << 20 if self.whole != self.streaming else 1 << 20
+        if self.whole == self.streaming:
+            return 1 << 20
+        # Without priming, each chunk starts badly, and its end must be searched for. Larger ones make both rare.
+        return 4 << 20
 
     def compress(self, data: bytes) -> bytes | None:
         """A complete deflate stream, or None if the data is better stored."""
-        if not data or self._hopeless(data):
+        if not data or self._is_incompressible(data):
             return None
         codec, level = self.whole
         if codec == "libdeflate":
             packed = _load(codec).deflate_compress(data, level)
         else:
-            stream = _load(codec).compressobj(level, zlib.DEFLATED, -15)
+            stream = _load(codec).compressobj(level, zlib.DEFLATED, RAW_DEFLATE)
             packed = stream.compress(data) + stream.flush()
-        return packed if len(packed) < len(data) else None
+        if len(packed) >= len(data):
+            return None
+        return cast(bytes, packed)
 
     def compress_chunk(self, data: bytes, before: bytes) -> bytes:
         """Part of a stream, ended on a byte boundary. `before` is the end of the part before it."""
-        if self._hopeless(data):
-            return _open_stream("zlib", 0, data, b"")
-        head, done = b"", 0
-        if self.whole[0] == "libdeflate":
-            head, done = cut_last_block(_load("libdeflate").deflate_compress(data, self.whole[1]), data) or (
-                b"",
-                0,
-            )
-        before = (before + data[max(0, done - WINDOW) : done])[-WINDOW:]
-        return head + _open_stream(*self.streaming, data[done:], before)
+        if self._is_incompressible(data):
+            return _open_stream(_NO_COMPRESSION, data, b"")
+        head = b""
+        done = 0
+        if self.whole.codec == "libdeflate":
+            finished = _load("libdeflate").deflate_compress(data, self.whole.level)
+            if cut := cut_last_block(finished, data):
+                head, done = cut
+        history = before + data[max(0, done - WINDOW) : done]
+        return head + _open_stream(self.streaming, data[done:], history[-WINDOW:])
 
-    def _hopeless(self, data: bytes) -> bool:
+    def _is_incompressible(self, data: bytes) -> bool:
         """Whether a sample shows data that is compressed already, such as GPU kernels or images."""
         if len(data) < 256 << 10:
             return False
@@ -93,48 +115,64 @@ class Compressor:
         # Text and code leave byte values unused in a sample of this size; compressed data never does.
         if len(set(sample[::4])) < 256:
             return False
-        # A short period hides from the samples, so one window's worth is tried as well.
+        # Repeats with a short period do not show in the samples, so one window's worth is tried as well.
         sample += data[stride : stride + WINDOW + 1024]
-        return len(_load(self.streaming[0]).compress(sample, 2)) > 0.98 * len(sample)
+        packed = _load(self.streaming.codec).compress(sample, 2)
+        return len(packed) > 0.98 * len(sample)
 
 
-def _open_stream(codec: str, level: int, data: bytes, before: bytes) -> bytes:
-    stream = _load(codec).compressobj(level, zlib.DEFLATED, -15, **({"zdict": before} if before else {}))
+STORING = Compressor(_NO_COMPRESSION, _NO_COMPRESSION)
+"""Writes deflate's stored blocks, for a format that cannot hold plain data."""
+
+
+def _open_stream(choice: CodecLevel, data: bytes, before: bytes) -> bytes:
+    """Deflate `data` without a final block, so that more can follow."""
+    module = _load(choice.codec)
+    if before:
+        stream = module.compressobj(choice.level, zlib.DEFLATED, RAW_DEFLATE, zdict=before)
+    else:
+        stream = module.compressobj(choice.level, zlib.DEFLATED, RAW_DEFLATE)
     return bytes(stream.compress(data) + stream.flush(zlib.Z_SYNC_FLUSH))
 
 
-END_OF_STREAM = b"\x03\x00"
-
-
 def compressor(preset: str, pin: str | None = None) -> Compressor | None:
-    """The compressor for a preset; None stores. `pin` is the `codec` setting."""
+    """The compressor for a preset, or None to store. `pin` is the `codec` setting."""
     if preset == "none":
         return None
-    allowed = _pinned(pin) if pin else [codec for codec in _CODECS if codec != "isal" or preset == "fast"]
-    usable = [
-        (codec, level) for codec, level in _PRESETS[preset].items() if codec in allowed and _load(codec)
-    ]
-    streaming = next((choice for choice in usable if choice[0] != "libdeflate"), None)
-    if streaming is None:
+    if pin:
+        allowed = [_pinned_codec(item) for item in pin.split(",")]
+    elif preset == "fast":
+        allowed = list(_CODECS)
+    else:
+        allowed = [codec for codec in _CODECS if codec != "isal"]
+    usable = []
+    for codec, level in _PRESETS[preset].items():
+        if codec in allowed and _load(codec):
+            usable.append(CodecLevel(codec, level))
+    streaming = [choice for choice in usable if choice.codec != "libdeflate"]
+    if not streaming:
         raise WheelsetError(
             f"codec={pin} cannot compress large files", f"add a second codec: codec={pin},zlib-ng"
         )
-    return Compressor(usable[0], streaming)
+    return Compressor(usable[0], streaming[0])
 
 
-def _pinned(pin: str) -> list[str]:
-    codecs = []
-    for item in pin.split(","):
-        codec, _, version = (word.strip() for word in item.partition("=="))
-        if codec not in _CODECS:
-            raise WheelsetError(
-                f'codec names "{codec}", which is unknown', f"use any of: {', '.join(_CODECS)}"
-            )
-        if not _load(codec) or version not in ("", _version(codec)):
-            found = f"version {_version(codec)} is installed" if _load(codec) else "it is not installed"
-            wanted = _CODECS[codec][1] + (f"=={version}" if version else "")
-            raise WheelsetError(
-                f"codec pins {item.strip()}, but {found}", f'add "{wanted}" to build-system.requires'
-            )
-        codecs.append(codec)
-    return codecs
+def _pinned_codec(item: str) -> str:
+    """The codec that "name" or "name==version" asks for, which must be installed."""
+    codec, _, version = item.partition("==")
+    codec = codec.strip()
+    version = version.strip()
+    if codec not in _CODECS:
+        raise WheelsetError(f'codec names "{codec}", which is unknown', f"use any of: {', '.join(_CODECS)}")
+    if not _load(codec):
+        fault = "it is not installed"
+    elif version and version != _version(codec):
+        fault = f"version {_version(codec)} is installed"
+    else:
+        return codec
+    requirement = _CODECS[codec].distribution
+    if version:
+        requirement += f"=={version}"
+    raise WheelsetError(
+        f"codec pins {item.strip()}, but {fault}", f'add "{requirement}" to build-system.requires'
+    )

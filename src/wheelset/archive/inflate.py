@@ -7,6 +7,9 @@ import zlib
 from typing import Any
 
 WINDOW = 32 << 10
+"""How far back a deflate stream can refer."""
+RAW_DEFLATE = -15
+"""The `wbits` of a stream that has no header or checksum."""
 
 try:
     _zlib: Any = importlib.import_module("zlib_ng.zlib_ng")
@@ -21,5 +24,7 @@ def crc32(data: bytes | memoryview, value: int = 0) -> int:
 
 
 def inflater(before: bytes = b"") -> Any:
-    """`before` is what the stream may refer back to."""
-    return _zlib.decompressobj(-15, zdict=before) if before else _zlib.decompressobj(-15)
+    """A decompressor for a raw stream. `before` is what the stream may refer back to."""
+    if before:
+        return _zlib.decompressobj(RAW_DEFLATE, zdict=before)
+    return _zlib.decompressobj(RAW_DEFLATE)

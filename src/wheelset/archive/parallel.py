@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from wheelset.archive import codecs
 from wheelset.archive.inflate import WINDOW
@@ -15,14 +15,21 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class _Queued(NamedTuple):
+    future: Future[Any] | None
+    """None for an action that waits only for its turn."""
+    consume: Callable[..., object]
+    cost: int
+
+
 class OrderedPool:
     """Runs jobs on threads, and hands each result to its consumer on the calling thread, in order."""
 
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._queue: deque[tuple[Future[Any] | None, Callable[..., object], int]] = deque()
+        self._queue: deque[_Queued] = deque()
         self._held = 0
-        # Room for one whole file of the largest size, and for a chunk or two per thread beside it.
+        # Enough for one whole file of the largest size, and for a chunk or two per thread beside it.
         self._budget = (20 + 6 * threads) << 20
 
     def __enter__(self) -> OrderedPool:
@@ -36,10 +43,11 @@ class OrderedPool:
             self._pool.shutdown(cancel_futures=True)
 
     def submit(self, job: Callable[[], T], consume: Callable[[T], object], cost: int) -> None:
+        """Queue a job that holds `cost` bytes until its result is consumed."""
         while self._queue and self._held + cost > self._budget:
             self._consume_one()
         self._held += cost
-        self._queue.append((self._pool.submit(job), consume, cost))
+        self._queue.append(_Queued(self._pool.submit(job), consume, cost))
 
     def ahead(self, job: Callable[[], T]) -> Future[T]:
         """Start a job that holds no memory, and whose result is needed only later."""
@@ -47,7 +55,7 @@ class OrderedPool:
 
     def then(self, action: Callable[[], object]) -> None:
         """Run `action` once everything before it has been consumed."""
-        self._queue.append((None, action, 0))
+        self._queue.append(_Queued(None, action, 0))
 
     def drain(self) -> None:
         while self._queue:
@@ -79,14 +87,17 @@ def deflate_stream(
 def _rechunked(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
     """Chunks of exactly `size` bytes but for the last, from pieces that are no larger."""
     held: list[bytes] = []
-    room = size
+    missing = size
     for piece in pieces:
-        held.append(piece[:room])
-        if len(piece) >= room:
-            yield b"".join(held)
-            held, room = [piece[room:]], room + size
-        room -= len(piece)
-    if room < size:
+        held.append(piece[:missing])
+        if len(piece) < missing:
+            missing -= len(piece)
+            continue
+        yield b"".join(held)
+        rest = piece[missing:]
+        held = [rest]
+        missing = size - len(rest)
+    if missing < size:
         yield b"".join(held)
 
 
@@ -99,7 +110,8 @@ def batches(items: Iterable[T], size: Callable[[T], int], limit: int = 1 << 20) 
         total += size(item) + 4096
         if total >= limit:
             yield batch
-            batch, total = [], 0
+            batch = []
+            total = 0
     if batch:
         yield batch
 
@@ -108,15 +120,19 @@ def map_largest_first(
     job: Callable[[T], R], items: Iterable[T], size: Callable[[T], int], threads: int
 ) -> list[tuple[T, R]]:
     """Each item with its result. The largest start first, so that none is left to finish alone."""
-    groups = list(batches(sorted(items, key=size, reverse=True), size, 4 << 20))
+
+    def run_batch(batch: list[T]) -> list[tuple[T, R]]:
+        return [(item, job(item)) for item in batch]
+
+    ordered = sorted(items, key=size, reverse=True)
+    groups = list(batches(ordered, size, 4 << 20))
     if len(groups) < 2 or threads < 2:
-        return [(item, job(item)) for group in groups for item in group]
+        return run_batch(ordered)
     pool = ThreadPoolExecutor(threads)
     try:
-        return [
-            pair
-            for pairs in pool.map(lambda group: [(item, job(item)) for item in group], groups)
-            for pair in pairs
-        ]
+        results = []
+        for pairs in pool.map(run_batch, groups):
+            results.extend(pairs)
+        return results
     finally:
         pool.shutdown(cancel_futures=True)

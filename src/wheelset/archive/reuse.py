@@ -25,9 +25,12 @@ from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import BLOCK, Content, OnDisk
 
 FORMAT = 1
+_LONG_AGO = 10**9
 
 
 class Stored(NamedTuple):
+    """A row of the index: a file, and where the previous wheel holds its compressed bytes."""
+
     digest: str
     size: int
     method: int
@@ -43,61 +46,74 @@ def _read_clock(probe: Path) -> os.stat_result | None:
     with suppress(OSError):
         probe.parent.mkdir(parents=True, exist_ok=True)
         probe.touch()
-        os.utime(probe, (10**9, 10**9))
-        if os.name != "nt" and (stat := probe.stat()).st_ctime > 10**9 + 2:
+        os.utime(probe, (_LONG_AGO, _LONG_AGO))
+        stat = probe.stat()
+        # FAT rounds times to two seconds.
+        if os.name != "nt" and stat.st_ctime > _LONG_AGO + 2:
             return stat
     return None
 
 
 class MemberStore:
+    """Finds the members of the previous wheel, and indexes those of the one being written."""
+
     def __init__(self, stem: Path, compressor: codecs.Compressor, *, trust_stamps: bool = False) -> None:
-        self._archive, self._index = stem.with_name(stem.name + ".zip"), stem.with_name(stem.name + ".index")
+        self._archive = stem.with_name(stem.name + ".zip")
+        self._index = stem.with_name(stem.name + ".index")
         self._header = f"{FORMAT} {compressor}".encode()
         self._source: FileSource | None = None
-        self._old: dict[str, Stored] = {}
+        self._by_digest: dict[str, Stored] = {}
+        self._by_stamp: dict[str, Stored] = {}
         self._new: list[Stored] = []
-        self._stamped: dict[str, Stored] = {}
-        self._clock = _read_clock(stem.with_name(stem.name + ".clock")) if trust_stamps else None
+        self._clock = None
+        if trust_stamps:
+            self._clock = _read_clock(stem.with_name(stem.name + ".clock"))
         self.hits = 0
         with suppress(OSError, ValueError, TypeError, WheelsetError):
-            header, checksum, body = self._index.read_bytes().split(b"\n", 2)
-            if header == self._header and int(checksum) == crc32(body):
-                self._source = FileSource(self._archive)
-                rows = [Stored(*row) for row in json.loads(body)]
-                self._old = {row.digest: row for row in rows}
-                self._stamped = {row.stamp: row for row in rows if row.stamp}
-        self._sizes = {stored.size for stored in self._old.values()}
+            self._load()
+        self._sizes = {stored.size for stored in self._by_digest.values()}
+
+    def _load(self) -> None:
+        header, checksum, body = self._index.read_bytes().split(b"\n", 2)
+        if header != self._header or int(checksum) != crc32(body):
+            return
+        self._source = FileSource(self._archive)
+        rows = [Stored(*row) for row in json.loads(body)]
+        self._by_digest = {row.digest: row for row in rows}
+        self._by_stamp = {row.stamp: row for row in rows if row.stamp}
 
     def stamp(self, content: Content) -> str:
-        """Empty unless any later write is certain to change it."""
-        if not (self._clock and isinstance(content, OnDisk)):
+        """A file's identity and times. It is empty unless any later write is certain to change it."""
+        if self._clock is None or not isinstance(content, OnDisk):
             return ""
         stat = content.stat
+        if not stat.st_ino or stat.st_dev != self._clock.st_dev:
+            return ""
         # A file that was written in this very tick of the clock could be written again unseen.
-        is_settled = stat.st_dev == self._clock.st_dev and stat.st_ctime_ns < self._clock.st_ctime_ns
-        return (
-            f"{stat.st_dev} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-            if is_settled and stat.st_ino
-            else ""
-        )
+        if stat.st_ctime_ns >= self._clock.st_ctime_ns:
+            return ""
+        return f"{stat.st_dev} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
     def untouched(self, content: Content) -> Stored | None:
-        return self._stamped.get(self.stamp(content))
+        return self._by_stamp.get(self.stamp(content))
 
     def may_hold(self, size: int) -> bool:
-        """False spares hashing a large file before compressing it."""
+        """Whether any member has this size. If none does, a large file is not worth hashing first."""
         return size in self._sizes
 
     def find(self, digest: str) -> Stored | None:
-        return self._old.get(digest)
+        return self._by_digest.get(digest)
 
     def read(self, stored: Stored) -> bytes | None:
+        """A member's compressed bytes, or None if they are damaged."""
         assert self._source is not None
         data = self._source.read_at(stored.offset, stored.packed_size)
-        return data if len(data) == stored.packed_size and crc32(data) == stored.packed_crc else None
+        if len(data) != stored.packed_size or crc32(data) != stored.packed_crc:
+            return None
+        return data
 
     def blocks(self, stored: Stored) -> Iterator[bytes]:
-        """Unchecked: the caller compares their checksum with `packed_crc`."""
+        """A large member's compressed bytes. The caller must compare their checksum with `packed_crc`."""
         assert self._source is not None
         for done in range(0, stored.packed_size, BLOCK):
             yield self._source.read_at(stored.offset + done, min(BLOCK, stored.packed_size - done))

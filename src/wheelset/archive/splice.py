@@ -14,7 +14,8 @@ from wheelset.archive.inflate import WINDOW, InflateError, inflater
 # Bit: value, in the header of a final block with codes of its own (RFC 1951, 3.2.7) that has at least 273 length
 # codes, 29 or 30 distance codes and 12 code lengths. In PyTorch's largest library, 97% of last blocks do.
 _HEADER = {0: 1, 1: 0, 2: 1, 7: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
-_STEP, _SEARCHED = 4 << 10, 96 << 10
+_STEP = 4 << 10
+_SEARCHED = 96 << 10
 # libdeflate ends a block after some 300,000 bytes at the latest.
 _LONGEST_BLOCK = 320 << 10
 # That many bytes cannot come out right by chance.
@@ -36,9 +37,15 @@ def _candidates(stream: bytes) -> Iterator[int]:
     """The bits at which the header may start, the last first. Integers test all bits of a step at once."""
     for end in range(len(stream), max(0, len(stream) - _SEARCHED), -_STEP):
         start = max(0, end - _STEP)
-        bits, matches = int.from_bytes(stream[start : end + 3], "little"), (1 << 8 * (end - start)) - 1
+        # A header that starts in the step's last byte reaches into the three after it.
+        ones = int.from_bytes(stream[start : end + 3], "little")
+        zeros = ~ones
+        matches = (1 << 8 * (end - start)) - 1
         for position, value in _HEADER.items():
-            matches &= (bits if value else ~bits) >> position
+            if value:
+                matches &= ones >> position
+            else:
+                matches &= zeros >> position
         while matches:
             last = matches.bit_length() - 1
             matches ^= 1 << last
@@ -46,23 +53,31 @@ def _candidates(stream: bytes) -> Iterator[int]:
 
 
 def _from_bit(stream: bytes, bit: int, count: int) -> bytes:
-    piece = stream[bit // 8 : bit // 8 + count]
-    return (int.from_bytes(piece, "little") >> bit % 8).to_bytes(len(piece), "little")
+    """Up to `count` bytes of the stream, shifted so that they start at `bit`."""
+    start, shift = divmod(bit, 8)
+    piece = stream[start : start + count]
+    shifted = int.from_bytes(piece, "little") >> shift
+    return shifted.to_bytes(len(piece), "little")
 
 
 def _proven_size(block: bytes, data: bytes) -> int:
     """How many bytes the block holds, if it ends the stream and gives exactly the end of `data`; otherwise 0."""
+    # A window of zeros gives the wrong bytes, but the right number of them.
     size = len(inflater(bytes(WINDOW)).decompress(block, _LONGEST_BLOCK))
     if not _SHORTEST_PROOF <= size <= len(data):
         return 0
     proof = inflater(data[-size - WINDOW : -size])
     is_the_end = proof.decompress(block, size + 1) == data[-size:] and proof.eof
     # Shifting may have left one byte of padding over.
-    return size if is_the_end and len(proof.unused_data) <= 1 else 0
+    if is_the_end and len(proof.unused_data) <= 1:
+        return size
+    return 0
 
 
 def _closed_at(stream: bytes, bit: int) -> bytes:
     """An empty stored block takes the place of the last one: three zero bits, padding, and its two lengths."""
     whole, used = divmod(bit, 8)
-    last = bytes([stream[whole] & ((1 << used) - 1)]) + bytes(used > 5)
+    last = bytes([stream[whole] & ((1 << used) - 1)])
+    if used + 3 > 8:
+        last += b"\x00"
     return b"".join((memoryview(stream)[:whole], last, b"\x00\x00\xff\xff"))

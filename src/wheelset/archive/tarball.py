@@ -17,7 +17,6 @@ from wheelset.wheel.content import Content
 
 # No name, no date, and an unknown system: nothing that differs between machines.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-_STORE = codecs.Compressor(("zlib", 0), ("zlib", 0))
 
 
 @dataclass(frozen=True)
@@ -29,35 +28,40 @@ class TarItem:
 
 
 def write_tarball(path: Path, items: list[TarItem], packing: Packing) -> None:
-    crc = size = 0
+    compressor = packing.compressor or codecs.STORING
+    total = sum(item.content.size for item in items)
+    crc = 0
+    size = 0
 
-    def summed(progress: report.Progress) -> Iterator[bytes]:
+    def checksummed_blocks(progress: report.Progress) -> Iterator[bytes]:
         nonlocal crc, size
         for block in _tar_stream(items, packing.epoch):
-            crc, size = crc32(block, crc), size + len(block)
+            crc = crc32(block, crc)
+            size += len(block)
             progress.advance(len(block))
             yield block
 
-    with (
-        path.open("wb") as file,
-        report.Progress("packing", sum(item.content.size for item in items)) as progress,
-    ):
+    with path.open("wb") as file, report.Progress("packing", total) as progress:
         file.write(_GZIP_HEADER)
         with OrderedPool(packing.threads) as pool:
-            deflate_stream(pool, packing.compressor or _STORE, summed(progress), file.write)
+            deflate_stream(pool, compressor, checksummed_blocks(progress), file.write)
         file.write(struct.pack("<II", crc, size & 0xFFFFFFFF))
 
 
 def _tar_stream(items: list[TarItem], epoch: int) -> Iterator[bytes]:
     for item in items:
         info = tarfile.TarInfo(item.name)
-        info.mtime, info.mode = epoch, 0o755 if item.executable else 0o644
+        info.mtime = epoch
+        info.mode = 0o755 if item.executable else 0o644
         if item.link_to is None:
             info.size = item.content.size
         else:
-            info.type, info.linkname = tarfile.SYMTYPE, item.link_to
+            info.type = tarfile.SYMTYPE
+            info.linkname = item.link_to
         yield info.tobuf(tarfile.PAX_FORMAT, "utf-8")
         if info.size:
             yield from item.content.blocks()
-            yield bytes(-info.size % tarfile.BLOCKSIZE)
+            padding = -info.size % tarfile.BLOCKSIZE
+            yield bytes(padding)
+    # Two empty blocks end the archive.
     yield bytes(2 * tarfile.BLOCKSIZE)

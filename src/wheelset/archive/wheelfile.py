@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import csv
+import hashlib
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 from wheelset import __version__
@@ -19,16 +22,21 @@ from wheelset.wheel.wheel import Fields, Wheel, WheelName
 
 MAX_METADATA_SIZE = 256 << 20
 # A signature covers RECORD, so it cannot survive any edit.
-_REMADE = ("WHEEL", "RECORD", "RECORD.jws", "RECORD.p7s")
+_UNHASHED = ("RECORD", "RECORD.jws", "RECORD.p7s")
+_REMADE = ("WHEEL", *_UNHASHED)
+_OTHER_STRONG_HASHES = ("sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s")
 
 
 def archive_name(path: str, stem: str) -> str:
+    """The name in the zip file of a manifest's path. `stem` is the wheel's "name-version"."""
     if path[0] != "{":
         return path
     scheme, _, rest = path.partition("/")
     if scheme == METADATA:
         return f"{stem}.dist-info/{rest}"
-    return f"{stem}.data/{scheme[1:-1]}/{rest}" if scheme in SCHEMES else path
+    if scheme in SCHEMES:
+        return f"{stem}.data/{scheme[1:-1]}/{rest}"
+    return path
 
 
 def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None = None) -> dict[str, str]:
@@ -37,15 +45,11 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     entries = sorted(wheel.manifest, key=lambda entry: (entry.path.startswith(METADATA), entry.path))
     items = [Item(archive_name(entry.path, stem), entry.content, entry.executable) for entry in entries]
     items.append(Item(f"{stem}.dist-info/WHEEL", Generated(_wheel_file(wheel, packing))))
-    store = (
-        MemberStore(reuse, packing.compressor, trust_stamps=packing.trust_stamps)
-        if reuse and packing.compressor
-        else None
-    )
-    with (
-        path.open("wb") as file,
-        report.Progress(wheel.id.name, sum(item.content.size for item in items)) as progress,
-    ):
+    store = None
+    if reuse and packing.compressor:
+        store = MemberStore(reuse, packing.compressor, trust_stamps=packing.trust_stamps)
+    total = sum(item.content.size for item in items)
+    with path.open("wb") as file, report.Progress(wheel.id.name, total) as progress:
         writer = ZipWriter(file, packing, progress, store)
         writer.write(items)
         writer.write([_record(f"{stem}.dist-info/RECORD", items)])
@@ -72,7 +76,9 @@ def _wheel_file(wheel: Wheel, packing: Packing) -> str:
 def _record(name: str, items: list[Item]) -> Item:
     text = io.StringIO()
     rows = [(item.name, item.digest, item.content.size) for item in items]
-    csv.writer(text, lineterminator="\n").writerows([*rows, (name, "", "")])
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(rows)
+    writer.writerow((name, "", ""))
     return Item(name, Generated(text.getvalue()))
 
 
@@ -80,11 +86,13 @@ class WheelFile:
     """An existing wheel. Opening it reads only the zip directory, WHEEL and RECORD."""
 
     def __init__(self, archive: ZipReader, filename: str) -> None:
-        self.archive, self.filename = archive, filename
+        self.archive = archive
+        self.filename = filename
         self.id = WheelName.parse(filename)
-        self.files = {
-            member.name: Zipped(archive, member) for member in archive.members if member.name[-1] != "/"
-        }
+        self.files: dict[str, Zipped] = {}
+        for member in archive.members:
+            if not member.name.endswith("/"):
+                self.files[member.name] = Zipped(archive, member)
         self.dist_info = self._find_dist_info()
 
     @classmethod
@@ -94,9 +102,11 @@ class WheelFile:
     def text(self, name: str) -> str | None:
         """A file of the dist-info folder."""
         content = self.files.get(f"{self.dist_info}/{name}")
-        if content and content.size > MAX_METADATA_SIZE:
+        if content is None:
+            return None
+        if content.size > MAX_METADATA_SIZE:
             raise self._invalid(f"its {name} is larger than the limit of 256 MiB")
-        return content.read().decode(errors="surrogateescape") if content else None
+        return content.read().decode(errors="surrogateescape")
 
     def required_text(self, name: str) -> str:
         text = self.text(name)
@@ -108,63 +118,67 @@ class WheelFile:
         """The wheel as a manifest whose entries are members of this file."""
         self.required_text("METADATA")
         fields = Fields(self.required_text("WHEEL"))
-        if fields.get("Wheel-Version").partition(".")[0] != "1":
-            raise self._invalid(
-                f'its Wheel-Version is "{fields.get("Wheel-Version")}", and only 1.x is known'
-            )
-        self._read_record()
+        version = fields.get("Wheel-Version")
+        if version.partition(".")[0] != "1":
+            raise self._invalid(f'its Wheel-Version is "{version}", and only 1.x is known')
+        self._check_record()
+        purelib = fields.get("Root-Is-Purelib").lower() == "true"
+        generator = fields.get("Generator") or None
+        return Wheel(self.id, Manifest(self._entries()), purelib, generator)
+
+    def _entries(self) -> Iterator[Entry]:
         remade = {f"{self.dist_info}/{name}" for name in _REMADE}
-        manifest = Manifest(
-            Entry(self._entry_path(name), content, self.filename, bool(content.member.mode & 0o111))
-            for name, content in self.files.items()
-            if name not in remade
-        )
-        return Wheel(
-            self.id,
-            manifest,
-            fields.get("Root-Is-Purelib").lower() == "true",
-            fields.get("Generator") or None,
-        )
+        for name, content in self.files.items():
+            if name not in remade:
+                executable = bool(content.member.mode & 0o111)
+                yield Entry(self._entry_path(name), content, self.filename, executable)
 
     def _entry_path(self, name: str) -> str:
         top, _, rest = name.partition("/")
         if top == self.dist_info:
             return f"{METADATA}/{rest}"
-        if top.endswith(".data") and escape(top[:-5]) == escape(self.dist_info.removesuffix(".dist-info")):
-            scheme, _, rest = rest.partition("/")
-            if f"{{{scheme}}}" not in SCHEMES or not rest:
+        if top.endswith(".data") and self._is_own_stem(top.removesuffix(".data")):
+            folder, _, rest = rest.partition("/")
+            scheme = "{" + folder + "}"
+            if scheme not in SCHEMES or not rest:
                 raise self._invalid(f"{name} is in no folder that installers know")
-            return f"{{{scheme}}}/{rest}"
+            return f"{scheme}/{rest}"
         if top in SCHEMES or top == METADATA:
             raise self._invalid(f"the folder name {top} is reserved")
         return name
 
-    def _read_record(self) -> None:
+    def _is_own_stem(self, stem: str) -> bool:
+        return escape(stem) == escape(self.dist_info.removesuffix(".dist-info"))
+
+    def _read_record(self) -> dict[str, list[str]]:
+        """RECORD's rows by path."""
+        text = io.StringIO(self.required_text("RECORD"), newline="")
         try:
-            rows = {
-                row[0]: row
-                for row in csv.reader(io.StringIO(self.required_text("RECORD"), newline=""))
-                if row
-            }
+            return {row[0]: row for row in csv.reader(text) if row}
         except csv.Error as error:
             raise self._invalid(f"its RECORD is not CSV: {error}") from None
-        unhashed = {f"{self.dist_info}/{name}" for name in _REMADE[1:]}
-        faults = [
-            f"{name} is listed but absent"
-            for name in rows
-            if name not in self.files and not name.endswith("/")
-        ]
+
+    def _check_record(self) -> None:
+        """Compare RECORD with the files, and give each file its SHA-256 hash to be verified later."""
+        rows = self._read_record()
+        faults = []
+        for name in rows:
+            if name not in self.files and not name.endswith("/"):
+                faults.append(f"{name} is listed but absent")
+        unhashed = {f"{self.dist_info}/{name}" for name in _UNHASHED}
         for name, content in self.files.items():
-            row = rows.get(name)
             if name in unhashed:
                 continue
+            row = rows.get(name)
             if row is None or len(row) != 3 or not row[1]:
                 faults.append(f"{name} is not listed with a hash")
-            elif row[2] not in ("", str(content.size)):
+                continue
+            _, digest, size = row
+            if size not in ("", str(content.size)):
                 faults.append(f"{name} is listed with another size")
-            elif row[1].startswith("sha256="):
-                content.recorded = row[1].rstrip("=")
-            elif not _matches_other_hash(content, row[1]):
+            elif digest.startswith("sha256="):
+                content.recorded = digest.rstrip("=")
+            elif not _matches_other_hash(content, digest):
                 faults.append(f"{name} does not match its hash, or the hash is weaker than SHA-256")
         if faults:
             raise self._invalid("its RECORD does not describe its files:" + listing(faults))
@@ -181,13 +195,11 @@ class WheelFile:
 
 
 def _matches_other_hash(content: Zipped, recorded: str) -> bool:
-    import base64
-    import hashlib
-
     algorithm, _, expected = recorded.partition("=")
-    if algorithm not in ("sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s"):
+    if algorithm not in _OTHER_STRONG_HASHES:
         return False
     hasher = hashlib.new(algorithm)
     for block in content.blocks():
         hasher.update(block)
-    return base64.urlsafe_b64encode(hasher.digest()).decode().rstrip("=") == expected.rstrip("=")
+    actual = base64.urlsafe_b64encode(hasher.digest()).decode()
+    return actual.rstrip("=") == expected.rstrip("=")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -38,6 +39,8 @@ class Packing:
 
 @dataclass(slots=True)
 class Item:
+    """A file to write, under its name in the archive."""
+
     name: str
     content: Content
     executable: bool = False
@@ -49,106 +52,126 @@ class Item:
         return zf.Member(self.name, method, crc, packed_size, self.content.size, 0, mode)
 
 
+@dataclass(slots=True)
+class _Packed:
+    """A small file that is ready to be appended."""
+
+    item: Item
+    member: zf.Member
+    data: bytes
+    data_crc: int | None = None
+    """The checksum of `data`, if the next build could reuse it."""
+
+
 class ZipWriter:
+    """Appends items in order. Small files are packed in batches, and large ones in chunks."""
+
     def __init__(
         self, file: BinaryIO, packing: Packing, progress: report.Progress, store: MemberStore | None = None
     ) -> None:
-        self._file, self._packing, self._progress, self._store = file, packing, progress, store
+        self._file = file
+        self._packing = packing
+        self._progress = progress
+        self._store = store
         self._headers = zf.Headers(zf.dos_time(packing.epoch), packing.zip64_limit)
         self._members: list[zf.Member] = []
+        # The checksum of what has been written of the current large file.
         self._packed_crc = 0
 
     def write(self, items: list[Item]) -> None:
         with OrderedPool(self._packing.threads) as pool:
             # One file's hash cannot be divided among threads, so the long ones start first.
-            digests = {
-                item.name: pool.ahead(item.content.digest) for item in items if self._must_hash_first(item)
-            }
-            for large, group in groupby(items, key=lambda item: item.content.size > WHOLE_FILE_LIMIT):
-                if large:
+            digests = {}
+            for item in items:
+                if self._must_hash_first(item):
+                    digests[item.name] = pool.ahead(item.content.digest)
+            for is_large, group in groupby(items, key=lambda item: item.content.size > WHOLE_FILE_LIMIT):
+                if is_large:
                     for item in group:
                         self._write_large(pool, item, digests.get(item.name))
-                    continue
-                for batch in batches(group, lambda item: item.content.size):
-                    cost = sum(item.content.size + 512 for item in batch)
-                    pool.submit(partial(self._pack_batch, batch), self._append_batch, cost)
+                else:
+                    self._write_small(pool, group)
 
     def finish(self) -> None:
+        """Write the central directory."""
         offset = self._file.tell()
         self._file.writelines(map(self._headers.central, self._members))
-        self._file.write(self._headers.end(len(self._members), offset, self._file.tell() - offset))
+        size = self._file.tell() - offset
+        self._file.write(self._headers.end(len(self._members), offset, size))
 
-    def _pack_batch(self, batch: list[Item]) -> list[tuple[Item, zf.Member, bytes, int | None]]:
-        return [(item, *self._pack(item)) for item in batch]
+    def _write_small(self, pool: OrderedPool, items: Iterable[Item]) -> None:
+        for batch in batches(items, lambda item: item.content.size):
+            cost = sum(item.content.size + 512 for item in batch)
+            pool.submit(partial(self._pack_batch, batch), self._append_batch, cost)
 
-    def _pack(self, item: Item) -> tuple[zf.Member, bytes, int | None]:
-        """The member, its packed bytes, and their checksum if they are worth keeping."""
+    def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
+        return [self._pack(item) for item in batch]
+
+    def _pack(self, item: Item) -> _Packed:
         content = item.content
         if isinstance(content, Zipped):
-            old, item.digest = content.member, content.digest()
-            raw = content.archive.source.read_at(content.archive.data_offset(old), old.packed_size)
-            return item.member(old.method if raw else zf.STORED, old.crc, len(raw)), raw, None
-        if self._store and (kept := self._reuse(item, self._store.untouched(content))):
-            return kept
+            return _copy_small(item, content)
+        store = self._store
+        if store and (reused := _reuse_small(item, store, store.untouched(content))):
+            return reused
         data = content.read()
         item.digest = record_hash(hashlib.sha256(data).digest())
-        if self._store and (kept := self._reuse(item, self._store.find(item.digest))):
-            return kept
-        compressor = self._packing.compressor
-        packed = compressor.compress(data) if compressor else None
-        if packed is None:
-            return item.member(zf.STORED, crc32(data), len(data)), data, None
-        return item.member(zf.DEFLATED, crc32(data), len(packed)), packed, crc32(packed)
+        if store and (reused := _reuse_small(item, store, store.find(item.digest))):
+            return reused
+        if self._packing.compressor:
+            deflated = self._packing.compressor.compress(data)
+            if deflated is not None:
+                member = item.member(zf.DEFLATED, crc32(data), len(deflated))
+                return _Packed(item, member, deflated, crc32(deflated))
+        return _Packed(item, item.member(zf.STORED, crc32(data), len(data)), data)
 
-    def _reuse(self, item: Item, stored: Stored | None) -> tuple[zf.Member, bytes, int] | None:
-        if not (self._store and stored and (kept := self._store.read(stored))):
-            return None
-        item.digest = stored.digest
-        self._store.hits += 1
-        return item.member(stored.method, stored.crc, len(kept)), kept, stored.packed_crc
-
-    def _append_batch(self, batch: list[tuple[Item, zf.Member, bytes, int | None]]) -> None:
+    def _append_batch(self, batch: list[_Packed]) -> None:
         pieces: list[bytes] = []
         offset = self._file.tell()
-        for item, member, packed, packed_crc in batch:
+        for packed in batch:
+            member = packed.member
             member.offset = offset
             header = self._headers.local(member)
-            pieces += (header, packed)
-            offset += len(header) + len(packed)
+            pieces += (header, packed.data)
+            offset += len(header) + len(packed.data)
             self._members.append(member)
-            if packed_crc is not None:
-                self._remember(item, member, offset, packed_crc)
+            if packed.data_crc is not None:
+                self._remember(packed.item, member, offset, packed.data_crc)
         self._file.write(b"".join(pieces))
-        self._progress.advance(sum(row[1].size for row in batch))
+        self._progress.advance(sum(packed.member.size for packed in batch))
 
     def _must_hash_first(self, item: Item) -> bool:
+        """Whether this is a large file that the store may hold, and only its hash can tell."""
         content = item.content
-        is_large = content.size > WHOLE_FILE_LIMIT and not isinstance(content, Zipped)
-        return bool(
-            is_large
-            and self._store
-            and self._store.may_hold(content.size)
-            and not self._store.untouched(content)
-        )
+        if content.size <= WHOLE_FILE_LIMIT or isinstance(content, Zipped) or self._store is None:
+            return False
+        return self._store.may_hold(content.size) and not self._store.untouched(content)
 
     def _write_large(self, pool: OrderedPool, item: Item, digest: Future[str] | None) -> None:
-        content, store = item.content, self._store
-        if isinstance(content, Zipped):
-            pool.then(partial(self._copy_large, item, content))
+        if isinstance(item.content, Zipped):
+            pool.then(partial(self._copy_large, item, item.content))
             return
-        if store and (stored := store.find(digest.result()) if digest else store.untouched(content)):
+        if stored := self._find_large(item, digest):
             pool.drain()
-            if self._reuse_large(item, store, stored):
+            if self._reuse_large(item, stored):
                 return
-        compressor = self._packing.compressor
-        member = item.member(zf.DEFLATED if compressor else zf.STORED)
-        pool.then(partial(self._begin, member))
-        if compressor:
-            deflate_stream(pool, compressor, self._hashed(item, member), self._append)
+        if self._packing.compressor:
+            member = item.member(zf.DEFLATED)
+            pool.then(partial(self._begin, member))
+            deflate_stream(pool, self._packing.compressor, self._hashed(item, member), self._append)
         else:
+            member = item.member(zf.STORED)
             pool.drain()
+            self._begin(member)
             self._file.writelines(self._hashed(item, member))
         pool.then(partial(self._end, item, member))
+
+    def _find_large(self, item: Item, digest: Future[str] | None) -> Stored | None:
+        if self._store is None:
+            return None
+        if digest:
+            return self._store.find(digest.result())
+        return self._store.untouched(item.content)
 
     def _hashed(self, item: Item, member: zf.Member) -> Iterator[bytes]:
         """The item's blocks, hashed on this thread while the others compress."""
@@ -161,7 +184,8 @@ class ZipWriter:
         item.digest = record_hash(hasher.digest())
 
     def _begin(self, member: zf.Member) -> None:
-        member.offset, self._packed_crc = self._file.tell(), 0
+        member.offset = self._file.tell()
+        self._packed_crc = 0
         self._file.write(self._headers.local(member))
 
     def _append(self, packed: bytes) -> None:
@@ -179,63 +203,88 @@ class ZipWriter:
         self._remember(item, member, end, self._packed_crc)
 
     def _remember(self, item: Item, member: zf.Member, end: int, packed_crc: int) -> None:
-        if self._store:
-            start = end - member.packed_size
-            self._store.remember(
-                Stored(
-                    item.digest,
-                    member.size,
-                    member.method,
-                    member.crc,
-                    start,
-                    member.packed_size,
-                    packed_crc,
-                    self._store.stamp(item.content),
-                )
-            )
+        """Tell the store about a member whose bytes end at `end`."""
+        if self._store is None:
+            return
+        offset = end - member.packed_size
+        stamp = self._store.stamp(item.content)
+        stored = Stored(
+            item.digest, member.size, member.method, member.crc, offset, member.packed_size, packed_crc, stamp
+        )
+        self._store.remember(stored)
 
-    def _reuse_large(self, item: Item, store: MemberStore, stored: Stored) -> bool:
-        member, item.digest = item.member(stored.method, stored.crc), stored.digest
+    def _reuse_large(self, item: Item, stored: Stored) -> bool:
+        """Copy a member from the store. If it proves damaged, take it back out and return False."""
+        assert self._store is not None
+        member = item.member(stored.method, stored.crc)
+        item.digest = stored.digest
         self._begin(member)
         start = self._file.tell()
-        for block in store.blocks(stored):
+        for block in self._store.blocks(stored):
             self._append(block)
-        if (self._packed_crc, self._file.tell() - start) != (stored.packed_crc, stored.packed_size):
+        copied = self._file.tell() - start
+        if copied != stored.packed_size or self._packed_crc != stored.packed_crc:
             self._file.seek(member.offset)
             self._file.truncate()
             return False
         self._end(item, member)
         self._progress.advance(member.size)
-        store.hits += 1
+        self._store.hits += 1
         return True
 
     def _copy_large(self, item: Item, content: Zipped) -> None:
-        old, source = content.member, content.archive.source
+        old = content.member
+        source = content.archive.source
         member = item.member(old.method, old.crc, old.packed_size)
         item.digest = content.digest()
         self._begin(member)
         start = content.archive.data_offset(old)
-        copied = self._copy_in_kernel(source, start, old.packed_size) if isinstance(source, FileSource) else 0
+        copied = 0
+        if isinstance(source, FileSource):
+            copied = self._copy_in_kernel(source, start, old.packed_size)
         for done in range(copied, old.packed_size, BLOCK):
             wanted = min(BLOCK, old.packed_size - done)
-            if self._file.write(source.read_at(start + done, wanted)) != wanted:
+            block = source.read_at(start + done, wanted)
+            if self._file.write(block) != wanted:
                 raise content.archive.damaged("it changed while it was being read")
         self._members.append(member)
         self._progress.advance(member.size)
 
     def _copy_in_kernel(self, source: FileSource, start: int, size: int) -> int:
         """How many bytes were copied; the caller copies the rest, and meets any real fault itself."""
+        if not hasattr(os, "copy_file_range"):
+            return 0
         self._file.flush()
-        position, done = self._file.tell(), 0
-        try:
-            while hasattr(os, "copy_file_range") and done < size:
-                count = os.copy_file_range(
-                    source.handle, self._file.fileno(), size - done, start + done, position + done
-                )
+        position = self._file.tell()
+        done = 0
+        with suppress(OSError):
+            target = self._file.fileno()
+            while done < size:
+                count = os.copy_file_range(source.handle, target, size - done, start + done, position + done)
                 if not count:
                     break
                 done += count
-        except OSError:
-            pass
         self._file.seek(position + done)
         return done
+
+
+def _copy_small(item: Item, content: Zipped) -> _Packed:
+    old = content.member
+    item.digest = content.digest()
+    data = content.archive.source.read_at(content.archive.data_offset(old), old.packed_size)
+    method = old.method
+    if not data:
+        # Some writers call an empty file deflated, though no bytes at all are not a deflate stream.
+        method = zf.STORED
+    return _Packed(item, item.member(method, old.crc, len(data)), data)
+
+
+def _reuse_small(item: Item, store: MemberStore, stored: Stored | None) -> _Packed | None:
+    if stored is None:
+        return None
+    data = store.read(stored)
+    if not data:
+        return None
+    item.digest = stored.digest
+    store.hits += 1
+    return _Packed(item, item.member(stored.method, stored.crc, len(data)), data, stored.packed_crc)
