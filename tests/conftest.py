@@ -1,36 +1,40 @@
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from support import ROOT
+from support.commands import run
 from support.environments import Site
 from support.projects import Project
+
+from wheelset.config.settings import HONOURED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
+def _steers_builds(variable):
+    # These only say where a toolkit is installed.
+    if variable.startswith(("CUDA_HOME", "CUDA_PATH", "ROCM_")):
+        return False
+    if variable.startswith(("WHEELSET_", "USE_", "BUILD_", "CMAKE_")):
+        return True
+    return variable in (*HONOURED, "DEBUG", "LD_LIBRARY_PATH")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment(tmp_path_factory):
     """Nothing in the developer's shell may steer a build, and no build may write to the developer's cache."""
-    from wheelset.config.settings import HONOURED
-
     with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            steers = name.startswith(("WHEELSET_", "USE_", "BUILD_", "CMAKE_")) or name in (
-                *HONOURED,
-                "DEBUG",
-                "LD_LIBRARY_PATH",
-            )
-            if steers and not name.startswith(("CUDA_HOME", "CUDA_PATH", "ROCM_")):
-                patch.delenv(name)
+        for variable in list(os.environ):
+            if _steers_builds(variable):
+                patch.delenv(variable)
         patch.setenv("WHEELSET_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("WHEELSET_LAUNCHER", "none")
-        patch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         yield
 
@@ -61,6 +65,5 @@ def wheelhouse(tmp_path_factory):
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    command = [sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, source, "patchelf", "pybind11"]
-    subprocess.run(command, check=True, capture_output=True)
+    run(sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, source, "patchelf", "pybind11")
     return folder

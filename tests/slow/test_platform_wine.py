@@ -157,7 +157,12 @@ def test_an_editable_install_on_windows(copy_of, own, site):
 
 def test_the_archive_and_config_tests_pass_on_windows(home, own, tmp_path):
     options = ("-q", "-p", "no:cacheprovider", "--basetemp", dos(tmp_path / "base"))
-    files = ("tests/test_archive.py", "tests/test_config.py")
+    files = (
+        "tests/archive/test_archive.py",
+        "tests/wheel/test_manifest.py",
+        "tests/host/test_storage.py",
+        "tests/config/test_config.py",
+    )
     result = wine(home / "python.exe", "-m", "pytest", *options, *files, cwd=ROOT, env=own | {"CI": None})
     print(result.stdout)
     assert " passed" in result.stdout

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from wheelset.host.errors import WheelsetError
+from wheelset.target.environments import find_python
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -30,9 +33,6 @@ def need_module(*modules):
 
 
 def need_python(version):
-    from wheelset.host.errors import WheelsetError
-    from wheelset.target.environments import find_python
-
     try:
         return find_python(version, os.environ)
     except WheelsetError:

@@ -18,11 +18,12 @@ FLAGS = (
 def dom(page):
     """The page's markup after its scripts have run."""
     need("chromium")
-    # Chromium's sandbox refuses to start as root.
-    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    command = ["chromium", *FLAGS.split()]
+    if os.geteuid() == 0:
+        # Chromium's sandbox refuses to start as root.
+        command.append("--no-sandbox")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = ["chromium", *FLAGS.split(), *as_root, f"--user-data-dir={profile}", "--dump-dom"]
-        return run(*command, page.as_uri()).stdout
+        return run(*command, f"--user-data-dir={profile}", "--dump-dom", page.as_uri()).stdout
 
 
 def drive(page, script):
@@ -39,4 +40,5 @@ def drive(page, script):
     </script>"""
     copy = page.with_name("driven.html")
     copy.write_text(text.replace("</body>", driver + "</body>"), encoding="utf-8")
-    return json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", dom(copy), re.DOTALL)[1]))
+    answer = re.search(r"<pre>(.*)</pre>", dom(copy), re.DOTALL)[1]
+    return json.loads(html.unescape(answer))

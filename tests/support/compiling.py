@@ -7,22 +7,10 @@ from support.commands import run
 
 
 def shared_library(path, code, *flags, compiler="gcc"):
+    """Compile C code to a library whose soname is its file's name."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    run(
-        compiler,
-        "-shared",
-        "-fPIC",
-        "-x",
-        "c",
-        "-",
-        "-x",
-        "none",
-        "-o",
-        path,
-        f"-Wl,-soname,{path.name}",
-        *flags,
-        input=code,
-    )
+    from_stdin = ["-x", "c", "-", "-x", "none"]
+    run(compiler, "-shared", "-fPIC", *from_stdin, "-o", path, f"-Wl,-soname,{path.name}", *flags, input=code)
     return path
 
 
@@ -41,18 +29,25 @@ class CompilerLog:
     """A launcher that notes each compilation."""
 
     def __init__(self, folder):
-        self.program, self._log = folder / "log-launcher", folder / "compilations"
+        self.program = folder / "log-launcher"
+        self._log = folder / "compilations"
         self.program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$*" >> "{self._log}"\nexec "$@"\n')
         self.program.chmod(0o755)
         self.env = {"WHEELSET_LAUNCHER": self.program}
 
     def take_lines(self):
-        lines = self._log.read_text().splitlines() if self._log.exists() else []
-        self._log.unlink(missing_ok=True)
+        """The command lines since the last call."""
+        if not self._log.exists():
+            return []
+        lines = self._log.read_text().splitlines()
+        self._log.unlink()
         return lines
 
     def take(self):
         """The names of the sources compiled since the last call."""
-        return sorted(
-            Path(match[1]).name for line in self.take_lines() if (match := re.search(r" -c (\S+)", line))
-        )
+        sources = []
+        for line in self.take_lines():
+            match = re.search(r" -c (\S+)", line)
+            if match:
+                sources.append(Path(match[1]).name)
+        return sorted(sources)

@@ -27,18 +27,7 @@ def wheel_from_pypi(requirement, *options):
     """A published wheel. `options` are pip's, such as --platform."""
     cache = DOWNLOADS / re.sub(r"\W+", "_", " ".join([requirement, *options]))
     if not any(cache.glob("*.whl")):
-        run(
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "-q",
-            "--no-deps",
-            "--only-binary=:all:",
-            "-d",
-            cache,
-            *options,
-            requirement,
-        )
+        download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"]
+        run(*download, "-d", cache, *options, requirement)
     (wheel,) = cache.glob("*.whl")
     return wheel

@@ -4,12 +4,17 @@ import sys
 import textwrap
 
 from support.commands import run
+from wheelset.target import Target
 
 
 class Site:
+    """A new virtual environment, without pip."""
+
     def __init__(self, root, python=sys.executable):
         run(python, "-m", "venv", "--without-pip", root)
-        self.root, self.python, self.bin = root, root / "bin/python", root / "bin"
+        self.root = root
+        self.python = root / "bin/python"
+        self.bin = root / "bin"
         (self.packages,) = root.glob("lib/python*/site-packages")
 
     def pip(self, *arguments, **more):
@@ -24,22 +29,18 @@ class Site:
 
     def share(self, *distributions):
         """Make distributions of the test environment, such as torch, importable here without copying them."""
-        from wheelset.target import Target
-
         for distribution in Target.probe(None, {}).installed.closure(distributions):
-            for top in {path.partition("/")[0] for path in distribution.files} - {"..", "__pycache__"}:
-                if not (self.packages / top).exists() and not top.endswith(".pth"):
-                    (self.packages / top).symlink_to(distribution.site / top)
+            top_level = {path.partition("/")[0] for path in distribution.files}
+            for name in top_level - {"..", "__pycache__"}:
+                link = self.packages / name
+                if not link.exists() and not name.endswith(".pth"):
+                    link.symlink_to(distribution.site / name)
         return self
 
     def execute(self, code, status=0, env=None):
         """What the code prints; its errors, if it must fail."""
-        result = run(
-            self.python,
-            "-c",
-            textwrap.dedent(code),
-            cwd=self.root,
-            env={"PYTHONPATH": None, **(env or {})},
-            status=status,
-        )
-        return result.stdout.strip() if status == 0 else result.stderr
+        env = {"PYTHONPATH": None, **(env or {})}
+        result = run(self.python, "-c", textwrap.dedent(code), cwd=self.root, env=env, status=status)
+        if status != 0:
+            return result.stderr
+        return result.stdout.strip()

@@ -12,12 +12,13 @@ LIGHT = {"m.cpp": module_source("_m", "at::get_num_threads() > 0", "namespace at
 
 
 def extension(project, files, keys="", tool=""):
+    """Write the files, and configure demo._m from them. `keys` go in its table, `tool` in [tool.wheelset]."""
     sources = json.dumps([name for name in files if not name.endswith((".h", ".pxd"))])
-    return project.write(files).configure(
-        f'{tool}\n[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = {sources}\n{keys}', DYNAMIC
-    )
+    table = f'[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = {sources}\n{keys}'
+    return project.write(files).configure(f"{tool}\n{table}", DYNAMIC)
 
 
 def commands(project):
+    """The compiler's arguments, by the name of each source."""
     (path,) = project.root.glob("build/wheelset/*/extensions/*/compile_commands.json")
     return {os.path.basename(item["file"]): item["arguments"] for item in json.loads(path.read_text())}

@@ -24,22 +24,22 @@ def wheel_with(
     library=True,
     **identity,
 ):
+    """A wheel with one of the modules of the `built` fixture."""
     files = {
         "demo/__init__.py": "",
         MODULE: built[module],
         "demo/tool": "#!/bin/sh\necho ran\n",
         **(more or {}),
     }
-    return make_wheel(
-        folder,
-        files | ({"demo/lib/libtop.so": built["library"]} if library else {}),
-        tag=f"{python}-{platform}",
-        **identity,
-    )
+    if library:
+        files["demo/lib/libtop.so"] = built["library"]
+    return make_wheel(folder, files, tag=f"{python}-{platform}", **identity)
 
 
 def findings(*arguments):
+    """The level and code of everything that `wheelset check` finds."""
     result = wheelset("check", "--json", *arguments, status=None)
     wheels = json.loads(result.stdout)["wheels"]
-    assert result.returncode == (not all(wheel["ok"] for wheel in wheels))
+    has_failed = not all(wheel["ok"] for wheel in wheels)
+    assert result.returncode == int(has_failed)
     return [f"{item['level']} {item['code']}" for wheel in wheels for item in wheel["findings"]]

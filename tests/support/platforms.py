@@ -1,4 +1,4 @@
-"""Compilers and judges for other systems' binaries."""
+"""Compilers and independent readers for other systems' binaries."""
 
 import hashlib
 import os
@@ -38,37 +38,35 @@ def llvm(name):
 
 
 def llvm_folder(name):
-    """Holds the tool and its relatives under their plain names."""
+    """The folder that holds the tool and its relatives under their plain names."""
     return Path(llvm(name)).resolve().parent
 
 
-def stand_in_python(home, system):
-    """The outline of another system's Python: its version, and on Windows an import library."""
-    include = home / ("include" if system == "windows" else f"include/python{PYTHON}")
+def stand_in_python(prefix, system):
+    """The outline of another system's Python: its version, and on Windows its import libraries."""
+    include = prefix / f"include/python{PYTHON}"
+    if system == "windows":
+        include = prefix / "include"
     include.mkdir(parents=True)
     (include / "patchlevel.h").write_text(f'#define PY_VERSION "{PYTHON}.0"\n')
     (include / "Python.h").touch()
     if system == "windows":
-        (home / "libs").mkdir()
+        (prefix / "libs").mkdir()
+        exports = prefix / "exports.def"
         for name in (f"python{NUMBER}", "python3"):
-            (home / "exports.def").write_text(f"LIBRARY {name}.dll\nEXPORTS\nPyLong_FromLong\n")
-            run(
-                llvm("llvm-dlltool"),
-                "-m",
-                "i386:x86-64",
-                "-d",
-                home / "exports.def",
-                "-l",
-                home / f"libs/{name}.lib",
-            )
-    return home
+            exports.write_text(f"LIBRARY {name}.dll\nEXPORTS\nPyLong_FromLong\n")
+            run(llvm("llvm-dlltool"), "-m", "i386:x86-64", "-d", exports, "-l", prefix / f"libs/{name}.lib")
+    return prefix
 
 
 def pe(path, code, *flags):
+    """A DLL, or with an .exe suffix a program."""
     need(MINGW)
     path.parent.mkdir(parents=True, exist_ok=True)
-    kind = [] if path.suffix == ".exe" else ["-shared"]
-    run(MINGW, *kind, "-x", "c", "-", "-x", "none", "-o", path, *flags, input=code)
+    command = [MINGW]
+    if path.suffix != ".exe":
+        command.append("-shared")
+    run(*command, "-x", "c", "-", "-x", "none", "-o", path, *flags, input=code)
     return path
 
 
@@ -79,14 +77,20 @@ def dlls_of(data):
 def macho(path, code, *flags, arch="arm64", minimum="11.0", name=None, padded=True):
     """A library, or with a .so suffix a bundle, or with none a program."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    kind = {".dylib": ["-dylib", "-install_name", name or f"@rpath/{path.name}"], ".so": ["-bundle"], "": []}
-    target, objects = f"{arch}-apple-macos{minimum}", path.with_name("scratch.o")
-    run(llvm("clang"), "-target", target, "-c", "-x", "c", "-", "-o", objects, input=code)
-    run(
-        llvm("ld64.lld"), *kind[path.suffix], "-arch", arch, "-platform_version", "macos", minimum, minimum,
-        "-undefined", "dynamic_lookup", *(["-headerpad_max_install_names"] if padded else []), objects, *flags, "-o", path,
-    )  # fmt: skip
-    objects.unlink()
+    compiled = path.with_name("scratch.o")
+    target = f"{arch}-apple-macos{minimum}"
+    run(llvm("clang"), "-target", target, "-c", "-x", "c", "-", "-o", compiled, input=code)
+
+    link = [llvm("ld64.lld")]
+    if path.suffix == ".dylib":
+        link += ["-dylib", "-install_name", name or f"@rpath/{path.name}"]
+    elif path.suffix == ".so":
+        link.append("-bundle")
+    link += ["-arch", arch, "-platform_version", "macos", minimum, minimum, "-undefined", "dynamic_lookup"]
+    if padded:
+        link.append("-headerpad_max_install_names")
+    run(*link, compiled, *flags, "-o", path)
+    compiled.unlink()
     return path
 
 
@@ -104,13 +108,16 @@ def load_commands(wheel, suffix, folder):
 
 def signature_holds(data):
     """Whether a thin file's code directory has the hash of every page, which is what the kernel checks."""
-    start = data.rindex(b"\xfa\xde\x0c\x02")
-    hashes, _, _, pages, limit, size, _, _, shift = struct.unpack_from(">16xIIIIIBBBB", data, start)
-    expected = b"".join(
-        hashlib.sha256(data[at : min(at + (1 << shift), limit)]).digest()
-        for at in range(0, limit, 1 << shift)
+    directory = data.rindex(b"\xfa\xde\x0c\x02")
+    hashes_offset, page_count, code_size, hash_size, page_shift = struct.unpack_from(
+        ">16xI8xIIB2xB", data, directory
     )
-    return limit > 0 and data[start + hashes : start + hashes + pages * size] == expected
+    code = data[:code_size]
+    page_size = 1 << page_shift
+    pages = [code[start : start + page_size] for start in range(0, code_size, page_size)]
+    expected = b"".join(hashlib.sha256(page).digest() for page in pages)
+    hashes = directory + hashes_offset
+    return code_size > 0 and data[hashes : hashes + page_count * hash_size] == expected
 
 
 def conda(platform, *more, package=f"python={PYTHON}", name=None):

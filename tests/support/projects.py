@@ -10,32 +10,40 @@ from support import ROOT
 from support.commands import run, source_env, wheelset, written
 
 BUILD_SYSTEM = '[build-system]\nrequires = ["wheelset"]\nbuild-backend = "wheelset.backend"\n'
+_CALL_HOOK = """
+import json, sys, wheelset.backend
+hook = getattr(wheelset.backend, sys.argv[1])
+print(json.dumps(hook(*json.loads(sys.argv[2]))))
+"""
 
 
 class Project:
+    """A project's folder. The methods that change it return it, so that calls can be chained."""
+
     def __init__(self, root):
         self.root = root
         root.mkdir(parents=True, exist_ok=True)
 
     @classmethod
     def copy(cls, name, root):
-        source = next(
-            path for path in (ROOT / "tests/projects" / name, ROOT / "examples" / name) if path.is_dir()
-        )
-        shutil.copytree(
-            source, root, symlinks=True, ignore=shutil.ignore_patterns("build", "dist", "out", "__pycache__")
-        )
+        """Copy a project from tests/projects or examples."""
+        source = ROOT / "tests/projects" / name
+        if not source.is_dir():
+            source = ROOT / "examples" / name
+        outputs = shutil.ignore_patterns("build", "dist", "out", "__pycache__")
+        shutil.copytree(source, root, symlinks=True, ignore=outputs)
         return cls(root)
 
     def __truediv__(self, path):
         return self.root / path
 
     def write(self, files):
+        """Write bytes as they are, and text without its indentation."""
         for path, content in files.items():
+            if isinstance(content, str):
+                content = textwrap.dedent(content).lstrip("\n").encode()
             (self / path).parent.mkdir(parents=True, exist_ok=True)
-            (self / path).write_bytes(
-                content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
-            )
+            (self / path).write_bytes(content)
         return self
 
     def configure(self, tool="", project='version = "1.0"', name="demo"):
@@ -59,15 +67,9 @@ class Project:
         return self
 
     def git(self, *arguments):
-        identity = [
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.org",
-            "-c",
-            "protocol.file.allow=always",
-        ]
-        return run("git", *identity, *arguments, cwd=self.root).stdout.strip()
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        local_submodules = ["-c", "protocol.file.allow=always"]
+        return run("git", *identity, *local_submodules, *arguments, cwd=self.root).stdout.strip()
 
     def commit(self):
         self.git("init", "-q")
@@ -100,27 +102,22 @@ class Project:
 
     def call_hook(self, name, *arguments, python=sys.executable, env=None, status=0):
         """Call a hook in a new process, as a frontend does. Returns its value, or its messages if it must fail."""
-        code = "import json, sys, wheelset.backend as b; print(json.dumps(getattr(b, sys.argv[1])(*json.loads(sys.argv[2]))))"
-        result = run(
-            python,
-            "-c",
-            code,
-            name,
-            json.dumps(arguments, default=str),
-            cwd=self.root,
-            env=source_env(env),
-            status=status,
-        )
+        command = [python, "-c", _CALL_HOOK, name, json.dumps(arguments, default=str)]
+        result = run(*command, cwd=self.root, env=source_env(env), status=status)
         assert "Traceback" not in result.stderr, result.stderr
         self.log = result.stderr
-        return json.loads(result.stdout) if status == 0 else result.stderr
+        if status != 0:
+            return result.stderr
+        return json.loads(result.stdout)
 
     def install_build(self, settings=None, hook="build_wheel", **more):
         """The wheel that `pip install .` would get."""
-        return self / "dist" / "hook" / self.call_hook(hook, self / "dist" / "hook", settings, **more)
+        folder = self / "dist/hook"
+        return folder / self.call_hook(hook, folder, settings, **more)
 
 
 def unpack(archive, folder):
+    """The project in an sdist."""
     folder.mkdir(parents=True, exist_ok=True)
     run("tar", "xzf", archive, "-C", folder)
     return Project(folder / archive.name.removesuffix(".tar.gz"))

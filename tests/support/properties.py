@@ -45,7 +45,8 @@ def write(folder, wheel, packing):
 
 def installed(wheels, folder):
     """Each file's bytes and executable bit after installer, which refuses to overwrite, has done its work."""
-    folders = {scheme: str(folder / ("site" if scheme.endswith("lib") else scheme)) for scheme in SCHEMES}
+    folders = {scheme: str(folder / scheme) for scheme in SCHEMES}
+    folders["purelib"] = folders["platlib"] = str(folder / "site")
     for wheel in wheels:
         with InstallerWheel.open(wheel) as source:
             source.validate_record()
@@ -57,7 +58,11 @@ def installed(wheels, folder):
 
 
 def as_installed(table):
+    """The table with each path as `installed` would report it."""
+
     def place(path):
-        return path[1:].replace("}", "", 1) if path[0] == "{" else f"site/{path}"
+        if path.startswith("{"):
+            return path[1:].replace("}", "", 1)
+        return f"site/{path}"
 
     return {place(path): item for path, item in table.items()}

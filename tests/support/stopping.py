@@ -25,15 +25,20 @@ def start(project, *arguments):
 
 
 def wait_for(condition):
+    """Poll for a minute, and return the condition's first true value."""
     for _ in range(60_000):
-        if found := condition():
+        found = condition()
+        if found:
             return found
         time.sleep(0.001)
-    raise AssertionError("it never happened")
+    raise AssertionError("the condition did not hold within a minute")
 
 
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        status = Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return False
+    # The state follows the program's name, which is in brackets. Z is a zombie.
+    state = status.rpartition(")")[2].split()[0]
+    return state != "Z"

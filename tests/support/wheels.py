@@ -1,8 +1,10 @@
 """Reads and makes wheels without wheelset."""
 
+import base64
 import hashlib
 import os
 import re
+import struct
 import zipfile
 from email.parser import Parser
 
@@ -15,10 +17,12 @@ def names(wheel):
 
 
 def payload(wheel):
+    """The names of the members outside the dist-info folder."""
     return sorted(name for name in names(wheel) if ".dist-info/" not in name)
 
 
 def member(wheel, suffix):
+    """The bytes of the one member whose name ends with the suffix."""
     (name,) = [name for name in names(wheel) if name.endswith(suffix)]
     with zipfile.ZipFile(wheel) as archive:
         return archive.read(name)
@@ -33,45 +37,55 @@ def requires(wheel):
 
 
 def raw_members(wheel):
-    """Each member's compressed bytes."""
+    """A digest of each member's compressed bytes."""
+    digests = {}
     with zipfile.ZipFile(wheel) as archive, open(wheel, "rb") as file:
-        found = {}
         for info in archive.infolist():
+            # A local header ends with the sizes of the name and the extra field, which precede the data.
             file.seek(info.header_offset + 26)
-            sizes = file.read(4)
-            file.seek(int.from_bytes(sizes[:2], "little") + int.from_bytes(sizes[2:], "little"), os.SEEK_CUR)
-            found[info.filename] = hashlib.sha256(file.read(info.compress_size)).hexdigest()
-        return found
+            name_size, extra_size = struct.unpack("<HH", file.read(4))
+            file.seek(name_size + extra_size, os.SEEK_CUR)
+            digests[info.filename] = hashlib.sha256(file.read(info.compress_size)).hexdigest()
+    return digests
 
 
 def make_wheel(folder, files, name="demo", version="1.0", tag="py3-none-any", headers=""):
-    """A wheel as another tool would write it. Files that start as ELF or a script does are executable."""
-    import base64
-
-    stem = f"{name}-{version}"
-    files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}
-    files.setdefault(
-        f"{stem}.dist-info/METADATA",
-        f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}".encode(),
-    )
+    """A wheel as another tool would write it. ELF files and scripts are executable."""
+    dist_info = f"{name}-{version}.dist-info"
     purelib = str(tag.endswith("any")).lower()
+    files = dict(files)
     files.setdefault(
-        f"{stem}.dist-info/WHEEL",
-        f"Wheel-Version: 1.0\nGenerator: other\nRoot-Is-Purelib: {purelib}\nTag: {tag}\n".encode(),
+        f"{dist_info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}"
     )
-    digests = {
-        path: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-        for path, data in files.items()
-    }
-    rows = [f'"{path}",sha256={digests[path]},{len(data)}\n' for path, data in files.items()]
-    files.setdefault(f"{stem}.dist-info/RECORD", "".join([*rows, f"{stem}.dist-info/RECORD,,\n"]).encode())
+    files.setdefault(
+        f"{dist_info}/WHEEL",
+        f"Wheel-Version: 1.0\nGenerator: other\nRoot-Is-Purelib: {purelib}\nTag: {tag}\n",
+    )
+    for path, data in files.items():
+        if isinstance(data, str):
+            files[path] = data.encode()
+    files.setdefault(f"{dist_info}/RECORD", _record(files, dist_info))
+
     folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(folder / f"{stem}-{tag}.whl", "w") as archive:
+    wheel = folder / f"{name}-{version}-{tag}.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
         for path, data in files.items():
+            mode = 0o100644
+            if data.startswith((b"\x7fELF", b"#!")):
+                mode = 0o100755
             info = zipfile.ZipInfo(path)
-            info.external_attr = (0o100755 if data.startswith((b"\x7fELF", b"#!")) else 0o100644) << 16
+            info.external_attr = mode << 16
             archive.writestr(info, data, zipfile.ZIP_DEFLATED, compresslevel=3)
-    return folder / f"{stem}-{tag}.whl"
+    return wheel
+
+
+def _record(files, dist_info):
+    rows = []
+    for path, data in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+        rows.append(f'"{path}",sha256={digest},{len(data)}\n')
+    rows.append(f"{dist_info}/RECORD,,\n")
+    return "".join(rows).encode()
 
 
 def readelf(wheel, suffix, folder, flags="-dW"):
@@ -83,4 +97,6 @@ def readelf(wheel, suffix, folder, flags="-dW"):
 def run_path(wheel, suffix, folder):
     """The kind and value of a member's run path, as readelf sees it."""
     match = re.search(r"\((RPATH|RUNPATH)\).*\[(.*)\]", readelf(wheel, suffix, folder))
-    return match and (match[1], match[2])
+    if not match:
+        return None
+    return match[1], match[2]
