@@ -1,0 +1,3 @@
+from sample._native import value
+
+__all__ = ["value"]
