@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+from typing import NamedTuple
 
 import jsonschema
 import pytest
@@ -20,9 +21,27 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
+class Block(NamedTuple):
+    """A code block. The comment above it, if any, says how it is to be run."""
+
+    comment: str
+    language: str
+    text: str
+
+
 def blocks(page):
-    """Each code block's comment, language and text."""
-    return re.findall(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    found = re.findall(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return [Block(*groups) for groups in found]
+
+
+def code_in(*languages):
+    """The text of the manual's code blocks in these languages."""
+    return [block.text for page in PAGES for block in blocks(page) if block.language in languages]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_generated_pages_are_current():
@@ -40,39 +59,38 @@ def test_the_schema_takes_the_examples_and_refuses_mistakes():
 
 
 def test_the_toml_is_valid(project):
-    texts = [text for page in PAGES for _, language, text in blocks(page) if language == "toml"]
+    texts = code_in("toml")
     assert len(texts) > 20
     for text in texts:
         tables = parse_toml(text)
         jsonschema.validate(tables.get("tool", {}).get("wheelset", {}), json_schema())
-        head = (
-            ""
-            if "project" in tables
-            else f'\n[project]\nname = "ember"\ndynamic = {sorted(set(FIELDS.values()))}'
-        )
-        assert load_project(project.write({"pyproject.toml": text + head}).root).name == "ember"
+        if "project" not in tables:
+            text += f'\n[project]\nname = "ember"\ndynamic = {sorted(set(FIELDS.values()))}'
+        project.write({"pyproject.toml": text})
+        assert load_project(project.root).name == "ember"
 
 
 def test_the_commands_parse():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
-    lines = re.findall(
-        r"(?m)^(?:\$ )?(?:\w+=\S+ )*wheelset ([a-z]+ [^>\n]*)",
-        "\n".join(re.findall(r"(?s)```(?:sh|console)\n(.*?)```", text)),
-    )
+    shell = "\n".join(code_in("sh", "console"))
+    lines = re.findall(r"(?m)^(?:\$ )?(?:\w+=\S+ )*wheelset ([a-z]+ [^>\n]*)", shell)
     lines += re.findall(r"`(?:\w+=\S+ )*wheelset ((?:build|develop|install|plan) -[^`]*)`", text)
     assert len(lines) > 30
-    for line in (line for line in lines if "--help" not in line):
+    for line in lines:
+        if "--help" in line:
+            continue
         assert parse(shlex.split(line, comments=True)).command == line.split()[0]
 
 
 @each_page
 def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
-        slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-        assert target.exists() and (not anchor or anchor in slugs), f"{path}#{anchor}"
-    assert page.parent.name != "docs" or f"docs/{page.name}" in PAGES[0].read_text("utf-8")
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            assert anchor in anchors(target), f"{path}#{anchor}"
+    if page.parent.name == "docs":
+        assert f"docs/{page.name}" in (ROOT / "README.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +98,8 @@ def test_the_links_lead_somewhere(page):
 )
 def test_the_commands_run(page, tmp_path, wheelhouse):
     need("cmake", "gcc")
-    site, folder = Site(tmp_path / "venv").share("pip"), tmp_path / "work"
+    site = Site(tmp_path / "venv").share("pip")
+    folder = tmp_path / "work"
     site.uv("install", "--no-index", "--find-links", wheelhouse, "wheelset", "patchelf")
     Project(site.bin).write({"pip": '#!/bin/sh\nexec python -m pip "$@"'})
     (site.bin / "pip").chmod(0o755)
@@ -97,10 +116,5 @@ def test_the_commands_run(page, tmp_path, wheelhouse):
                 need_python(version)
         elif comment == "append to pyproject.toml":
             script.append(f"printf '\\n%s' {shlex.quote(text)} >> pyproject.toml")
-    run(
-        "bash",
-        "-euxc",
-        "\n".join(script),
-        cwd=Project(folder).root,
-        env={"PYTHONPATH": None, "PIP_NO_INDEX": 1},
-    )
+    folder.mkdir(exist_ok=True)
+    run("bash", "-euxc", "\n".join(script), cwd=folder, env={"PYTHONPATH": None, "PIP_NO_INDEX": 1})

@@ -1,3 +1,5 @@
+"""A short, seeded round of each fuzz target."""
+
 import re
 import sys
 
@@ -11,7 +13,7 @@ RUNS = {"zip": 200_000, "wheel": 10_000, "binary": 40_000, "requirements": 20_00
 
 
 @pytest.mark.parametrize("target", RUNS)
-def test_the_only_failure_is_our_own_error(target, tmp_path):
+def test_fuzzed_input_raises_only_wheelsets_own_error(target, tmp_path):
     need("gcc")
     need_module("atheris")
     flags = [f"-runs={RUNS[target]}", "-seed=1", "-max_total_time=0"]

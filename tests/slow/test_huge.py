@@ -16,7 +16,7 @@ def within_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
 
 
-def test_a_member_above_4_gib_and_70000_more(project, site):
+def test_a_member_above_4_gib_and_70000_more_are_packed_in_little_memory(project, site):
     need("unzip")
     project.configure().write(
         {f"demo/many/{index // 1000}/{index}.txt": str(index) for index in range(70_000)}
@@ -30,8 +30,7 @@ def test_a_member_above_4_gib_and_70000_more(project, site):
     for wheel, install in ((built, site.uv), (retagged, site.pip)):
         run("unzip", "-tq", wheel)
         install("install", "--no-index", wheel)
-        assert (site.packages / "demo/a-huge-file").stat().st_size == SIZE and (
-            site.packages / "demo/many/69/69999.txt"
-        ).read_text() == "69999"
+        assert (site.packages / "demo/a-huge-file").stat().st_size == SIZE
+        assert (site.packages / "demo/many/69/69999.txt").read_text() == "69999"
         for path in site.packages.iterdir():
             shutil.rmtree(path)

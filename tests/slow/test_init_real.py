@@ -44,14 +44,16 @@ SDISTS = {
 def without_nvcc(folder):
     """torchsort's setup.py adds a CUDA extension if it finds nvcc, and then fails with a CPU build of torch."""
     folders = []
-    for at, entry in enumerate(map(Path, os.environ["PATH"].split(os.pathsep))):
-        if (entry / "nvcc").exists():
-            (stand_in := folder / str(at)).mkdir(parents=True)
-            for program in entry.iterdir():
-                if program.name != "nvcc":
-                    (stand_in / program.name).symlink_to(program)
-            entry = stand_in
-        folders.append(str(entry))
+    for index, entry in enumerate(os.environ["PATH"].split(os.pathsep)):
+        if not Path(entry, "nvcc").exists():
+            folders.append(entry)
+            continue
+        replacement = folder / str(index)
+        replacement.mkdir(parents=True)
+        for program in Path(entry).iterdir():
+            if program.name != "nvcc":
+                (replacement / program.name).symlink_to(program)
+        folders.append(str(replacement))
     return {"PATH": os.pathsep.join(folders)}
 
 
@@ -60,12 +62,13 @@ def licenses(wheel):
 
 
 def entry_points(wheel):
-    has_any = any(name.endswith("/entry_points.txt") for name in names(wheel))
-    return set(member(wheel, "/entry_points.txt").split()) if has_any else set()
+    if not any(name.endswith("/entry_points.txt") for name in names(wheel)):
+        return set()
+    return set(member(wheel, "/entry_points.txt").split())
 
 
 @pytest.mark.parametrize("requirement", SDISTS)
-def test_nothing_is_lost(requirement, tmp_path, site):
+def test_a_translated_project_loses_nothing_of_its_own_build(requirement, tmp_path, site):
     need("gcc", "g++")
     need_module("build", "setuptools")
     sha256, code = SDISTS[requirement]
@@ -86,10 +89,12 @@ def test_nothing_is_lost(requirement, tmp_path, site):
     assert compared["lost"] == {"files": [], "requirements": [], "entry-points": []}
     assert {name for name in payload(old) if not name.endswith("/")} <= set(payload(new))
     assert set(payload(new)) - set(payload(old)) <= {"torchsort/_wheelset_loader.py"}
-    assert licenses(new) == licenses(old) and entry_points(new) == entry_points(old)
+    assert licenses(new) == licenses(old)
+    assert entry_points(new) == entry_points(old)
     assert set(map(Requirement, requires(old))) <= set(map(Requirement, requires(new)))
     assert new.name.split("-")[1:4] == old.name.split("-")[1:4]
-    before, after = metadata(old), metadata(new)
+    before = metadata(old)
+    after = metadata(new)
     for field in ("Name", "Version", "Summary", "Classifier", "Provides-Extra"):
         assert after.get_all(field) == before.get_all(field)
     assert after.get_payload().strip() == before.get_payload().strip()

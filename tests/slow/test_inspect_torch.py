@@ -1,3 +1,5 @@
+"""`inspect` and `diff` on PyTorch's wheel."""
+
 import json
 
 import pytest
@@ -22,8 +24,10 @@ def test_the_page_of_pytorch_stays_readable(torch_wheel, tmp_path):
     seen = browser.drive(
         page, 'return { boxes: texts(".box b"), drawn: all(".box").length, nodes: texts(".node .name") };'
     )
-    assert "libtorch_cpu.so" in seen["boxes"] and "libtorch_cpu.so" in seen["nodes"]
-    assert seen["drawn"] < 1000 and len(seen["nodes"]) < 60
+    assert "libtorch_cpu.so" in seen["boxes"]
+    assert "libtorch_cpu.so" in seen["nodes"]
+    assert seen["drawn"] < 1000
+    assert len(seen["nodes"]) < 60
 
 
 def test_pytorch_split_in_two_loses_nothing(torch_wheel, tmp_path):

@@ -55,21 +55,19 @@ def checkouts(copy_of):
     return [copy_of("plain", folder).write(files).append(tool) for folder in ("one", "deeper/two")]
 
 
-def test_ccache_on_redis(checkouts, redis, tmp_path):
+def test_ccache_on_redis_serves_another_checkout(checkouts, redis, tmp_path):
     need("ccache")
     wheels = []
     for index, checkout in enumerate(checkouts):
         env = {"CCACHE_DIR": tmp_path / f"local{index}", "CCACHE_REMOTE_STORAGE": redis}
         wheels.append(checkout.build("--launcher=ccache", env=env).read_bytes())
     counts = dict(line.split() for line in run("ccache", "--print-stats", env=env).stdout.splitlines())
-    assert (
-        counts["cache_miss"],
-        int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]),
-    ) == ("0", 5)
+    assert counts["cache_miss"] == "0"
+    assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 5
     assert wheels[0] == wheels[1]
 
 
-def test_sccache_on_redis(checkouts, redis):
+def test_sccache_on_redis_serves_another_checkout(checkouts, redis):
     need("sccache")
     for checkout in checkouts:
         # Each checkout has a server of its own, as it would on another machine.
@@ -80,7 +78,8 @@ def test_sccache_on_redis(checkouts, redis):
         finally:
             run("sccache", "--stop-server", env=env, status=None)
     assert stats["cache_hits"]["counts"]["CUDA"] == 1
-    assert stats["cache_hits"]["counts"]["C/C++"] == 4 and "C/C++" not in stats["cache_misses"]["counts"]
+    assert stats["cache_hits"]["counts"]["C/C++"] == 4
+    assert "C/C++" not in stats["cache_misses"]["counts"]
 
 
 def test_sccache_never_serves_another_checkouts_object(copy_of, site, tmp_path):
@@ -88,19 +87,17 @@ def test_sccache_never_serves_another_checkouts_object(copy_of, site, tmp_path):
     env = {"SCCACHE_DIR": tmp_path / "cache", "SCCACHE_SERVER_PORT": free_port()}
     try:
         for answer in ("41", "43"):
-            wheel = (
-                copy_of("plain", answer)
-                .edit("native/core.h", "42", answer)
-                .build("--launcher=sccache", env=env)
-            )
+            checkout = copy_of("plain", answer).edit("native/core.h", "42", answer)
+            wheel = checkout.build("--launcher=sccache", env=env)
             assert site.install(wheel).execute("import plain; print(plain.value())") == answer
     finally:
         run("sccache", "--stop-server", env=env, status=None)
 
 
-def test_distcc(checkouts, tmp_path):
+def test_distcc_compiles_each_c_source_remotely(checkouts, tmp_path):
     need("distcc", "distccd")
-    port, log = free_port(), tmp_path / "distccd.log"
+    port = free_port()
+    log = tmp_path / "distccd.log"
     daemon = f"distccd --no-detach --daemon --listen 127.0.0.1 --allow 127.0.0.1 --port {port} --log-stderr --enable-tcp-insecure"
     with log.open("w") as file, serving(port, *daemon.split(), stderr=file):
         env = {"DISTCC_HOSTS": f"127.0.0.1:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": tmp_path}

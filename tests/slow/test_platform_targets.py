@@ -52,20 +52,22 @@ def tags_of(wheel):
 
 def test_the_split_example_imports_under_qemu(copy_of, tmp_path):
     need("qemu-aarch64", "aarch64-linux-gnu-g++")
-    home = conda("linux-aarch64")
+    prefix = conda("linux-aarch64")
     wheels = copy_of("framework").build_all(
-        "--local=none", "--target", "linux_aarch64", "--target-python", home
+        "--local=none", "--target", "linux_aarch64", "--target-python", prefix
     )
     assert f"framework/_C.cpython-{NUMBER}-aarch64-linux-gnu.so" in payload(wheels[-1])
-    site, qemu = unpacked(tmp_path / "site", *wheels), ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
-    assert run(*qemu, home / f"bin/python{PYTHON}", "-c", DOT, env={"PYTHONPATH": site}).stdout == "32.0\n"
+    site = unpacked(tmp_path / "site", *wheels)
+    qemu = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+    assert run(*qemu, prefix / f"bin/python{PYTHON}", "-c", DOT, env={"PYTHONPATH": site}).stdout == "32.0\n"
     assert run(*qemu, site / "libframework/bin/framework_info").stdout == "14\n"
 
 
 def test_zig_builds_the_split_example_for_an_old_glibc(copy_of, tmp_path):
     need_module("ziglang")
     library, main = copy_of("framework").build_all("--local=none", "--target", "manylinux_2_17_x86_64")
-    assert "manylinux_2_17_x86_64" in tags_of(main) and auditwheel_tag(library) in tags_of(library)
+    assert "manylinux_2_17_x86_64" in tags_of(main)
+    assert auditwheel_tag(library) in tags_of(library)
     assert on_old_glibc(DOT, unpacked(tmp_path / "site", library, main)) == "32.0"
 
 
@@ -81,7 +83,8 @@ def test_zig_builds_cxx_that_this_machines_compiler_could_not_tag(project, tmp_p
     project.write({"m.cpp": module_source("_m", "work()", before)}).configure(EXTENSION.format("m.cpp"))
     assert "cannot be tagged" in project.refuse("--platform-tag", "manylinux_2_17_x86_64")
     wheel = project.build("--target", "manylinux_2_17_x86_64")
-    assert "manylinux_2_17_x86_64" in tags_of(wheel) and auditwheel_tag(wheel) in tags_of(wheel)
+    assert "manylinux_2_17_x86_64" in tags_of(wheel)
+    assert auditwheel_tag(wheel) in tags_of(wheel)
     assert "libstdc++" not in readelf(wheel, ".so", tmp_path)
     # Were its C++ runtime exported, another module's could take its place.
     assert not re.search(r"GLOBAL +DEFAULT +\d+ __cxa_throw", readelf(wheel, ".so", tmp_path, "-sW"))
@@ -92,7 +95,8 @@ def test_zig_builds_for_musl(copy_of, tmp_path):
     need_module("ziglang")
     need("musl-gcc")
     wheel = copy_of("plain").build("--target", "musllinux_1_2_x86_64")
-    assert tags_of(wheel) == ["musllinux_1_2_x86_64"] and ": ok" in wheelset("check", wheel).stdout
+    assert tags_of(wheel) == ["musllinux_1_2_x86_64"]
+    assert ": ok" in wheelset("check", wheel).stdout
     assert run(unpacked(tmp_path / "site", wheel) / "plain/bin/tool").stdout == "42\n"
 
 
@@ -101,13 +105,13 @@ def test_zig_builds_cmake_and_an_extension_for_macos(copy_of, tmp_path):
     project = copy_of("plain").write({"m.c": module_source("_m")})
     project.append(EXTENSION.format("m.c").replace("demo", "plain"))
     wheel = project.build("--target", "macosx_12_0_arm64", "--target-python", conda("osx-arm64", "--no-deps"))
-    assert tags_of(wheel) == ["macosx_12_0_arm64"] and ": ok" in wheelset("check", wheel).stdout
+    assert tags_of(wheel) == ["macosx_12_0_arm64"]
+    assert ": ok" in wheelset("check", wheel).stdout
     native, extension = (f"plain/{name}.cpython-{NUMBER}-darwin.so" for name in ("_native", "_m"))
     assert load_commands(wheel, native, tmp_path)["RPATH"] == ["@loader_path/lib"]
     for name in (native, extension, "bin/tool", "libcore.1.dylib"):
-        assert load_commands(wheel, name, tmp_path)["minos"] == ["12.0"] and signature_holds(
-            member(wheel, name)
-        )
+        assert load_commands(wheel, name, tmp_path)["minos"] == ["12.0"]
+        assert signature_holds(member(wheel, name))
 
 
 @pytest.mark.parametrize("platform", ["win_amd64", "macosx_14_0_arm64", "macosx_13_0_x86_64"])

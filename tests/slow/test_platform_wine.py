@@ -29,7 +29,7 @@ def wine(program, *arguments, env=None, **more):
 
 
 @pytest.fixture(scope="module")
-def home():
+def windows_python():
     need("wine", MINGW)
     prefix = conda("win-64")
     WINE["WINEPREFIX"].mkdir(exist_ok=True)
@@ -41,7 +41,7 @@ def home():
 
 
 @pytest.fixture(scope="module")
-def own(home):
+def wheelset_env(windows_python):
     """The variables under which the Windows Python finds the wheelset under test, and a Windows MinGW."""
     folder = DOWNLOADS / f"windows-packages-{NUMBER}"
     if not folder.exists():
@@ -55,10 +55,11 @@ def own(home):
 
 
 class WindowsSite:
-    def __init__(self, root, home):
-        wine(home / "python.exe", "-m", "venv", "--without-pip", dos(root))
-        self.root, self.python = root, root / "Scripts/python.exe"
-        (self._pip,) = home.glob("Lib/ensurepip/_bundled/pip-*.whl")
+    def __init__(self, root, windows_python):
+        wine(windows_python / "python.exe", "-m", "venv", "--without-pip", dos(root))
+        self.root = root
+        self.python = root / "Scripts/python.exe"
+        (self._pip,) = windows_python.glob("Lib/ensurepip/_bundled/pip-*.whl")
 
     def pip(self, *arguments, **more):
         wine(
@@ -76,23 +77,27 @@ class WindowsSite:
 
     def execute(self, code, status=0):
         result = wine(self.python, "-c", code, cwd=self.root, status=status)
-        return result.stderr if status else result.stdout.strip()
+        if status != 0:
+            return result.stderr
+        return result.stdout.strip()
 
 
 @pytest.fixture
-def site(tmp_path, home):
-    return WindowsSite(tmp_path / "venv", home)
+def site(tmp_path, windows_python):
+    return WindowsSite(tmp_path / "venv", windows_python)
 
 
-def build_on_windows(project, home, own):
-    result = wine(home / "python.exe", "-m", "wheelset", "build", cwd=project.root, env=own)
+def build_on_windows(project, windows_python, wheelset_env):
+    result = wine(
+        windows_python / "python.exe", "-m", "wheelset", "build", cwd=project.root, env=wheelset_env
+    )
     project.log = result.stderr
     return project / result.stdout.strip().replace("\\", "/")
 
 
-def test_the_split_example_imports_with_its_dll_in_the_library_wheel(copy_of, home, site):
+def test_the_split_example_imports_with_its_dll_in_the_library_wheel(copy_of, windows_python, site):
     library, main = copy_of("framework").build_all(
-        "--local=none", "--target", "win_amd64", "--target-python", home
+        "--local=none", "--target", "win_amd64", "--target-python", windows_python
     )
     assert library.name.endswith("-py3-none-win_amd64.whl")
     assert {"libframework/lib/libframework_core.dll", "libframework/lib/libframework_core.dll.a"} <= {
@@ -109,53 +114,58 @@ def test_the_split_example_imports_with_its_dll_in_the_library_wheel(copy_of, ho
     assert "pip install" in site.execute("import framework", status=1)
 
 
-def test_a_cxx_extension_brings_mingws_runtime(project, home, site):
+def test_a_cxx_extension_brings_mingws_runtime(project, windows_python, site):
     body = 'static long thrown() { try { throw std::runtime_error("four"); } catch (std::exception &e) { return strlen(e.what()); } }'
     project.write(
         {"m.cpp": module_source("_m", "thrown() * sizeof(Py_ssize_t)", f"#include <stdexcept>\n{body}")}
     )
     project.configure('[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["m.cpp"]')
-    wheel = project.build("--target", "win_amd64", "--target-python", home)
+    wheel = project.build("--target", "win_amd64", "--target-python", windows_python)
     assert "demo.libs/libstdc++-6.dll" in payload(wheel)
     assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "32"
 
 
-def test_wheelset_on_windows_packs_prebuilt_files(copy_of, home, own, site):
+def test_wheelset_on_windows_packs_prebuilt_files(copy_of, windows_python, wheelset_env, site):
     project = copy_of("runtime")
     core = pe(project / "out/runtime.dll", (project / "native/runtime.c").read_text())
-    flags = ("-DMS_WIN64=", f"-I{home}/include", core, home / f"libs/python{NUMBER}.lib")
+    flags = ("-DMS_WIN64=", f"-I{windows_python}/include", core, windows_python / f"libs/python{NUMBER}.lib")
     pe(project / "out/runtime_state.pyd", (project / "native/state.c").read_text(), *flags)
-    wheel = build_on_windows(project, home, own)
+    wheel = build_on_windows(project, windows_python, wheelset_env)
     assert wheel.name.endswith(f"-cp{NUMBER}-cp{NUMBER}-win_amd64.whl")
-    assert ": ok" in wine(home / "python.exe", "-m", "wheelset", "check", dos(wheel), env=own).stdout
+    assert (
+        ": ok"
+        in wine(windows_python / "python.exe", "-m", "wheelset", "check", dos(wheel), env=wheelset_env).stdout
+    )
     site.install(wheel)
     assert wine(site.root / "Scripts/runtime-test.exe").stdout.strip() == "['cpu'] 42"
 
 
-def test_wheelset_on_windows_compiles_deep_sources_and_then_nothing(project, home, own, site):
+def test_wheelset_on_windows_compiles_deep_sources_and_then_nothing(
+    project, windows_python, wheelset_env, site
+):
     deep = "csrc/" + "a long name/" * 8
     project.write({f"{deep}f{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(4)})
     project.write({"csrc/m.c": module_source("_m", "f3()", "int f3(void);")})
     project.configure('[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["csrc/**/*.c"]')
-    wheel = build_on_windows(project, home, own)
+    wheel = build_on_windows(project, windows_python, wheelset_env)
     assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "3"
-    build_on_windows(project, home, own)
+    build_on_windows(project, windows_python, wheelset_env)
     assert "no work to do" in project.log
 
 
-def test_wheelset_on_windows_runs_cmake(copy_of, home, own, site):
-    wheel = build_on_windows(copy_of("plain"), home, own)
+def test_wheelset_on_windows_runs_cmake(copy_of, windows_python, wheelset_env, site):
+    wheel = build_on_windows(copy_of("plain"), windows_python, wheelset_env)
     assert site.install(wheel).execute("import plain; print(plain.value())") == "42"
 
 
-def test_an_editable_install_on_windows(copy_of, own, site):
+def test_an_editable_install_on_windows_follows_its_source(copy_of, wheelset_env, site):
     project = copy_of("plain")
-    site.pip("install", "--no-index", "--no-build-isolation", "-e", dos(project.root), env=own)
+    site.pip("install", "--no-index", "--no-build-isolation", "-e", dos(project.root), env=wheelset_env)
     project.append("edited = True", "src/plain/__init__.py")
     assert site.execute("import plain; print(plain.value(), plain.edited)") == "42 True"
 
 
-def test_the_archive_and_config_tests_pass_on_windows(home, own, tmp_path):
+def test_the_archive_and_config_tests_pass_on_windows(windows_python, wheelset_env, tmp_path):
     options = ("-q", "-p", "no:cacheprovider", "--basetemp", dos(tmp_path / "base"))
     files = (
         "tests/archive/test_archive.py",
@@ -163,17 +173,29 @@ def test_the_archive_and_config_tests_pass_on_windows(home, own, tmp_path):
         "tests/host/test_storage.py",
         "tests/config/test_config.py",
     )
-    result = wine(home / "python.exe", "-m", "pytest", *options, *files, cwd=ROOT, env=own | {"CI": None})
+    result = wine(
+        windows_python / "python.exe",
+        "-m",
+        "pytest",
+        *options,
+        *files,
+        cwd=ROOT,
+        env=wheelset_env | {"CI": None},
+    )
     print(result.stdout)
     assert " passed" in result.stdout
 
 
-def test_every_module_imports_on_windows(home, own):
-    code = "import pkgutil, wheelset; print(len([__import__(m.name) for m in pkgutil.walk_packages(wheelset.__path__, 'wheelset.') if not m.name.endswith(('__main__', 'torch_probe'))]))"
-    assert int(wine(home / "python.exe", "-c", code, env=own).stdout) > 100
+def test_every_module_imports_on_windows(windows_python, wheelset_env):
+    code = (
+        "import pkgutil, wheelset;"
+        "names = [module.name for module in pkgutil.walk_packages(wheelset.__path__, 'wheelset.')];"
+        "print(len([__import__(name) for name in names if not name.endswith(('__main__', 'torch_probe'))]))"
+    )
+    assert int(wine(windows_python / "python.exe", "-c", code, env=wheelset_env).stdout) > 100
 
 
-def test_a_lock_makes_another_process_wait(home, own, project):
+def test_a_lock_makes_another_process_wait(windows_python, wheelset_env, project):
     script = """
         import pathlib, subprocess, sys
         from wheelset.host import storage
@@ -185,11 +207,11 @@ def test_a_lock_makes_another_process_wait(home, own, project):
         print(child.stdout.read(), end="")
     """
     project.write({"locks.py": script})
-    output = wine(home / "python.exe", "locks.py", cwd=project.root, env=own).stdout
+    output = wine(windows_python / "python.exe", "locks.py", cwd=project.root, env=wheelset_env).stdout
     assert output.splitlines() == ["wheelset: waiting for another build that is using it", "second"]
 
 
-def test_visual_studio_is_found_through_vswhere(home, own, tmp_path):
+def test_visual_studio_is_found_through_vswhere(windows_python, wheelset_env, tmp_path):
     """Visual Studio is mocked: a vswhere that names a folder, and a vcvarsall.bat there."""
     studio = tmp_path / "Visual Studio (2022)"
     answer = dos(studio).replace("\\", "\\\\")
@@ -203,5 +225,5 @@ def test_visual_studio_is_found_through_vswhere(home, own, tmp_path):
         "host = Target.probe(None, {**os.environ, 'PROGRAMFILES(X86)': sys.argv[1]});"
         "print([msvc.developer_environment(t)['INCLUDE'] for t in (host, cross.cross_target(host, 'win_arm64', None))])"
     )
-    found = wine(home / "python.exe", "-c", code, dos(tmp_path), env=own).stdout.strip()
+    found = wine(windows_python / "python.exe", "-c", code, dos(tmp_path), env=wheelset_env).stdout.strip()
     assert found == "['headers for amd64', 'headers for amd64_arm64']"

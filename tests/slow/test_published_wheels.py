@@ -24,7 +24,7 @@ for _ in range(100):
     optimizer.step()
 print(round(model.weight[0, 0].item(), 2))
 """
-TORCH_NEEDS = ("filelock", "fsspec", "jinja2", "networkx", "setuptools", "sympy", "typing-extensions")
+TORCH_DEPENDENCIES = ("filelock", "fsspec", "jinja2", "networkx", "setuptools", "sympy", "typing-extensions")
 
 
 @pytest.fixture
@@ -40,18 +40,18 @@ def verdict(wheel):
 @pytest.mark.parametrize("name", ["numpy", "scipy", "pillow", "onnxruntime"])
 def test_check_finds_auditwheels_tag_and_no_fault(name):
     wheel = wheel_from_pypi(name)
-    theirs = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel).stdout)[
-        "overall_tag"
-    ]
+    theirs = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel).stdout)
     ours = verdict(wheel)
-    assert ours["ok"] and ours["platform-tag"] == theirs, ours
+    assert ours["ok"], ours
+    assert ours["platform-tag"] == theirs["overall_tag"], ours
 
 
 def test_check_on_torch_reports_only_its_real_faults(torch_wheel):
     ours = verdict(torch_wheel)
     errors = [finding["message"] for finding in ours["findings"] if finding["level"] == "error"]
     assert ours["platform-tag"] == "manylinux_2_28_x86_64"
-    assert errors and all(
+    assert errors
+    assert all(
         message.endswith("no run path leads to it; needed by torch/bin/test_shim") for message in errors
     )
 
@@ -60,7 +60,7 @@ def test_torch_still_trains_once_it_is_split(torch_wheel, site, tmp_path):
     files = "libtorch=torch/lib/libtorch_cpu.so,torch/lib/libc10.so,torch/include/**"
     part, _ = written(wheelset("split", torch_wheel, "--part", files, "-o", tmp_path / "set"))
     assert part.name == "libtorch-2.13.0+cpu-py3-none-manylinux_2_28_x86_64.whl"
-    site.share(*TORCH_NEEDS).pip(
+    site.share(*TORCH_DEPENDENCIES).pip(
         "install",
         "--no-index",
         "--no-compile",
@@ -69,23 +69,25 @@ def test_torch_still_trains_once_it_is_split(torch_wheel, site, tmp_path):
         "torch==2.13.0",
         env={"PIP_FIND_LINKS": None, "PIP_CONFIG_FILE": "/dev/null"},
     )
-    assert (site.packages / "libtorch-2.13.0+cpu.dist-info").is_dir() and site.execute(TRAIN) == "3.0"
+    assert (site.packages / "libtorch-2.13.0+cpu.dist-info").is_dir()
+    assert site.execute(TRAIN) == "3.0"
 
 
-def test_torch_as_a_donor(torch_wheel, site, tmp_path):
+def test_torch_serves_as_a_precompiled_wheel(torch_wheel, site, tmp_path):
     checkout = Project(tmp_path / "checkout")
     with zipfile.ZipFile(torch_wheel) as archive:
         archive.extractall(checkout.root, [name for name in archive.namelist() if name.endswith(".py")])
-    checkout.configure('packages = ["torch", "torchgen", "functorch"]', 'version = "2.13.0"', "torch").append(
-        "EDITED = 'yes'", "torch/nn/__init__.py"
-    )
+    checkout.configure('packages = ["torch", "torchgen", "functorch"]', 'version = "2.13.0"', "torch")
+    checkout.append("EDITED = 'yes'", "torch/nn/__init__.py")
     wheel = checkout.build(f"--precompiled={torch_wheel}", env={"PATH": ""})
     assert payload(wheel) == payload(torch_wheel)
     assert (
         raw_members(wheel)["torch/lib/libtorch_cpu.so"]
         == raw_members(torch_wheel)["torch/lib/libtorch_cpu.so"]
     )
-    assert site.share(*TORCH_NEEDS).install(wheel).execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nyes"
+    assert (
+        site.share(*TORCH_DEPENDENCIES).install(wheel).execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nyes"
+    )
     checkout.run(
         "develop", "--no-deps", "--python", site.python, f"--precompiled={torch_wheel}", env={"PATH": ""}
     )

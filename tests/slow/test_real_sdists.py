@@ -19,32 +19,21 @@ def from_scikit_build(project, build_requires, tool):
     return project.write({"pyproject.toml": BUILD_SYSTEM.replace('"wheelset"', build_requires) + text + tool})
 
 
-def from_setup_py(project, name, version, tool, table=""):
+def from_setup_py(project, name, version, tool):
     (project / "setup.py").unlink()
-    return project.write(
-        {
-            "pyproject.toml": f'{BUILD_SYSTEM}[project]\nname = "{name}"\nversion = "{version}"\ndynamic = ["dependencies"]\n{table}\n[tool.wheelset]\n{tool}'
-        }
-    )
+    table = f'[project]\nname = "{name}"\nversion = "{version}"\ndynamic = ["dependencies"]\n'
+    return project.write({"pyproject.toml": f"{BUILD_SYSTEM}{table}\n[tool.wheelset]\n{tool}"})
 
 
 def own_tests(site, project, *shared):
+    """Run the project's own tests against what is installed, and return pytest's report."""
     site.share("pytest", *shared)
     (project / "tests").rename(site.root / "tests")
-    return run(
-        site.python,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        "tests",
-        cwd=site.root,
-        env={"PYTHONPATH": None},
-    ).stdout
+    command = [site.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests"]
+    return run(*command, cwd=site.root, env={"PYTHONPATH": None}).stdout
 
 
-def test_deflate(tmp_path, site):
+def test_deflate_builds_and_passes_its_tests(tmp_path, site):
     project = sdist_from_pypi(
         "deflate==0.9.0", "962e0a6f1ea3a94b900a8ea0ce138fa92bfcbafda5b86367104a259ffcd3462b", tmp_path
     )
@@ -58,7 +47,7 @@ def test_deflate(tmp_path, site):
     assert "57 passed" in own_tests(site, project)
 
 
-def test_mapbox_earcut_which_uses_nanobind(tmp_path, site):
+def test_mapbox_earcut_builds_with_nanobind_and_passes_its_tests(tmp_path, site):
     project = sdist_from_pypi(
         "mapbox-earcut==2.1.0", "fb0c1e43581a635bbaabf4a5149009014d370c515816c4d5a7d8118477f28d48", tmp_path
     )
@@ -69,12 +58,12 @@ def test_mapbox_earcut_which_uses_nanobind(tmp_path, site):
         f"[tool.wheelset.version]\nfile = 'include/version.hpp'\nregex = '{regex}'\n",
     )
     wheel = project.build("--python", sys.executable)
-    assert "mapbox_earcut/_core.pyi" in payload(wheel) and "-2.1.0-" in wheel.name
-    print(result := own_tests(site.install(wheel), project, "numpy"))
-    assert " passed" in result
+    assert "mapbox_earcut/_core.pyi" in payload(wheel)
+    assert "-2.1.0-" in wheel.name
+    assert " passed" in own_tests(site.install(wheel), project, "numpy")
 
 
-def test_torchsort(tmp_path, site):
+def test_torchsort_builds_and_has_correct_gradients(tmp_path, site):
     need_module("torch")
     project = sdist_from_pypi(
         "torchsort==0.1.10", "416a7dd2ab88332b27e98318d7fb2e0243b9fb6f1fffcf77760d63103d70dd04", tmp_path
@@ -90,7 +79,7 @@ def test_torchsort(tmp_path, site):
     assert site.execute(code) == "[[5.0, 1.0, 4.0, 3.0, 2.0]]\nTrue"
 
 
-def test_qdldl(tmp_path, site):
+def test_qdldl_builds_and_passes_its_tests(tmp_path, site):
     project = sdist_from_pypi(
         "qdldl==0.1.7.post5", "0b1399e1c49b5bed5aac8fd63ef08ab708d340c37fb426fe00128bc1f36b286e", tmp_path
     )
@@ -106,7 +95,7 @@ libraries = ["{cmake}/out/libqdldlamd.a"]
     assert "9 passed" in own_tests(site, project)
 
 
-def test_kenlm(tmp_path, site):
+def test_kenlm_builds_and_scores_a_sentence(tmp_path, site):
     project = sdist_from_pypi(
         "kenlm==0.3.0", "c4628bb9fb63c8a6f9240035b8b037385cfc404cb72e933cf48878291edac1e8", tmp_path
     )
@@ -128,7 +117,7 @@ flags.cxx = ["-std=c++11"]
     )
 
 
-def test_mpi4torch(tmp_path, site):
+def test_mpi4torch_builds_and_sums_across_two_ranks(tmp_path, site):
     need("mpirun", "mpicxx")
     need_module("torch")
     project = sdist_from_pypi(
@@ -144,7 +133,8 @@ def test_mpi4torch(tmp_path, site):
     project.write({"csrc/extension.cpp": source.replace("std::shared_ptr<", "c10::intrusive_ptr<").encode()})
     tool = 'packages = { mpi4torch = "src" }\nextensions = [{ name = "mpi4torch._mpi", sources = ["csrc/*.cpp"], uses = ["torch", "mpi"] }]'
     wheel = from_setup_py(project, "mpi4torch", "0.1.3", tool).build()
-    assert requires(wheel) == ["torch==2.13.0"] and not any(".libs/" in name for name in payload(wheel))
+    assert requires(wheel) == ["torch==2.13.0"]
+    assert not any(".libs/" in name for name in payload(wheel))
     code = """import sys, torch, mpi4torch
 world = mpi4torch.COMM_WORLD
 x = torch.tensor([world.rank + 1.0], requires_grad=True)
@@ -160,13 +150,6 @@ sys.stdout.write(f"{world.size} {total.item()} {x.grad.item()}\\n")"""
 def test_wheelset_from_a_git_url_builds_an_example(copy_of, site):
     need("git")
     site.pip("install", f"wheelset[tools] @ git+{ROOT.as_uri()}")
-    assert (
-        "libframework-"
-        in run(
-            site.bin / "wheelset",
-            "build",
-            "--local=none",
-            copy_of("framework").root,
-            env={"PYTHONPATH": None},
-        ).stdout
-    )
+    example = copy_of("framework")
+    result = run(site.bin / "wheelset", "build", "--local=none", example.root, env={"PYTHONPATH": None})
+    assert "libframework-" in result.stdout
