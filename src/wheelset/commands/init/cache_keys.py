@@ -4,39 +4,53 @@ from __future__ import annotations
 
 from pathlib import Path, PurePosixPath
 
-from wheelset.commands.init.draft import Data, Draft, lookup
+from wheelset.commands.init.draft import Draft, TomlTable, lookup, unique
 from wheelset.commands.init.tree import source_files
+from wheelset.host.languages import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
-# The usual suffixes are watched wherever native code is, so that a file of a new kind is not missed.
-_USUAL = ("c", "cc", "cpp", "cu", "cuh", "h", "hpp")
-_OTHERS = ("cxx", "c++", "hh", "hxx", "inc", "inl", "ipp", "hip", "m", "mm", "s", "S", "f", "f90", "F90",
-           "pyx", "pxd", "pxi", "cmake")  # fmt: skip
+_NATIVE_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".ipp", ".cmake")
+# These are watched wherever native code is, so that the first file of a new kind is not missed.
+_ALWAYS_WATCHED = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")
 
 
-def cache_keys(root: Path, draft: Draft) -> list[Data]:
-    files = ["pyproject.toml", lookup(draft.tool, "version.file"), *draft.tool.get("requirements", [])]
+def cache_keys(root: Path, draft: Draft) -> list[TomlTable]:
+    files = ["pyproject.toml"]
+    if version_file := lookup(draft.tool, "version.file"):
+        files.append(version_file)
+    files += draft.tool.get("requirements", [])
     files += _native_globs([*source_files(root), *draft.files])
-    keys: list[Data] = [{"file": name} for name in dict.fromkeys(files) if name]
-    if lookup(draft.tool, "version.git"):
-        keys.append({"git": {"commit": True, "tags": True}})
+
     variables = [
         *draft.tool.get("options", ()),
         *draft.tool.get("env", ()),
         *lookup(draft.tool, "cmake.forward-env", ()),
     ]
-    return keys + [{"env": name} for name in dict.fromkeys(variables)]
+
+    keys: list[TomlTable] = [{"file": name} for name in unique(files)]
+    if lookup(draft.tool, "version.git"):
+        keys.append({"git": {"commit": True, "tags": True}})
+    keys += [{"env": name} for name in unique(variables)]
+    return keys
 
 
 def _native_globs(paths: list[str]) -> list[str]:
-    """One per top folder: a `**` at the root would walk the environment, and see what builds generate."""
-    suffixes: dict[str, set[str]] = {}
-    lists: set[str] = set()
+    """Globs for the native code, by top folder.
+
+    A `**` at the root would walk the virtual environment, and see the files that builds generate.
+    """
+    cmake_lists: set[str] = set()
+    suffixes_by_prefix: dict[str, set[str]] = {}
     for path in map(PurePosixPath, paths):
-        prefix = f"{path.parts[0]}/**/" if len(path.parts) > 1 else ""
+        prefix = ""
+        if len(path.parts) > 1:
+            prefix = f"{path.parts[0]}/**/"
         if path.name == "CMakeLists.txt":
-            lists.add(prefix + path.name)
-        elif path.suffix[1:] in (*_USUAL, *_OTHERS):
-            suffixes.setdefault(prefix, set(_USUAL)).add(path.suffix[1:])
-    return sorted(lists) + [
-        f"{prefix}*.{{{','.join(sorted(found))}}}" for prefix, found in sorted(suffixes.items())
-    ]
+            cmake_lists.add(prefix + path.name)
+        elif path.suffix in _NATIVE_SUFFIXES:
+            suffixes_by_prefix.setdefault(prefix, set(_ALWAYS_WATCHED)).add(path.suffix)
+
+    globs = sorted(cmake_lists)
+    for prefix, suffixes in sorted(suffixes_by_prefix.items()):
+        alternatives = ",".join(suffix.removeprefix(".") for suffix in sorted(suffixes))
+        globs.append(prefix + "*.{" + alternatives + "}")
+    return globs

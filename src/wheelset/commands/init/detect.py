@@ -1,12 +1,12 @@
-"""What a folder is built with today."""
+"""Finding out what builds a folder at present."""
 
 from __future__ import annotations
 
 from enum import Enum
 
-from wheelset.commands.init.change import Existing
 from wheelset.commands.init.document import BACKEND
 from wheelset.commands.init.draft import lookup
+from wheelset.commands.init.existing import Existing
 from wheelset.host.errors import UsageError, WheelsetError
 
 
@@ -28,7 +28,8 @@ def detect(existing: Existing, template: str | None) -> Origin:
 
 
 def _origin(existing: Existing) -> Origin:
-    root, data = existing.root, existing.data
+    root = existing.root
+    data = existing.data
     backend = lookup(data, "build-system.build-backend", "")
     if backend == BACKEND or lookup(data, "tool.wheelset") is not None:
         raise WheelsetError(
@@ -46,9 +47,12 @@ def _origin(existing: Existing) -> Origin:
         )
     if lookup(data, "tool.scikit-build") is not None:
         return Origin.SCIKIT_BUILD
-    if (root / "setup.cfg").is_file() and b"[metadata]" in (root / "setup.cfg").read_bytes():
+    setup_cfg = root / "setup.cfg"
+    if setup_cfg.is_file() and b"[metadata]" in setup_cfg.read_bytes():
         return Origin.SETUPTOOLS
     if (root / "CMakeLists.txt").is_file():
         return Origin.CMAKE
     # Frontends fall back on setuptools for a project that names no backend.
-    return Origin.SETUPTOOLS if "project" in data else Origin.NOTHING
+    if "project" in data:
+        return Origin.SETUPTOOLS
+    return Origin.NOTHING

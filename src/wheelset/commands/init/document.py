@@ -1,110 +1,153 @@
-"""Laying a draft into the text of pyproject.toml, whose comments and other tables stay."""
+"""Writing a draft into the text of pyproject.toml, keeping its comments and other tables."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import MutableMapping
 from typing import Any
 
 import tomlkit
 
-from wheelset.commands.init.draft import Data, Draft, lookup
+from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.wheel.names import requirement_name
 
 BACKEND = "wheelset.backend"
 
 # The old backends, their plug-ins, and tools that wheelset requests by itself when the machine lacks them.
 _SUPERSEDED = (
-    "setuptools", "wheel", "setuptools-scm", "pytest-runner", "scikit-build", "scikit-build-core", "cmake", "ninja",
-)  # fmt: skip
-_INLINE = ("packages", "defines")
-_WIDTH = 70
+    "setuptools",
+    "wheel",
+    "setuptools-scm",
+    "pytest-runner",
+    "scikit-build",
+    "scikit-build-core",
+    "cmake",
+    "ninja",
+)
+_ALWAYS_INLINE = ("readme", "license")
+_INLINE_IF_SHORT = ("packages", "defines")
+_ARRAYS_OF_TABLES = ("extensions", "files", "when")
+_MAX_WIDTH = 70
+
+_EditableTable = MutableMapping[str, Any]
 
 
-def rewrite(text: str, draft: Draft, cache_keys: list[Data]) -> str:
-    """Tables that exist are edited in place. New ones are added as text, which cannot disturb the rest."""
+def rewrite(text: str, draft: Draft, cache_keys: list[TomlTable]) -> str:
+    """The new text of pyproject.toml.
+
+    Tables that exist are edited in place. New ones are appended as text, which cannot disturb the rest.
+    """
     document: Any = tomlkit.parse(text)
     added = []
+
     requires = [line for line in draft.build_requires if requirement_name(line) not in _SUPERSEDED]
     if "build-system" in document:
         _edit_build_system(document["build-system"], requires)
     else:
-        added.append(
-            _section("build-system", {"requires": ["wheelset", *requires], "build-backend": BACKEND})
-        )
+        build_system = {"requires": ["wheelset", *requires], "build-backend": BACKEND}
+        added.append(_format_table("build-system", build_system))
+
     if "project" in document:
         _edit_project(document["project"], draft)
     else:
-        added.append(
-            _section("project", draft.project | ({"dynamic": draft.dynamic} if draft.dynamic else {}))
-        )
+        project = dict(draft.project)
+        if draft.dynamic:
+            project["dynamic"] = draft.dynamic
+        added.append(_format_table("project", project))
+
     if draft.tool:
-        added.append(_section("tool.wheelset", draft.tool))
+        added.append(_format_table("tool.wheelset", draft.tool))
+
     if lookup(document, "tool.uv") is None:
-        added.append(_section("tool.uv", {"cache-keys": cache_keys}))
+        added.append(_format_table("tool.uv", {"cache-keys": cache_keys}))
     else:
         _edit_uv(document["tool"]["uv"], cache_keys)
-    return "\n\n".join(part.strip("\n") for part in [tomlkit.dumps(document), *added] if part.strip()) + "\n"
+
+    blocks = [block.strip("\n") for block in (tomlkit.dumps(document), *added) if block.strip()]
+    return "\n\n".join(blocks) + "\n"
 
 
-def _edit_build_system(table: Any, more: list[str]) -> None:
+def _edit_build_system(table: _EditableTable, more_requires: list[str]) -> None:
+    # The array is edited and not replaced, to keep the comments inside it.
     requires = table.setdefault("requires", [])
     requires.insert(0, "wheelset")
-    for at in reversed(range(1, len(requires))):
-        if requirement_name(requires[at]) in (*_SUPERSEDED, "wheelset"):
-            del requires[at]
-    known = {requirement_name(line) for line in requires}
-    requires.extend(line for line in more if requirement_name(line) not in known)
+    for index in reversed(range(1, len(requires))):
+        if requirement_name(requires[index]) in (*_SUPERSEDED, "wheelset"):
+            del requires[index]
+    present = {requirement_name(line) for line in requires}
+    requires.extend(line for line in more_requires if requirement_name(line) not in present)
     table["build-backend"] = BACKEND
     table.pop("backend-path", None)
 
 
-def _edit_project(table: Any, draft: Draft) -> None:
+def _edit_project(table: _EditableTable, draft: Draft) -> None:
     for name, value in draft.project.items():
         if name not in table:
-            table[name] = tomlkit.value(_value(value))
+            table[name] = tomlkit.value(_format_value(value))
     if not draft.dynamic:
         table.pop("dynamic", None)
     elif list(table.get("dynamic", [])) != draft.dynamic:
         table["dynamic"] = draft.dynamic
 
 
-def _edit_uv(table: Any, cache_keys: list[Data]) -> None:
+def _edit_uv(table: _EditableTable, cache_keys: list[TomlTable]) -> None:
     if "cache-keys" not in table:
-        table["cache-keys"] = tomlkit.value(_value(cache_keys))
+        table["cache-keys"] = tomlkit.value(_format_value(cache_keys))
         return
     for key in cache_keys:
         if key not in table["cache-keys"]:
-            table["cache-keys"].append(tomlkit.value(_value(key)))
+            table["cache-keys"].append(tomlkit.value(_format_value(key)))
 
 
-def _section(path: str, table: Data, header: str = "[{}]") -> str:
-    lines, children = [], []
+def _format_table(path: str, table: TomlTable, *, in_array: bool = False) -> str:
+    """A table under its header, followed by the tables inside it."""
+    lines = []
+    children = []
     for name, value in table.items():
-        key = tomlkit.key(name).as_string()
-        if isinstance(value, dict) and header == "[{}]" and not _stays_inline(name, value):
-            children.append(_section(f"{path}.{key}", value))
-        elif name in ("extensions", "files", "when") and path in ("tool.wheelset", "tool.wheelset.when"):
-            children += [_section(f"{path}.{key}", item, "[[{}]]") for item in value]
+        key = _format_key(name)
+        if isinstance(value, dict) and not in_array and not _stays_inline(name, value):
+            children.append(_format_table(f"{path}.{key}", value))
+        elif name in _ARRAYS_OF_TABLES and path in ("tool.wheelset", "tool.wheelset.when"):
+            children += [_format_table(f"{path}.{key}", item, in_array=True) for item in value]
         else:
-            lines.append(f"{key} = {_value(value)}")
-    own = ["\n".join([header.format(path), *lines])] if lines or not children else []
-    return "\n\n".join([*own, *children])
+            lines.append(f"{key} = {_format_value(value)}")
+    if children and not lines:
+        return "\n\n".join(children)
+    header = f"[[{path}]]" if in_array else f"[{path}]"
+    return "\n\n".join(["\n".join([header, *lines]), *children])
 
 
-def _stays_inline(name: str, table: Data) -> bool:
-    return name in ("readme", "license") or (name in _INLINE and len(_value(table)) <= _WIDTH)
+def _stays_inline(name: str, table: TomlTable) -> bool:
+    if name in _INLINE_IF_SHORT:
+        return len(_format_inline(table)) <= _MAX_WIDTH
+    return name in _ALWAYS_INLINE
 
 
-def _value(value: Any, wrap: bool = True) -> str:
+def _format_key(name: str) -> str:
+    return tomlkit.key(name).as_string()
+
+
+def _format_value(value: object) -> str:
+    """A value on one line, or a long list with an item on each line."""
+    line = _format_inline(value)
+    if not isinstance(value, list) or len(line) <= _MAX_WIDTH:
+        return line
+    items = [f"    {_format_inline(item)}," for item in value]
+    return "\n".join(["[", *items, "]"])
+
+
+def _format_inline(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{tomlkit.key(name).as_string()} = {_value(item, False)}" for name, item in value.items())
-        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+        if not value:
+            return "{}"
+        pairs = [f"{_format_key(name)} = {_format_inline(item)}" for name, item in value.items()]
+        return "{ " + ", ".join(pairs) + " }"
     if isinstance(value, list):
-        items = [_value(item, False) for item in value]
-        line = f"[{', '.join(items)}]"
-        return (
-            "[\n" + "".join(f"    {item},\n" for item in items) + "]" if wrap and len(line) > _WIDTH else line
-        )
-    if isinstance(value, str) and re.search(r'[\\"]', value) and value.isprintable() and "'" not in value:
+        return "[" + ", ".join(map(_format_inline, value)) + "]"
+    if isinstance(value, str) and _reads_better_as_literal(value):
         return f"'{value}'"
     return str(tomlkit.item(value).as_string())
+
+
+def _reads_better_as_literal(text: str) -> bool:
+    needs_escapes = "\\" in text or '"' in text
+    return needs_escapes and text.isprintable() and "'" not in text

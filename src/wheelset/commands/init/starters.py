@@ -1,4 +1,4 @@
-"""New projects."""
+"""Starters: the files and configuration of new projects."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import sys
 import unicodedata
 from pathlib import Path
 
-from wheelset.commands.init.change import Existing
-from wheelset.commands.init.draft import Data, Draft, lookup
+from wheelset.commands.init.draft import Draft, TomlTable, lookup
+from wheelset.commands.init.existing import Existing
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.wheel.names import escape
 
@@ -44,35 +44,27 @@ _UNLESS_PRESENT = {"README.md": "README.md", ".gitignore": "gitignore"}
 
 
 def starter(root: Path, template: str) -> Draft:
-    name = _name(root)
-    package = escape(name)
-    wanted = _FILES[template] | {
-        path: source for path, source in _UNLESS_PRESENT.items() if not os.path.lexists(root / path)
-    }
-    words = {
-        "@example@": _EXAMPLES[template],
-        "@install@": "--no-build-isolation " * (template == "torch"),
-        "@name@": name,
-        "@package@": package,
-    }
-    files = {
-        _fill(path, words): _fill((_TEMPLATES / f"{source}.in").read_text(encoding="utf-8"), words)
-        for path, source in wanted.items()
-    }
+    """A new project, named after its folder."""
+    name = _project_name(root)
+    files = _render_files(root, template, name)
     if taken := [path for path in files if os.path.lexists(root / path)]:
         raise WheelsetError(
             f"the starter would overwrite these files:{listing(taken)}",
             "move them away, or name a new folder",
         )
-    project = {"name": name, "version": "0.1.0", "readme": "README.md", "requires-python": ">=3.10"}
-    return Draft(project, ["dependencies"], _tool(template, package), files=files)
+    return Draft(
+        project={"name": name, "version": "0.1.0", "readme": "README.md", "requires-python": ">=3.10"},
+        dynamic=["dependencies"],
+        tool=_tool_table(template, escape(name)),
+        files=files,
+    )
 
 
 def around_cmake(existing: Existing) -> Draft:
-    """The least that an existing CMakeLists.txt needs."""
-    name = lookup(existing.data, "project.name") or _name(existing.root)
+    """The least configuration that builds an existing CMakeLists.txt."""
+    name = lookup(existing.data, "project.name") or _project_name(existing.root)
     return Draft(
-        {"name": name, "version": "0.1.0"},
+        project={"name": name, "version": "0.1.0"},
         by_hand=[
             "The wheel holds what CMake installs, and the package in src/NAME, NAME or python/NAME. "
             "Check the install() rules, and the name and version in [project]."
@@ -80,42 +72,69 @@ def around_cmake(existing: Existing) -> Draft:
     )
 
 
-def _tool(template: str, package: str) -> Data:
+def _render_files(root: Path, template: str, name: str) -> dict[str, str]:
+    sources = dict(_FILES[template])
+    for path, source in _UNLESS_PRESENT.items():
+        if not os.path.lexists(root / path):
+            sources[path] = source
+
+    # The example comes first, because it holds another placeholder.
+    placeholders = {
+        "@example@": _EXAMPLES[template],
+        "@install@": "--no-build-isolation " if template == "torch" else "",
+        "@name@": name,
+        "@package@": escape(name),
+    }
+    files = {}
+    for path, source in sources.items():
+        text = (_TEMPLATES / f"{source}.in").read_text(encoding="utf-8")
+        files[_fill(path, placeholders)] = _fill(text, placeholders)
+    return files
+
+
+def _fill(text: str, placeholders: dict[str, str]) -> str:
+    for placeholder, value in placeholders.items():
+        text = text.replace(placeholder, value)
+    return text
+
+
+def _tool_table(template: str, package: str) -> TomlTable:
     if template == "cmake":
         return {"require": [f"{package}/_native.*"]}
-    extension: Data = {"name": f"{package}._native"}
+
+    module = f"{package}._native"
     if template == "torch":
-        extension |= {"sources": ["native/*.cpp"], "uses": ["torch-stable"], "torch-minimum": "2.10"}
-    else:
-        # The static runtime leaves the driver as the only thing that a user needs.
-        extension |= {
-            "sources": ["native/*.cpp", "native/*.cu"],
-            "cuda-archs": CUDA_ARCHS,
-            "libraries": ["cudart_static"],
+        extension = {
+            "name": module,
+            "sources": ["native/*.cpp"],
+            "uses": ["torch-stable"],
+            "torch-minimum": "2.10",
         }
-    draft: Data = {"python-tag": "cp310-abi3", "extensions": [extension]}
-    if template == "cuda":
-        # glibc before 2.34 keeps what the static runtime calls in libraries of their own.
-        linux = {"name": extension["name"], "libraries": ["dl", "rt", "pthread"]}
-        draft["when"] = [{"if": {"platform": "linux"}, "extensions": [linux]}]
-    return draft
+        return {"python-tag": "cp310-abi3", "extensions": [extension]}
+
+    extension = {
+        "name": module,
+        "sources": ["native/*.cpp", "native/*.cu"],
+        "cuda-archs": CUDA_ARCHS,
+        # The static runtime leaves the driver as the only thing that a user needs.
+        "libraries": ["cudart_static"],
+    }
+    # glibc before 2.34 keeps what the static runtime calls in libraries of their own.
+    on_linux = {"name": module, "libraries": ["dl", "rt", "pthread"]}
+    return {
+        "python-tag": "cp310-abi3",
+        "extensions": [extension],
+        "when": [{"if": {"platform": "linux"}, "extensions": [on_linux]}],
+    }
 
 
-def _name(root: Path) -> str:
+def _project_name(root: Path) -> str:
     """A name for the distribution that also serves for the import package."""
-    plain = unicodedata.normalize("NFKD", root.name).encode("ascii", "ignore").decode()
-    name = re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")
+    ascii_name = unicodedata.normalize("NFKD", root.name).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^a-z0-9]+", "-", ascii_name.lower()).strip("-")
     package = escape(name)
-    if (
-        not package.isidentifier()
-        or keyword.iskeyword(package)
-        or package in (*sys.stdlib_module_names, "torch")
-    ):
-        return f"my-{name or 'project'}"
-    return name
-
-
-def _fill(text: str, words: dict[str, str]) -> str:
-    for mark, word in words.items():
-        text = text.replace(mark, word)
-    return text
+    is_importable = package.isidentifier() and not keyword.iskeyword(package)
+    is_taken = package in sys.stdlib_module_names or package == "torch"
+    if is_importable and not is_taken:
+        return name
+    return f"my-{name or 'project'}"

@@ -7,45 +7,52 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from wheelset.commands.init.change import Existing
-from wheelset.commands.init.draft import Data, Draft, lookup
+from wheelset.commands.init.draft import Draft, lookup
+from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.tree import text_of
 
-_MAX_SIZE = 4 << 20
-
-
-def text_of(path: Path) -> str:
-    """A file's text, or nothing where a search should pass over it."""
-    try:
-        return path.read_text("utf-8-sig") if path.stat().st_size <= _MAX_SIZE else ""
-    except (OSError, UnicodeDecodeError):
-        return ""
+_ASSIGNMENT = re.compile(r"^__version__\s*(?::\s*str\s*)?=(.*)", re.MULTILINE)
+_STRING_LITERAL = re.compile(r"""\s*(["'])(?P<text>.*?)\1\s*(#.*)?""")
+_VERSION_LINE = re.compile(
+    r"^(?P<prefix>[^\d\n]{0,60}?version[^\d\n]{1,20})\d[\w.+!-]*", re.IGNORECASE | re.MULTILINE
+)
 
 
-def find_source(root: Path, version: str, candidates: list[str]) -> Data | None:
+def find_source(root: Path, version: str, candidates: list[str]) -> dict[str, str] | None:
     """The `[tool.wheelset.version]` table that reads this version from one of these files."""
     for name in candidates:
         text = text_of(root / name)
-        if _same(text, version):
+        if _same_version(text, version):
             return {"file": name}
-        assigned = re.findall(r"^__version__\s*(?::\s*str\s*)?=(.*)", text, re.MULTILINE)
-        literal = re.fullmatch(r"""\s*(["'])(.*?)\1\s*(#.*)?""", assigned[-1]) if assigned else None
-        if name.endswith(".py") and literal and _same(literal[2], version):
+        if name.endswith(".py") and _assigns_version(text, version):
             return {"file": name}
-        if regex := _regex(text, version):
+        if regex := _regex_for(text, version):
             return {"file": name, "regex": regex}
     return None
 
 
-def _regex(text: str, version: str) -> str | None:
-    for line in re.finditer(r"^([^\d\n]{0,60}?version[^\d\n]{1,20})(\d[\w.+!-]*)", text, re.I | re.M):
-        regex = "^" + re.escape(line[1]).replace("\\ ", " ").replace("\\#", "#") + r"(?P<value>\d[\w.+!-]*)"
+def _assigns_version(code: str, version: str) -> bool:
+    """Whether the last assignment to `__version__` is this version, as a string literal."""
+    values = _ASSIGNMENT.findall(code)
+    if not values:
+        return False
+    literal = _STRING_LITERAL.fullmatch(values[-1])
+    return literal is not None and _same_version(literal["text"], version)
+
+
+def _regex_for(text: str, version: str) -> str | None:
+    """A regular expression whose first match in the text is this version."""
+    for line in _VERSION_LINE.finditer(text):
+        # Spaces and "#" need their escapes only in verbose mode, and people will read this.
+        prefix = re.escape(line["prefix"]).replace("\\ ", " ").replace("\\#", "#")
+        regex = "^" + prefix + r"(?P<value>\d[\w.+!-]*)"
         first = re.search(regex, text, re.MULTILINE)
-        if first and _same(first["value"], version):
+        if first and _same_version(first["value"], version):
             return regex
     return None
 
 
-def _same(text: str, version: str) -> bool:
+def _same_version(text: str, version: str) -> bool:
     try:
         return str(Version(text)) == str(Version(version))
     except InvalidVersion:
@@ -53,11 +60,11 @@ def _same(text: str, version: str) -> bool:
 
 
 def from_git(existing: Existing, draft: Draft, module: str | None) -> None:
-    """In place of setuptools-scm. `module` is the path in the wheel of the file that it generates."""
-    if (
-        not any((folder / ".git").exists() for folder in (existing.root, *existing.root.parents))
-        or (existing.root / "PKG-INFO").is_file()
-    ):
+    """Take the version from git, as setuptools-scm did.
+
+    `module` is the path in the wheel of the file that setuptools-scm generated.
+    """
+    if not _is_checkout(existing.root):
         freeze(existing, draft, "The version came from git tags, and this is not a checkout")
         return
     draft.set("version.git", True)
@@ -76,10 +83,19 @@ def from_git(existing: Existing, draft: Draft, module: str | None) -> None:
         )
 
 
+def _is_checkout(root: Path) -> bool:
+    # An unpacked sdist may lie inside another project's repository.
+    if (root / "PKG-INFO").is_file():
+        return False
+    return any((folder / ".git").exists() for folder in (root, *root.parents))
+
+
 def freeze(existing: Existing, draft: Draft, reason: str) -> None:
+    """Write a static version, from PKG-INFO if there is one, and tell the user why."""
     stated = re.search(r"^Version: (\S+)", text_of(existing.root / "PKG-INFO"), re.MULTILINE)
-    draft.project["version"] = stated[1] if stated else "0.0.0"
+    version = stated[1] if stated else "0.0.0"
+    draft.project["version"] = version
     draft.by_hand.append(
-        f"{reason}, so project.version is now {draft.project['version']}. "
+        f"{reason}, so project.version is now {version}. "
         "Keep it there, or use file or git under [tool.wheelset.version]."
     )

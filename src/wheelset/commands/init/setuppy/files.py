@@ -6,126 +6,160 @@ import posixpath
 import re
 from pathlib import Path, PurePosixPath
 
-from wheelset.commands.init.draft import Data, Draft, some
+from wheelset.commands.init.draft import Draft, short_list, unique
+from wheelset.commands.init.setuppy.observed import Observed, project_path
 from wheelset.host import patterns
 from wheelset.produce.sources import Collector, Ignored
 
+Sources = dict[str, str]
+"""For each path in the wheel, the path in the project that it comes from."""
 
-def add_files(root: Path, observed: Data, draft: Draft) -> None:
-    generated = draft.tool.get("build-info")
-    listed = {path: source for source, path in observed["files"] if path != generated}
-    wanted = {path: source for path, source in listed.items() if (root / source).is_file()}
-    if made := sorted(listed[path] for path in listed.keys() - wanted.keys()):
-        draft.by_hand.append(
-            f"setup.py generates {some(made)}. Use build-info, or a [[tool.wheelset.commands]] entry with outputs."
-        )
-    packages = _packages(root, wanted)
-    draft.set("packages", _spell(packages))
-    packed = _packed(root, packages)
+# What CMake installs is filtered by `exclude` too, so a rule for a stale library would also drop the new one.
+_NEVER_EXCLUDED_SUFFIXES = ("", ".py", ".so", ".pyd")
+
+
+def add_files(root: Path, observed: Observed, draft: Draft) -> None:
+    wanted = _wanted_files(root, observed, draft)
+    packages = _packages(wanted)
+    draft.set("packages", _packages_value(packages))
+
+    packed = _packed_paths(root, packages)
     draft.extend("exclude", _exclusions(sorted(packed - wanted.keys()), sorted(wanted)))
+
     missing = {path: source for path, source in wanted.items() if path not in packed}
-    missing |= _outside_packages(observed, draft)
-    draft.extend("files", _rules(root, missing))
+    missing |= _files_outside_packages(observed, draft)
+    draft.extend("files", _file_rules(root, missing))
 
 
-def _packages(root: Path, wanted: dict[str, str]) -> dict[str, str]:
-    """The fewest folders and modules that hold every Python file, by their paths in the wheel."""
-    packages: dict[str, str] = {}
-    for path in sorted(
-        (path for path in wanted if path.endswith(".py")), key=lambda path: (path.count("/"), path)
-    ):
-        source = wanted[path]
-        if any(
-            path.startswith(f"{top}/") and folder + path[len(top) :] == source
-            for top, folder in packages.items()
-        ):
+def _wanted_files(root: Path, observed: Observed, draft: Draft) -> Sources:
+    """The files that setuptools would pack, without those that exist only once setup.py has run."""
+    listed = {file["path"]: file["source"] for file in observed["files"]}
+    wanted = {}
+    generated = []
+    for path, source in listed.items():
+        if path == draft.tool.get("build-info"):
             continue
-        top, folder = posixpath.dirname(path), posixpath.dirname(source)
-        # The project's own folder as a package would take in the build dir and all else.
-        if not top:
+        if (root / source).is_file():
+            wanted[path] = source
+        else:
+            generated.append(source)
+    if generated:
+        draft.by_hand.append(
+            f"setup.py generates {short_list(sorted(generated))}. "
+            "Use build-info, or a [[tool.wheelset.commands]] entry with outputs."
+        )
+    return wanted
+
+
+def _packages(wanted: Sources) -> Sources:
+    """The fewest folders and modules that hold every Python file."""
+    modules = [path for path in wanted if path.endswith(".py")]
+    modules.sort(key=lambda path: (path.count("/"), path))
+    packages: Sources = {}
+    for path in modules:
+        source = wanted[path]
+        if _is_covered(path, source, packages):
+            continue
+        package = posixpath.dirname(path)
+        folder = posixpath.dirname(source)
+        if not package:
             packages[path] = source
-        elif folder and "." not in top and top not in packages:
-            packages[top] = folder
+        # The project's own folder is never a package, since it would take in the build dir and all else.
+        elif folder and "." not in package and package not in packages:
+            packages[package] = folder
     return packages
 
 
-def _spell(packages: dict[str, str]) -> list[str] | dict[str, str]:
+def _is_covered(path: str, source: str, packages: Sources) -> bool:
+    """Whether one of the packages already puts this source at this path."""
+    for package, folder in packages.items():
+        if path.startswith(f"{package}/") and source == folder + path.removeprefix(package):
+            return True
+    return False
+
+
+def _packages_value(packages: Sources) -> list[str] | dict[str, str]:
+    """A list if each package is named after its folder, and otherwise a table by import name."""
     if all(posixpath.basename(source) == path for path, source in packages.items()):
         return list(packages.values())
     return {path.removesuffix(".py").replace("/", "."): source for path, source in packages.items()}
 
 
-def _packed(root: Path, packages: dict[str, str]) -> set[str]:
-    """What a build would take from these packages."""
-    ignored, collector = Ignored(root, None), Collector([])
-    return {
-        entry.path
-        for path, source in packages.items()
-        for entry in collector.collect(
-            root / source,
-            path,
-            f"the package {source}",
-            None,
-            None if ignored(str(root / source), True) else ignored,
-        )
-    }
+def _packed_paths(root: Path, packages: Sources) -> set[str]:
+    """The paths that a build would take from these packages."""
+    ignored = Ignored(root, None)
+    collector = Collector([])
+    paths: set[str] = set()
+    for path, source in packages.items():
+        folder = root / source
+        # A package that git ignores as a whole is packed as a whole.
+        skip = None if ignored(str(folder), True) else ignored
+        entries = collector.collect(folder, path, f"the package {source}", None, skip)
+        paths.update(entry.path for entry in entries)
+    return paths
 
 
 def _exclusions(unwanted: list[str], wanted: list[str]) -> list[str]:
-    """Whole folders and whole suffixes where that loses nothing, so that the rules outlast the next edit."""
-    folders = {folder for path in wanted for folder in PurePosixPath(path).parents}
-    suffixes = {(PurePosixPath(path).parts[0], PurePosixPath(path).suffix) for path in wanted}
+    """Patterns for `exclude`. They name whole folders and suffixes where they can, to cover future files."""
+    wanted_folders: set[PurePosixPath] = set()
+    wanted_suffixes = set()
+    for path in map(PurePosixPath, wanted):
+        wanted_folders.update(path.parents)
+        wanted_suffixes.add((path.parts[0], path.suffix))
+
     lines = []
     for path in map(PurePosixPath, unwanted):
-        # CMake installs through the same filter, and a stale library must not hide its successor.
-        by_suffix = (
-            path.suffix not in ("", ".py", ".so", ".pyd") and (path.parts[0], path.suffix) not in suffixes
-        )
-        if empty := [folder for folder in path.parents if folder not in folders]:
-            lines.append(f"/{_literal(empty[-1])}/")
-        elif by_suffix:
-            lines.append(f"/{_literal(path.parts[0])}/**/*{_literal(path.suffix)}")
+        package = path.parts[0]
+        unwanted_folders = [folder for folder in path.parents if folder not in wanted_folders]
+        if unwanted_folders:
+            outermost = unwanted_folders[-1]
+            lines.append(f"/{_escape(outermost)}/")
+        elif path.suffix in _NEVER_EXCLUDED_SUFFIXES or (package, path.suffix) in wanted_suffixes:
+            lines.append(f"/{_escape(path)}")
         else:
-            lines.append(f"/{_literal(path)}")
-    return list(dict.fromkeys(lines))
+            lines.append(f"/{_escape(package)}/**/*{_escape(path.suffix)}")
+    return unique(lines)
 
 
-def _literal(path: object) -> str:
+def _escape(path: str | PurePosixPath) -> str:
+    """A path as a gitignore pattern that matches only itself."""
     return re.sub(r"([\\*?\[\]]| $)", r"\\\1", str(path))
 
 
-def _outside_packages(observed: Data, draft: Draft) -> dict[str, str]:
+def _files_outside_packages(observed: Observed, draft: Draft) -> Sources:
+    """The scripts, headers and data files."""
     groups = [("{scripts}", observed["scripts"] or []), ("{headers}", observed["headers"] or [])]
     for item in observed["data_files"] or ():
-        folder, sources = ("", [item]) if isinstance(item, str) else item
+        if isinstance(item, str):
+            item = ("", [item])
+        folder, sources = item
         if posixpath.isabs(folder) or posixpath.normpath(folder).startswith(".."):
             draft.by_hand.append(
                 f"data_files installs to {folder}, where no wheel can. Choose a folder below {{data}}."
             )
         else:
-            groups.append((posixpath.normpath(f"{{data}}/{folder}"), sources))
-    return {
-        f"{folder}/{Path(source).name}": in_project(observed, source)
-        for folder, sources in groups
-        for source in sources
-    }
+            groups.append((posixpath.normpath("{data}/" + folder), sources))
+
+    files = {}
+    for folder, sources in groups:
+        for source in sources:
+            files[f"{folder}/{Path(source).name}"] = project_path(observed, source)
+    return files
 
 
-def in_project(observed: Data, path: str) -> str:
-    """A path as the project spells it, where setup.py has made it absolute in the copy."""
-    inside = Path(path).is_relative_to(observed["root"])
-    return posixpath.normpath((Path(path).relative_to(observed["root"]) if inside else Path(path)).as_posix())
-
-
-def _rules(root: Path, missing: dict[str, str]) -> list[Data]:
+def _file_rules(root: Path, missing: Sources) -> list[dict[str, str]]:
+    """`files` rules for these files, with a glob wherever one matches exactly the right ones."""
     groups: dict[tuple[str, str], list[str]] = {}
     for path, source in missing.items():
-        glob = posixpath.join(posixpath.dirname(source), "*" + posixpath.splitext(source)[1])
+        suffix = posixpath.splitext(source)[1]
+        glob = posixpath.join(posixpath.dirname(source), f"*{suffix}")
         groups.setdefault((posixpath.dirname(path), glob), []).append(source)
-    rules: list[Data] = []
+
+    rules = []
     for (folder, glob), sources in groups.items():
-        is_exact = len(sources) > 1 and set(patterns.expand(root, glob)) == {
-            root / source for source in sources
-        }
-        rules += [{"from": source, "to": folder} for source in ([glob] if is_exact else sources)]
+        files = {root / source for source in sources}
+        if len(sources) > 1 and set(patterns.expand(root, glob)) == files:
+            rules.append({"from": glob, "to": folder})
+        else:
+            rules += [{"from": source, "to": folder} for source in sources]
     return rules

@@ -11,72 +11,94 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelset.commands.init import versions
-from wheelset.commands.init.change import Existing
-from wheelset.commands.init.draft import Data, Draft, lookup, without_empty
+from wheelset.commands.init.draft import Draft, TomlTable, lookup, without_empty
+from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.licenses import add_license_files
+from wheelset.commands.init.setuppy.observed import Observed, ObservedMetadata
+from wheelset.commands.init.tree import text_of
 from wheelset.host.errors import WheelsetError
 
 _README_TYPES = {".md": "text/markdown", ".rst": "text/x-rst", ".txt": "text/plain"}
 _VERSION_MODULES = ("_version.py", "version.py", "__version__.py", "__about__.py", "__init__.py")
+# A readme or a change log may mention the version without being its source.
+_PROSE_FILE = re.compile(r"readme|change|history|news|PKG-INFO|\.(md|rst)$", re.IGNORECASE)
+_EMAIL_ADDRESS = re.compile(r'[^\s<>,;"]+@[^\s<>,;"]+')
 
 
-def add_metadata(existing: Existing, observed: Data, draft: Draft) -> None:
-    """Beside a `[project]` table, setuptools takes only the fields that `dynamic` names, and so do we."""
-    metadata, project = observed["metadata"], existing.data.get("project")
+def add_metadata(existing: Existing, observed: Observed, draft: Draft) -> None:
+    metadata = observed["metadata"]
     if not metadata["name"] or metadata["name"] == "UNKNOWN":
         raise WheelsetError("setup() was given no name", 'pass name="..." to it')
-    fields = _fields(metadata, observed)
-    wanted = {*fields, "version", "readme"} if project is None else set(project.get("dynamic", []))
+    fields = _fields(observed)
+    # Beside a [project] table, setuptools takes only the fields that `dynamic` names.
+    if "project" in existing.data:
+        wanted = set(lookup(existing.data, "project.dynamic", []))
+    else:
+        wanted = {*fields, "version", "readme"}
+
     draft.project["name"] = metadata["name"]
     if "version" in wanted:
-        _version(existing, observed, draft)
-    if "readme" in wanted and (metadata["long_description"] or "").strip():
-        _readme(existing.root, observed, draft)
-    draft.project |= without_empty({name: value for name, value in fields.items() if name in wanted})
+        _add_version(existing, observed, draft)
+    if "readme" in wanted:
+        _add_readme(existing.root, observed, draft)
+    draft.project |= {name: value for name, value in fields.items() if value and name in wanted}
     if "dependencies" in draft.project:
-        _requirements_file(existing.root, observed, draft)
-    add_license_files(existing, draft, [Path(name).as_posix() for name in metadata["license_files"] or ()])
+        _prefer_requirements_file(existing.root, observed, draft)
+    license_files = [Path(name).as_posix() for name in metadata["license_files"] or ()]
+    add_license_files(existing, draft, license_files)
 
 
-def _fields(metadata: Data, observed: Data) -> Data:
+def _fields(observed: Observed) -> TomlTable:
+    """The fields of `[project]`, apart from the name, the version and the readme."""
+    metadata = observed["metadata"]
     entry_points = without_empty(observed["entry_points"])
+    scripts = entry_points.pop("console_scripts", None)
+    gui_scripts = entry_points.pop("gui_scripts", None)
     extras = _extras(observed["extras"])
+    dependencies = observed["install_requires"] + extras.pop("", [])
     urls = without_empty({"Homepage": metadata["url"], "Download": metadata["download_url"]})
-    keywords = metadata["keywords"] or []
+    urls.update(metadata["project_urls"] or {})
     return {
         "description": " ".join((metadata["description"] or "").split()),
         "requires-python": observed["python_requires"],
         "license": _license(metadata),
         "authors": _people(metadata["author"], metadata["author_email"]),
         "maintainers": _people(metadata["maintainer"], metadata["maintainer_email"]),
-        "keywords": [
-            word.strip() for word in (keywords.split(",") if isinstance(keywords, str) else keywords) if word
-        ],
+        "keywords": _keywords(metadata["keywords"] or []),
         "classifiers": metadata["classifiers"],
-        "dependencies": observed["install_requires"] + extras.pop("", []),
+        "dependencies": dependencies,
         "optional-dependencies": extras,
-        "urls": urls | (metadata["project_urls"] or {}),
-        "scripts": entry_points.pop("console_scripts", None),
-        "gui-scripts": entry_points.pop("gui_scripts", None),
+        "urls": urls,
+        "scripts": scripts,
+        "gui-scripts": gui_scripts,
         "entry-points": entry_points,
     }
 
 
+def _keywords(keywords: str | list[str]) -> list[str]:
+    if isinstance(keywords, str):
+        keywords = keywords.split(",")
+    return [word.strip() for word in keywords if word]
+
+
 def _extras(declared: dict[str, list[str]]) -> dict[str, list[str]]:
-    """A key may be `extra:marker`, or `:marker` for plain requirements."""
+    """The requirements of each extra. A declared key may be `extra:marker`, or `:marker` for no extra."""
     extras: dict[str, list[str]] = {}
     for key, lines in declared.items():
         name, _, marker = key.partition(":")
-        extras.setdefault(name.strip(), []).extend(_under(line, marker) if marker else line for line in lines)
+        if marker:
+            lines = [_with_marker(line, marker) for line in lines]
+        extras.setdefault(name.strip(), []).extend(lines)
     return extras
 
 
-def _under(line: str, marker: str) -> str:
+def _with_marker(line: str, marker: str) -> str:
     try:
         requirement = Requirement(line)
-        requirement.marker = Marker(
-            f"({requirement.marker}) and ({marker})" if requirement.marker else marker
-        )
+        if requirement.marker:
+            requirement.marker = Marker(f"({requirement.marker}) and ({marker})")
+        else:
+            requirement.marker = Marker(marker)
     except (InvalidRequirement, InvalidMarker):
         raise WheelsetError(
             f'extras_require has "{line}" under "{marker}"', "write both as PEP 508 says"
@@ -84,108 +106,138 @@ def _under(line: str, marker: str) -> str:
     return str(requirement)
 
 
-def _people(names: str | None, emails: str | None) -> list[Data]:
-    people = [name.strip() for name in (names or "").split(",") if name.strip()]
-    addresses = re.findall(r"[^\s<>,;\"]+@[^\s<>,;\"]+", emails or "")
-    if len(people) == len(addresses):
-        return [{"name": name, "email": email} for name, email in zip(people, addresses, strict=True)]
-    return [*({"name": name} for name in people), *({"email": email} for email in addresses)]
+def _people(name_field: str | None, email_field: str | None) -> list[dict[str, str]]:
+    names = [name.strip() for name in (name_field or "").split(",") if name.strip()]
+    emails = _EMAIL_ADDRESS.findall(email_field or "")
+    if len(names) == len(emails):
+        return [{"name": name, "email": email} for name, email in zip(names, emails, strict=True)]
+    return [{"name": name} for name in names] + [{"email": email} for email in emails]
 
 
-def _license(metadata: Data) -> str | Data | None:
-    if metadata["license_expression"] or not metadata["license"]:
-        return str(metadata["license_expression"] or "")
-    # An expression may not stand beside licence classifiers.
-    if not any(line.startswith("License ::") for line in metadata["classifiers"] or ()):
-        try:
-            return str(canonicalize_license_expression(metadata["license"]))
-        except InvalidLicenseExpression:
-            pass
-    return {"text": metadata["license"]}
+def _license(metadata: ObservedMetadata) -> str | dict[str, str] | None:
+    if metadata["license_expression"]:
+        return metadata["license_expression"]
+    text = metadata["license"]
+    if not text:
+        return None
+    # PEP 639 forbids an expression beside licence classifiers.
+    if any(line.startswith("License ::") for line in metadata["classifiers"] or ()):
+        return {"text": text}
+    try:
+        return str(canonicalize_license_expression(text))
+    except InvalidLicenseExpression:
+        return {"text": text}
 
 
-def _version(existing: Existing, observed: Data, draft: Draft) -> None:
+def _add_version(existing: Existing, observed: Observed, draft: Draft) -> None:
     scm = observed["scm"] or lookup(existing.data, "tool.setuptools_scm")
+    # An empty [tool.setuptools_scm] table also turns it on.
     if scm or scm == {}:
-        options = scm if isinstance(scm, dict) else {}
-        module = _wheel_path(observed, options.get("version_file") or options.get("write_to") or "")
-        versions.from_git(existing, draft, module)
+        versions.from_git(existing, draft, _scm_module(observed, scm))
         return
+
     version = str(observed["metadata"]["version"] or "0.0.0")
-    modules = [
-        source
-        for name in _VERSION_MODULES
-        for source, path in observed["files"]
-        if path.partition("/")[2] == name
-    ]
-    # A readme or a change log may mention the version without being its source.
-    opened = [
-        name
-        for name in observed["opened"]
-        if name not in ("setup.py", "setup.cfg", "pyproject.toml")
-        and not re.search(r"(?i)readme|change|history|news|PKG-INFO|\.(md|rst)$", name)
-    ]
-    if source := versions.find_source(existing.root, version, [*opened, *modules]):
+    source = versions.find_source(existing.root, version, _version_candidates(observed))
+    if source:
         draft.set("version", source)
         draft.dynamic.append("version")
         return
+
     draft.project["version"] = version
-    if not any(version in versions.text_of(existing.root / name) for name in ("setup.py", "setup.cfg")):
+    is_literal = any(version in text_of(existing.root / name) for name in ("setup.py", "setup.cfg"))
+    if not is_literal:
         draft.by_hand.append(
             f"The version was computed, and project.version is now {version}. "
             "Keep it there, or use file or git under [tool.wheelset.version]."
         )
 
 
-def _wheel_path(observed: Data, module: str) -> str | None:
+def _version_candidates(observed: Observed) -> list[str]:
+    """The files that the version may come from, the likeliest first."""
+    candidates = []
+    for name in observed["opened"]:
+        if name not in ("setup.py", "setup.cfg", "pyproject.toml") and not _PROSE_FILE.search(name):
+            candidates.append(name)
+    for module in _VERSION_MODULES:
+        for file in observed["files"]:
+            _package, _, inside_package = file["path"].partition("/")
+            if inside_package == module:
+                candidates.append(file["source"])
+    return candidates
+
+
+def _scm_module(observed: Observed, options: object) -> str | None:
+    """The path in the wheel of the module that setuptools-scm generates."""
+    if not isinstance(options, dict):
+        return None
+    module: str = options.get("version_file") or options.get("write_to") or ""
     folder, name = posixpath.split(posixpath.normpath(module))
-    beside = (path for source, path in observed["files"] if posixpath.dirname(source) == folder)
-    path = next(beside, None) if name.endswith(".py") else None
-    return path and posixpath.join(posixpath.dirname(path), name)
+    if not name.endswith(".py"):
+        return None
+    # The module itself may not exist yet, but it goes where the other files of its folder go.
+    for file in observed["files"]:
+        if posixpath.dirname(file["source"]) == folder:
+            return posixpath.join(posixpath.dirname(file["path"]), name)
+    return None
 
 
-def _readme(root: Path, observed: Data, draft: Draft) -> None:
-    text = observed["metadata"]["long_description"].replace("\r\n", "\n").strip()
+def _add_readme(root: Path, observed: Observed, draft: Draft) -> None:
+    metadata = observed["metadata"]
+    text = (metadata["long_description"] or "").replace("\r\n", "\n").strip()
+    if not text:
+        return
+    stated_type = metadata["long_description_content_type"]
     # PyPI reads a description of no stated type as reStructuredText.
-    kind = observed["metadata"]["long_description_content_type"]
-    names = dict.fromkeys([*sorted(path.name for path in root.glob("README*")), *observed["opened"]])
-    contents = {name: versions.text_of(root / name).strip() for name in names}
-    name = next((name for name, content in contents.items() if content == text), None)
+    content_type = stated_type or "text/x-rst"
+
+    name = _find_readme(root, observed, text, draft)
     if name is None:
-        name = next((name for name, it in contents.items() if "README" in name and it and it in text), None)
-        source = f"readme is only {name}" if name else "its text is in readme"
-        if name or "\n" in text:
-            draft.by_hand.append(
-                f"long_description is not the text of one file, so {source}. Put it in one file."
-            )
-    implied = _README_TYPES.get(posixpath.splitext(name or "")[1].lower())
-    if name and implied and kind in (None, implied):
+        draft.project["readme"] = {"text": text, "content-type": content_type}
+        return
+    implied_type = _README_TYPES.get(posixpath.splitext(name)[1].lower())
+    if implied_type and stated_type in (None, implied_type):
         draft.project["readme"] = name
     else:
-        draft.project["readme"] = {
-            **({"file": name} if name else {"text": text}),
-            "content-type": kind or "text/x-rst",
-        }
+        draft.project["readme"] = {"file": name, "content-type": content_type}
 
 
-def _requirements_file(root: Path, observed: Data, draft: Draft) -> None:
-    """Where the requirements were read from a file, that file stays their one home."""
-    wanted = _requirements(draft.project["dependencies"])
+def _find_readme(root: Path, observed: Observed, text: str, draft: Draft) -> str | None:
+    """The file that holds the long description or, with a note, a README that holds a part of it."""
+    names = sorted(path.name for path in root.glob("README*")) + observed["opened"]
+    contents = {name: text_of(root / name).strip() for name in names}
+    for name, content in contents.items():
+        if content == text:
+            return name
+
+    note = "long_description is not the text of one file, so {}. Put it in one file."
+    for name, content in contents.items():
+        if "README" in name and content and content in text:
+            draft.by_hand.append(note.format(f"readme is only {name}"))
+            return name
+    if "\n" in text:
+        draft.by_hand.append(note.format("its text is in readme"))
+    return None
+
+
+def _prefer_requirements_file(root: Path, observed: Observed, draft: Draft) -> None:
+    """If setup.py read its requirements from a file, name that file instead of copying them."""
+    requirements = _parse_requirements(draft.project["dependencies"])
+    if not requirements:
+        return
     for name in observed["opened"]:
-        if (
-            wanted
-            and name.endswith((".txt", ".in"))
-            and _requirements(versions.text_of(root / name).splitlines()) == wanted
-        ):
+        if not name.endswith((".txt", ".in")):
+            continue
+        if _parse_requirements(text_of(root / name).splitlines()) == requirements:
             del draft.project["dependencies"]
             draft.set("requirements", [name])
             draft.dynamic.append("dependencies")
             return
 
 
-def _requirements(lines: list[str]) -> set[Requirement] | None:
-    bare = (re.sub(r"(^|\s)#.*", "", line).strip() for line in lines)
+def _parse_requirements(lines: list[str]) -> set[Requirement] | None:
+    """The requirements on these lines, or None if one of the lines is something else."""
+    without_comments = [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines]
     try:
-        return {Requirement(line) for line in bare if line}
+        return {Requirement(line) for line in without_comments if line}
     except InvalidRequirement:
         return None

@@ -1,20 +1,21 @@
-"""From what a setup.py did to a draft, and the list of what it does that no table can hold."""
+"""From what a setup.py did to a draft, with notes on what cannot be translated."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
 
-from wheelset.commands.init.change import Existing
-from wheelset.commands.init.draft import Data, Draft, lookup, some
+from wheelset.commands.init.draft import Draft, lookup, short_list, unique
+from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.setuppy.extensions import add_extensions
 from wheelset.commands.init.setuppy.files import add_files
 from wheelset.commands.init.setuppy.metadata import add_metadata
-from wheelset.commands.init.versions import text_of
+from wheelset.commands.init.setuppy.observed import Observed
+from wheelset.commands.init.tree import text_of
 from wheelset.config.settings import HONOURED
 
-# Keywords that are translated, and those that leave no mark on a wheel or only an obsolete one.
-_HANDLED = frozenset(
+# The arguments of setup() that are translated, do not change the wheel, or are obsolete.
+_HANDLED_ARGUMENTS = frozenset(
     """name version description long_description long_description_content_type author author_email maintainer
     maintainer_email url download_url project_urls license license_expression license_file license_files keywords
     classifiers python_requires install_requires extras_require setup_requires entry_points packages package_dir
@@ -23,7 +24,7 @@ _HANDLED = frozenset(
     requires obsoletes script_name script_args""".split()  # noqa: SIM905
 )
 # Commands of these modules do what `uses` does.
-_KNOWN_COMMANDS = (
+_KNOWN_COMMAND_MODULES = (
     "setuptools.",
     "distutils.",
     "torch.utils.cpp_extension.",
@@ -31,66 +32,76 @@ _KNOWN_COMMANDS = (
     "Cython.",
     "wheel.",
 )
-_VARIABLE = re.compile(
+_VARIABLE_READ = re.compile(
     r"""\b(?:environ\.get\(|getenv\(|environ\[)\s*["'](\w+)["']\s*(?:[,)]|\](?!\s*=[^=]))"""
 )
-_PLATFORM = re.compile(
+_PLATFORM_TEST = re.compile(
     r"\b(sys\.(?:platform|version_info|byteorder|maxsize)|os\.name|platform\.(?:system|machine|python_implementation))\b"
 )
+_SKBUILD_IMPORT = re.compile(r"^\s*(from|import) (skbuild|scikit_build_core)\b", re.MULTILINE)
 
 
-def translate(existing: Existing, observed: Data, env: Mapping[str, str]) -> Draft:
-    root, script = existing.root, text_of(existing.root / "setup.py")
-    observed["uses_skbuild"] = bool(re.search(r"(?m)^\s*(from|import) (skbuild|scikit_build_core)\b", script))
-    draft = Draft(build_requires=observed["setup_requires"])
-    draft.replaces = [name for name in ("setup.py", "setup.cfg", "MANIFEST.in") if (root / name).is_file()]
-    draft.replaces += ["[tool.setuptools]"] * bool(lookup(existing.data, "tool.setuptools"))
+def translate_setup(existing: Existing, observed: Observed, env: Mapping[str, str]) -> Draft:
+    root = existing.root
+    script = text_of(root / "setup.py")
+    draft = Draft(build_requires=observed["setup_requires"], replaces=_replaced_configuration(existing))
     add_metadata(existing, observed, draft)
     add_files(root, observed, draft)
-    add_extensions(root, observed, env, draft)
-    draft.by_hand += [
-        *_variables(observed, script, env),
-        *_commands(observed),
-        *_other_choices(observed, script),
-    ]
+    add_extensions(root, observed, env, draft, uses_skbuild=bool(_SKBUILD_IMPORT.search(script)))
+    draft.by_hand += _variable_notes(observed, script, env)
+    draft.by_hand += _command_notes(observed)
+    draft.by_hand += _argument_notes(observed)
+    draft.by_hand += _platform_notes(script)
     return draft
 
 
-def _variables(observed: Data, script: str, env: Mapping[str, str]) -> Iterator[str]:
+def _replaced_configuration(existing: Existing) -> list[str]:
+    replaced = [name for name in ("setup.py", "setup.cfg", "MANIFEST.in") if (existing.root / name).is_file()]
+    if lookup(existing.data, "tool.setuptools"):
+        replaced.append("[tool.setuptools]")
+    return replaced
+
+
+def _variable_notes(observed: Observed, script: str, env: Mapping[str, str]) -> Iterator[str]:
     # The text shows reads in the branches and commands that did not run.
-    for name in dict.fromkeys([*observed["env_read"], *_VARIABLE.findall(script)]):
+    for name in unique(observed["env_read"] + _VARIABLE_READ.findall(script)):
         if name in observed["env_set"]:
             continue
         state = "set" if name in env else "not set"
-        remedy = (
-            "wheelset honours it too; check that setup.py meant the same by it."
-            if name in HONOURED
-            else "If it should still steer the build, declare it under [tool.wheelset.options] or [tool.wheelset.env]."
-        )
+        if name in HONOURED:
+            remedy = "wheelset honours it too; check that setup.py meant the same by it."
+        else:
+            remedy = "If it should still steer the build, declare it under [tool.wheelset.options] or [tool.wheelset.env]."
         yield f"setup.py reads the variable {name}, which was {state}. {remedy}"
     for name in observed["env_set"]:
         yield f"setup.py sets the variable {name}. Use the extension's compiler, flags or uses, or set it yourself."
 
 
-def _commands(observed: Data) -> Iterator[str]:
-    for name, kind in observed["commands"].items():
-        if not kind.startswith(_KNOWN_COMMANDS):
+def _command_notes(observed: Observed) -> Iterator[str]:
+    for command, qualified_name in observed["commands"].items():
+        if not qualified_name.startswith(_KNOWN_COMMAND_MODULES):
+            class_name = qualified_name.rpartition(".")[2]
             yield (
-                f"The custom command {name} ({kind.rpartition('.')[2]}) is not translated. "
+                f"The custom command {command} ({class_name}) is not translated. "
                 "Flags belong in the extension, and build steps in [[tool.wheelset.commands]]."
             )
     for command in ("build", "build_ext", "build_py", "egg_info"):
         options = observed["options"].get(command, {})
-        if names := [name for name, value in options.items() if value not in ("", "0", None)]:
-            yield f"The options {some(names)} of {command} are not translated. Give the extensions what they need."
+        names = [name for name, value in options.items() if value not in ("", "0", None)]
+        if names:
+            yield f"The options {short_list(names)} of {command} are not translated. Give the extensions what they need."
 
 
-def _other_choices(observed: Data, script: str) -> Iterator[str]:
-    for keyword in observed["keywords"]:
-        if keyword not in _HANDLED:
-            yield f"The setup() argument {keyword} is not translated. If it builds something, use a command or CMake."
-    if tests := sorted(set(_PLATFORM.findall(script))):
+def _argument_notes(observed: Observed) -> Iterator[str]:
+    for name in observed["arguments"]:
+        if name not in _HANDLED_ARGUMENTS:
+            yield f"The setup() argument {name} is not translated. If it builds something, use a command or CMake."
+
+
+def _platform_notes(script: str) -> Iterator[str]:
+    tests = sorted(set(_PLATFORM_TEST.findall(script)))
+    if tests:
         yield (
-            f"setup.py tests {some(tests)}, and only this machine's branch is translated. "
+            f"setup.py tests {short_list(tests)}, and only this machine's branch is translated. "
             "Add the others as [[tool.wheelset.when]] blocks or as markers."
         )

@@ -1,0 +1,1 @@
+"""The translation of a scikit-build-core project."""
