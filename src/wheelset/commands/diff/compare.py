@@ -15,13 +15,18 @@ from wheelset.link.inject import add_import
 from wheelset.link.loader_plan import LOADER
 from wheelset.wheel.manifest import Entry, installed_path
 from wheelset.wheel.names import normalize
+from wheelset.wheel.wheel import Wheel
 
-LOST, ADDED, CHANGED, MOVED = "lost", "added", "changed", "moved"
+LOST = "lost"
+ADDED = "added"
+CHANGED = "changed"
+MOVED = "moved"
 
 # Repair tools put a hash of its bytes into a bundled library's name.
 _HASH = re.compile(r"-[0-9a-f]{8}(?:[0-9a-f]{24})?(?=[.-])")
 _ABI_SUFFIX = re.compile(r"\.(?:abi3t?|(?:cpython-|cp|pypy)\d[^./]*)(?=\.(?:so|pyd)$)")
 _MAX_INIT_SIZE = 8 << 20
+_MAX_IMPORT_SIZE = 64
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,23 @@ class Difference:
 @dataclass
 class Comparison:
     a: list[str]
+    """The file names of the first side's wheels."""
     b: list[str]
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What differs only because of how wheelset packs."""
 
     def lost(self, area: str) -> list[str]:
-        return [item.subject for item in self.differences if (item.area, item.kind) == (area, LOST)]
+        return [item.subject for item in self.differences if item.area == area and item.kind == LOST]
 
 
 def compare(a: Side, b: Side) -> Comparison:
     result = Comparison(a.filenames, b.filenames)
-    result.differences += [
-        *_tags(a, b),
-        *_metadata(a, b),
-        *_requirements(a, b),
-        *_values("entry-points", a.entry_points(), b.entry_points()),
-    ]
+    result.differences += _compare_tags(a, b)
+    result.differences += _compare_metadata(a, b)
+    result.differences += _compare_descriptions(a, b)
+    result.differences += _compare_requirements(a, b)
+    result.differences += _compare_mappings("entry-points", a.entry_points(), b.entry_points())
     _compare_files(a, b, result)
     for label, side in (("A", a), ("B", b)):
         if side.parts:
@@ -61,143 +66,202 @@ def compare(a: Side, b: Side) -> Comparison:
     return result
 
 
-def _values(area: str, a: Mapping[str, str], b: Mapping[str, str]) -> Iterator[Difference]:
-    for key in sorted(a.keys() | b.keys()):
-        if a.get(key) != b.get(key):
-            kind = LOST if key not in b else ADDED if key not in a else CHANGED
-            yield Difference(area, kind, key, a.get(key), b.get(key))
+def _difference(area: str, subject: str, old: str | None, new: str | None) -> Difference:
+    """The difference between two values, of which None means absent."""
+    if new is None:
+        return Difference(area, LOST, subject, old, new)
+    if old is None:
+        return Difference(area, ADDED, subject, old, new)
+    return Difference(area, CHANGED, subject, old, new)
 
 
-def _sets(area: str, subject: str, a: Collection[str], b: Collection[str]) -> list[Difference]:
-    lost, added = sorted(set(a) - set(b)), sorted(set(b) - set(a))
-    if lost and added and len(a) == len(b) == 1:
-        return [Difference(area, CHANGED, subject, lost[0], added[0])]
-    return [Difference(area, LOST, subject, item, None) for item in lost] + [
-        Difference(area, ADDED, subject, None, item) for item in added
-    ]
+def _compare_mappings(area: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Difference]:
+    for key in sorted(old.keys() | new.keys()):
+        if old.get(key) != new.get(key):
+            yield _difference(area, key, old.get(key), new.get(key))
 
 
-def _tags(a: Side, b: Side) -> Iterator[Difference]:
-    shared = {normalize(part.id.name) for part in a.parts} & {normalize(part.id.name) for part in b.parts}
-
-    def described(side: Side) -> dict[str, str]:
-        main = side.main
-        values = {
-            "tag": ", ".join(sorted(main.id.tag.expand())),
-            "build tag": main.id.build,
-            "variant label": main.id.label,
-            "Root-Is-Purelib": str(main.purelib).lower(),
-        }
-        for part in side.parts:
-            if (name := normalize(part.id.name)) in shared:
-                values[f"tag of {name}"] = ", ".join(sorted(part.id.tag.expand()))
-        return {key: value for key, value in values.items() if value}
-
-    return _values("tags", described(a), described(b))
+def _compare_sets(area: str, subject: str, old: set[str], new: set[str]) -> Iterator[Difference]:
+    lost = sorted(old - new)
+    added = sorted(new - old)
+    if lost and len(old) == len(new) == 1:
+        yield Difference(area, CHANGED, subject, lost[0], added[0])
+        return
+    for item in lost:
+        yield Difference(area, LOST, subject, item, None)
+    for item in added:
+        yield Difference(area, ADDED, subject, None, item)
 
 
-def _metadata(a: Side, b: Side) -> Iterator[Difference]:
-    first, second = spelling.fields(a.main.metadata), spelling.fields(b.main.metadata)
-    for name in sorted(first.keys() | second.keys()):
-        yield from _sets("metadata", name, first.get(name, ()), second.get(name, ()))
-    old, new = spelling.description(a.main.metadata), spelling.description(b.main.metadata)
+def _compare_tags(a: Side, b: Side) -> Iterator[Difference]:
+    shared_parts = _part_names(a) & _part_names(b)
+    return _compare_mappings("tags", _tag_facts(a, shared_parts), _tag_facts(b, shared_parts))
+
+
+def _part_names(side: Side) -> set[str]:
+    return {normalize(part.id.name) for part in side.parts}
+
+
+def _tag_facts(side: Side, shared_parts: set[str]) -> dict[str, str]:
+    facts = {
+        "tag": _expanded_tag(side.main),
+        "build tag": side.main.id.build,
+        "variant label": side.main.id.label,
+        "Root-Is-Purelib": str(side.main.purelib).lower(),
+    }
+    for part in side.parts:
+        name = normalize(part.id.name)
+        if name in shared_parts:
+            facts[f"tag of {name}"] = _expanded_tag(part)
+    return {key: value for key, value in facts.items() if value}
+
+
+def _expanded_tag(wheel: Wheel) -> str:
+    return ", ".join(sorted(wheel.id.tag.expand()))
+
+
+def _compare_metadata(a: Side, b: Side) -> Iterator[Difference]:
+    old = spelling.fields(a.main.metadata)
+    new = spelling.fields(b.main.metadata)
+    for name in sorted(old.keys() | new.keys()):
+        yield from _compare_sets("metadata", name, old.get(name, set()), new.get(name, set()))
+
+
+def _compare_descriptions(a: Side, b: Side) -> Iterator[Difference]:
+    old = spelling.description(a.main.metadata)
+    new = spelling.description(b.main.metadata)
     if old != new:
-        kind = LOST if not new else ADDED if not old else CHANGED
-        counts = (f"{len(words)} words" if words else None for words in (old, new))
-        yield Difference("metadata", kind, "Description", *counts)
+        yield _difference("metadata", "Description", _word_count(old), _word_count(new))
 
 
-def _requirements(a: Side, b: Side) -> Iterator[Difference]:
-    first, second = a.requirements(), b.requirements()
-    for key in sorted(first.keys() | second.keys()):
-        old, new = first.get(key, {}), second.get(key, {})
+def _word_count(words: list[str]) -> str | None:
+    if not words:
+        return None
+    return f"{len(words)} words"
+
+
+def _compare_requirements(a: Side, b: Side) -> Iterator[Difference]:
+    in_a = a.requirements()
+    in_b = b.requirements()
+    for key in sorted(in_a.keys() | in_b.keys()):
+        old = in_a.get(key, {})
+        new = in_b.get(key, {})
         lost = sorted(text for meaning, text in old.items() if meaning not in new)
         added = sorted(text for meaning, text in new.items() if meaning not in old)
         if lost and added:
-            yield Difference("requirements", CHANGED, key[0], " | ".join(lost), " | ".join(added))
-        else:
-            yield from (Difference("requirements", LOST, text) for text in lost)
-            yield from (Difference("requirements", ADDED, text) for text in added)
+            name = key[0]
+            yield Difference("requirements", CHANGED, name, " | ".join(lost), " | ".join(added))
+            continue
+        for text in lost:
+            yield Difference("requirements", LOST, text)
+        for text in added:
+            yield Difference("requirements", ADDED, text)
 
 
 def _compare_files(a: Side, b: Side, result: Comparison) -> None:
-    pairs = _pairs(a, b)
+    pairs = _pair_files(a, b)
     for path in sorted(a.files.keys() - pairs.keys()):
-        _one_sided(LOST, path, result)
+        result.differences.append(Difference("files", LOST, path))
     for path in sorted(b.files.keys() - set(pairs.values())):
-        _one_sided(ADDED, path, result)
-    for old, new in sorted(pairs.items()):
-        first, second = a.files[old], b.files[new]
-        if old != new:
-            result.differences.append(Difference("files", MOVED, old, old, new))
-        if first.executable != second.executable:
-            modes = ("executable" if entry.executable else "not executable" for entry in (first, second))
-            result.differences.append(Difference("modes", CHANGED, new, *modes))
-        if first.content.digest() == second.content.digest():
-            continue
-        if _is_loader(new) and len(a.wheels) != len(b.wheels):
-            result.notes.append(f"{new} differs, since wheelset's loader knows the parts")
-        elif _gains_the_loader(first, second) or _gains_the_loader(second, first):
-            result.notes.append(f"{new} differs only by the import of wheelset's loader")
+        if _is_loader(path):
+            result.notes.append(f"{path} is wheelset's library loader, and only in B")
         else:
-            sizes = (report.size(entry.content.size) for entry in (first, second))
-            result.differences.append(Difference("files", CHANGED, new, *sizes))
-        if old in a.binaries and new in b.binaries:
-            result.differences += _binaries(new, a.binaries[old], b.binaries[new])
+            result.differences.append(Difference("files", ADDED, path))
+    for old_path, new_path in sorted(pairs.items()):
+        _compare_file(a, old_path, b, new_path, result)
 
 
-def _one_sided(kind: str, path: str, result: Comparison) -> None:
-    if _is_loader(path) and kind == ADDED:
-        result.notes.append(f"{path} is wheelset's library loader, and only in B")
+def _compare_file(a: Side, old_path: str, b: Side, new_path: str, result: Comparison) -> None:
+    old = a.files[old_path]
+    new = b.files[new_path]
+    if old_path != new_path:
+        result.differences.append(Difference("files", MOVED, old_path, old_path, new_path))
+    if old.executable != new.executable:
+        result.differences.append(Difference("modes", CHANGED, new_path, _mode(old), _mode(new)))
+    if old.content.digest() == new.content.digest():
+        return
+
+    if _is_loader(new_path) and len(a.wheels) != len(b.wheels):
+        result.notes.append(f"{new_path} differs, since wheelset's loader knows the parts")
+    elif _only_adds_loader_import(old, new) or _only_adds_loader_import(new, old):
+        result.notes.append(f"{new_path} differs only by the import of wheelset's loader")
     else:
-        result.differences.append(Difference("files", kind, path))
+        old_size = report.size(old.content.size)
+        new_size = report.size(new.content.size)
+        result.differences.append(Difference("files", CHANGED, new_path, old_size, new_size))
+
+    if old_path in a.binaries and new_path in b.binaries:
+        result.differences += _compare_binaries(new_path, a.binaries[old_path], b.binaries[new_path])
+
+
+def _mode(entry: Entry) -> str:
+    return "executable" if entry.executable else "not executable"
 
 
 def _is_loader(path: str) -> bool:
     return posixpath.basename(path) == f"{LOADER}.py"
 
 
-def _gains_the_loader(before: Entry, after: Entry) -> bool:
-    if not after.path.endswith("/__init__.py") or not 0 < after.content.size - before.content.size < 64:
+def _only_adds_loader_import(before: Entry, after: Entry) -> bool:
+    if not after.path.endswith("/__init__.py") or before.content.size >= _MAX_INIT_SIZE:
+        return False
+    growth = after.content.size - before.content.size
+    if not 0 < growth < _MAX_IMPORT_SIZE:
         return False
     try:
-        return before.content.size < _MAX_INIT_SIZE and after.content.read() == add_import(
-            before.content.read(), f"from . import {LOADER}"
-        )
+        return after.content.read() == add_import(before.content.read(), f"from . import {LOADER}")
     except (SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
         return False
 
 
-def _pairs(a: Side, b: Side) -> dict[str, str]:
+def _pair_files(a: Side, b: Side) -> dict[str, str]:
     """The path in B of each file of A that is still there, perhaps under another name."""
     pairs = {path: path for path in a.files if path in b.files}
-    lost, added = (_by_identity(side, side.files.keys() - pairs.keys()) for side in (a, b))
-    for identity, paths in lost.items():
-        if len(paths) == len(added.get(identity, ())) == 1:
-            pairs[paths[0]] = added[identity][0]
+    only_in_a = _by_identity(a, a.files.keys() - pairs.keys())
+    only_in_b = _by_identity(b, b.files.keys() - pairs.keys())
+    for identity, old_paths in only_in_a.items():
+        new_paths = only_in_b.get(identity, [])
+        if len(old_paths) == len(new_paths) == 1:
+            pairs[old_paths[0]] = new_paths[0]
     return pairs
 
 
 def _by_identity(side: Side, paths: Collection[str]) -> dict[str, list[str]]:
-    """Paths without what packing adds: a part's package, a bundled library's folder and hash, an ABI suffix."""
-    found: dict[str, list[str]] = {}
+    groups: dict[str, list[str]] = {}
     for path in paths:
-        identity = installed_path(side.files[path].moved_from or path)
-        folder, name = posixpath.split(identity)
-        if path in side.binaries:
-            bundled = folder.endswith((".libs", ".dylibs"))
-            identity = f"bundled:{_HASH.sub('', name)}" if bundled else _ABI_SUFFIX.sub("", identity)
-        found.setdefault(identity, []).append(path)
-    return found
+        groups.setdefault(_identity(side, path), []).append(path)
+    return groups
 
 
-def _binaries(path: str, a: Binary, b: Binary) -> Iterator[Difference]:
-    old, new = ({_HASH.sub("", need) for need in binary.needed} for binary in (a, b))
-    yield from _sets("libraries", path, old, new)
+def _identity(side: Side, path: str) -> str:
+    """A path without what packing adds: a part's package, a bundled library's folder and hash, an ABI suffix."""
+    original = installed_path(side.files[path].moved_from or path)
+    if path not in side.binaries:
+        return original
+    folder, name = posixpath.split(original)
+    if folder.endswith((".libs", ".dylibs")):
+        return "bundled:" + _HASH.sub("", name)
+    return _ABI_SUFFIX.sub("", original)
 
-    def run_path(binary: Binary) -> dict[str, str]:
-        kind = "" if binary.passes_run_path_on else " (RUNPATH)"
-        return {path: ":".join(binary.run_path) + kind} if binary.run_path else {}
 
-    yield from _values("run-paths", run_path(a), run_path(b))
-    yield from _values("architectures", {path: "+".join(a.archs)}, {path: "+".join(b.archs)})
+def _compare_binaries(path: str, old: Binary, new: Binary) -> Iterator[Difference]:
+    yield from _compare_sets("libraries", path, _dependencies(old), _dependencies(new))
+    if _run_path(old) != _run_path(new):
+        yield _difference("run-paths", path, _run_path(old), _run_path(new))
+    old_archs = "+".join(old.archs)
+    new_archs = "+".join(new.archs)
+    if old_archs != new_archs:
+        yield Difference("architectures", CHANGED, path, old_archs, new_archs)
+
+
+def _dependencies(binary: Binary) -> set[str]:
+    return {_HASH.sub("", name) for name in binary.needed}
+
+
+def _run_path(binary: Binary) -> str | None:
+    if not binary.run_path:
+        return None
+    text = ":".join(binary.run_path)
+    if not binary.passes_run_path_on:
+        text += " (RUNPATH)"
+    return text

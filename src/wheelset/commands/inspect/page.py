@@ -23,20 +23,29 @@ _PAGE = """<!doctype html>
 </body>
 </html>
 """
+_SCRIPTS = ("dom.js", "treemap.js", "graph.js", "page.js")
 
 
 def render_page(wheels: list[Described]) -> str:
-    style, script = _asset("page.css"), "".join(map(_asset, ("dom.js", "treemap.js", "graph.js", "page.js")))
+    style = _asset("page.css")
+    script = "".join(_asset(name) for name in _SCRIPTS)
     # With no "<", no name can end the element that holds the data.
     data = json.dumps(wheels, separators=(",", ":")).replace("<", "\\u003c")
     return _PAGE.format(
-        style=style, script=script, data=data, style_hash=_hash(style), script_hash=_hash(script)
+        style=style,
+        style_hash=_policy_hash(style),
+        script=script,
+        script_hash=_policy_hash(script),
+        data=data,
     )
 
 
 def _asset(name: str) -> str:
-    return files("wheelset.commands.inspect").joinpath("assets").joinpath(name).read_text(encoding="utf-8")
+    path = files("wheelset.commands.inspect") / "assets" / name
+    return path.read_text(encoding="utf-8")
 
 
-def _hash(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+def _policy_hash(text: str) -> str:
+    """The Content-Security-Policy source that allows exactly this inline text."""
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
