@@ -1,160 +1,272 @@
-// The library graph, in columns: each binary stands to the left of what it needs.
+// The library graph, in columns: each binary stands to the left of its dependencies.
+// In the data, a binary's dependencies are "needs", and a dependency's location is "home".
 
 const NODE = { width: 188, height: 38, gapX: 40, gapY: 10 };
-const HOMES = new Map([
-  ["platform", "the platform"], ["system", "the user's system"], ["this machine", "this machine, not bundled"],
-  ["interpreter", "the interpreter"], ["missing", "missing"], ["another platform", "for another platform"],
-]);
+const MOST_UNGROUPED = 4;
+const PLURALS = { module: "modules", library: "libraries", program: "programs" };
+const LOCATIONS = {
+  platform: "the platform",
+  system: "the user's system",
+  "this machine": "this machine, not bundled",
+  interpreter: "the interpreter",
+  missing: "missing",
+  "another platform": "for another platform",
+};
 
-function homeOf(need) {
-  if (need.home === "requirement") return `the requirement ${need.distribution}`;
-  if (!need.path) return HOMES.get(need.home);
-  return need.path + (need.distribution ? ` in ${need.distribution}` : "") + (need.reached ? "" : ", which no run path leads to");
+function locationOf(dependency) {
+  if (dependency.home === "requirement") return `the requirement ${dependency.distribution}`;
+  if (!dependency.path) return LOCATIONS[dependency.home];
+  let text = dependency.path;
+  if (dependency.distribution) text += ` in ${dependency.distribution}`;
+  if (!dependency.reached) text += ", which no run path leads to";
+  return text;
 }
 
-// Binaries that nothing needs, such as a hundred test programs, share a box with those like them.
+// A binary of the wheel has its path as its key. Other keys start with NUL, which no path holds.
+function dependencyKey(dependency) {
+  if (dependency.home === "wheel") return dependency.path;
+  return `\0${dependency.home} ${dependency.name}`;
+}
+
+// The key and the name of each binary's node.
+// Binaries that nothing depends on, such as a hundred test programs, share a node by role and folder.
+function binaryLabels(binaries) {
+  const dependedOn = new Set(binaries.flatMap((binary) => binary.needs.map(dependencyKey)));
+  const groupKeys = binaries.map((binary) => {
+    if (dependedOn.has(binary.path)) return binary.path;
+    return `\0${binary.role} ${folderOf(binary.path)}`;
+  });
+  const counts = new Map();
+  for (const key of groupKeys) counts.set(key, (counts.get(key) || 0) + 1);
+
+  return binaries.map((binary, index) => {
+    const key = groupKeys[index];
+    const count = counts.get(key);
+    if (count > MOST_UNGROUPED) return { binary, key, name: `${count} ${PLURALS[binary.role]}` };
+    return { binary, key: binary.path, name: baseName(binary.path) };
+  });
+}
+
 function graphNodes(wheel, withPlatform) {
-  const keyOf = (need) => (need.home === "wheel" ? need.path : `\0${need.home} ${need.name}`);
-  const needed = new Set(wheel.binaries.flatMap((binary) => binary.needs.map(keyOf)));
-  const family = (binary) => (needed.has(binary.path) ? binary.path : `\0${binary.role} ${folderOf(binary.path)}`);
-  const families = new Map(), nodes = new Map();
-  for (const binary of wheel.binaries) families.set(family(binary), (families.get(family(binary)) || 0) + 1);
-  const nodeAt = (key, facts) => nodes.get(key) || nodes.set(key, { needs: new Set(), users: new Set(), binaries: [], ...facts }).get(key);
-  const own = wheel.binaries.map((binary) => {
-    const count = families.get(family(binary));
-    const plural = `${count} ${binary.role === "library" ? "libraries" : `${binary.role}s`}`;
-    const node = count > 4 ? nodeAt(family(binary), { name: plural }) : nodeAt(binary.path, { name: baseName(binary.path) });
-    node.binaries.push(binary);
-    return Object.assign(node, { kind: binary.role, where: folderOf(binary.path) });
-  });
-  wheel.binaries.forEach((binary, at) => {
-    for (const need of binary.needs.filter((need) => withPlatform || need.home !== "platform")) {
-      const home = nodeAt(keyOf(need), { name: need.name, kind: need.home, where: need.distribution || homeOf(need) });
-      if (home !== own[at]) own[at].needs.add(home), home.users.add(own[at]);
+  const nodes = new Map();
+
+  function nodeAt(key, name, kind, where) {
+    if (!nodes.has(key)) {
+      nodes.set(key, { name, kind, where, binaries: [], dependencies: new Set(), dependents: new Set() });
     }
-  });
+    return nodes.get(key);
+  }
+
+  const labels = binaryLabels(wheel.binaries);
+  for (const { binary, key, name } of labels) {
+    nodeAt(key, name, binary.role, folderOf(binary.path)).binaries.push(binary);
+  }
+  for (const { binary, key } of labels) {
+    const source = nodes.get(key);
+    for (const dependency of binary.needs) {
+      if (dependency.home === "platform" && !withPlatform) continue;
+      const where = dependency.distribution || locationOf(dependency);
+      const target = nodeAt(dependencyKey(dependency), dependency.name, dependency.home, where);
+      if (target === source) continue;
+      source.dependencies.add(target);
+      target.dependents.add(source);
+    }
+  }
   return [...nodes.values()];
 }
 
-// From the right: a node waits for all that it needs. In a cycle none can go first, so one is made to.
+// Columns are filled from the right, each with the nodes whose dependencies have all been placed.
 function columnsOf(nodes) {
-  const waiting = new Set(nodes), columns = [];
-  while (waiting.size) {
-    const ready = [...waiting].filter((node) => ![...node.needs].some((need) => waiting.has(need)));
-    columns.unshift(ready.length ? ready : [[...waiting].find((node) => node.users.size)]);
-    for (const node of columns[0]) waiting.delete(node);
+  const unplaced = new Set(nodes);
+  const isReady = (node) => [...node.dependencies].every((dependency) => !unplaced.has(dependency));
+  const columns = [];
+  while (unplaced.size) {
+    const column = [...unplaced].filter(isReady);
+    // In a cycle no node is ready, so one is placed regardless.
+    if (!column.length) column.push([...unplaced].find((node) => node.dependents.size));
+    for (const node of column) unplaced.delete(node);
+    columns.unshift(column);
   }
-  columns.forEach((column, at) => column.forEach((node) => (node.column = at)));
+  for (const [index, column] of columns.entries()) {
+    for (const node of column) node.column = index;
+  }
   return columns;
 }
 
-// A need that is also reached through another is drawn only when one of the two is selected.
-function indirectNeeds(node) {
-  const forward = (from) => [...from.needs].filter((to) => to.column > from.column);
-  const found = new Set(forward(node).flatMap(forward));
-  for (const next of found) for (const further of forward(next)) found.add(further);
+// The nodes that this one reaches through another. An edge to one of them is drawn only when selected.
+function indirectDependencies(node) {
+  const toTheRight = (source) => [...source.dependencies].filter((target) => target.column > source.column);
+  const found = new Set(toTheRight(node).flatMap(toTheRight));
+  // A Set's iterator also visits what is added meanwhile.
+  for (const next of found) {
+    for (const further of toTheRight(next)) found.add(further);
+  }
   return found;
 }
 
 // An edge that passed behind a box would seem to end there, so each column that it crosses keeps a lane for it.
-function laneTo(need, column, columns) {
-  if (column >= need.column) return need;
-  need.lanes ||= new Map();
-  if (!need.lanes.has(column)) {
-    const lane = { isLane: true, column, next: [laneTo(need, column + 1, columns)] };
-    need.lanes.set(column, lane);
+function laneTo(target, column, columns) {
+  if (column >= target.column) return target;
+  target.lanes ||= new Map();
+  if (!target.lanes.has(column)) {
+    const lane = { isLane: true, column, next: [laneTo(target, column + 1, columns)] };
+    target.lanes.set(column, lane);
     columns[column].push(lane);
   }
-  return need.lanes.get(column);
+  return target.lanes.get(column);
 }
 
-function edgesOf(node, columns) {
-  const indirect = indirectNeeds(node);
-  const edges = [...node.needs].map((need) => ({ node, need, implied: indirect.has(need), first: laneTo(need, node.column + 1, columns) }));
-  node.next = edges.filter((edge) => !edge.implied).map((edge) => edge.first);
+function edgesOf(source, columns) {
+  const indirect = indirectDependencies(source);
+  const edges = [...source.dependencies].map((target) => ({
+    source,
+    target,
+    isImplied: indirect.has(target),
+    firstStop: laneTo(target, source.column + 1, columns),
+  }));
+  source.next = edges.filter((edge) => !edge.isImplied).map((edge) => edge.firstStop);
   return edges;
 }
 
-function place(columns) {
-  const room = (node) => (node.isLane ? NODE.gapY : NODE.height + NODE.gapY);
-  const heightOf = (column) => column.reduce((sum, node) => sum + room(node), 0);
-  const height = columns.reduce((most, column) => Math.max(most, heightOf(column)), 0);
-  const pull = (node) => node.next.reduce((sum, next) => sum + (next.y || 0), 0) / (node.next.length || 1);
+function slotHeight(node) {
+  if (node.isLane) return NODE.gapY;
+  return NODE.height + NODE.gapY;
+}
+
+// Sorting a column by this keeps each node near those that it points to, so that few edges cross.
+function meanNextY(node) {
+  if (!node.next.length) return 0;
+  return sum(node.next.map((next) => next.y || 0)) / node.next.length;
+}
+
+// Gives each node and lane its x and y, and returns the size of the picture.
+function layOut(columns) {
+  const columnHeight = (column) => sum(column.map(slotHeight));
+  const height = Math.max(0, ...columns.map(columnHeight));
+  const step = NODE.width + NODE.gapX;
   for (const column of [...columns].reverse()) {
-    let top = Math.min((height - heightOf(column)) / 2, 240);
-    for (const node of column.sort((a, b) => pull(a) - pull(b))) {
-      Object.assign(node, { x: 2 + node.column * (NODE.width + NODE.gapX), y: top + room(node) / 2 });
-      top += room(node);
+    column.sort((a, b) => meanNextY(a) - meanNextY(b));
+    let top = Math.min((height - columnHeight(column)) / 2, 240);
+    for (const node of column) {
+      node.x = 2 + node.column * step;
+      node.y = top + slotHeight(node) / 2;
+      top += slotHeight(node);
     }
   }
-  return { width: columns.length * (NODE.width + NODE.gapX) - NODE.gapX + 4, height };
+  return { width: columns.length * step - NODE.gapX + 4, height };
+}
+
+function curve(from, to) {
+  const bend = NODE.gapX / 2;
+  return `C${from.x + NODE.width + bend},${from.y} ${to.x - bend},${to.y} ${to.x},${to.y}`;
 }
 
 function edgeElement(edge) {
-  const bend = NODE.gapX / 2;
-  let d = `M${edge.node.x + NODE.width},${edge.node.y}`;
-  for (let from = edge.node, to = edge.first; ; from = to, to = to.next[0]) {
-    d += ` C${from.x + NODE.width + bend},${from.y} ${to.x - bend},${to.y} ${to.x},${to.y}`;
-    if (!to.isLane) return svg("path", { d, class: edge.implied ? "edge implied" : "edge" });
-    d += ` h${NODE.width}`;
+  let stop = edge.firstStop;
+  const commands = [`M${edge.source.x + NODE.width},${edge.source.y}`, curve(edge.source, stop)];
+  while (stop.isLane) {
+    commands.push(`h${NODE.width}`, curve(stop, stop.next[0]));
+    stop = stop.next[0];
   }
+  return svg("path", { d: commands.join(" "), class: edge.isImplied ? "edge implied" : "edge" });
+}
+
+function shorten(text, length) {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1)}\u2026`;
 }
 
 function nodeElement(node, select) {
-  const short = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
-  const bytes = node.binaries.length ? `${size(node.binaries.reduce((sum, binary) => sum + binary.size, 0))}, ` : "";
+  let caption = node.where;
+  if (node.binaries.length) {
+    const bytes = sum(node.binaries.map((binary) => binary.size));
+    caption = `${size(bytes)}, ${caption}`;
+  }
+  const attributes = {
+    class: "node",
+    transform: `translate(${node.x},${node.y - NODE.height / 2})`,
+    tabindex: 0,
+    role: "button",
+    onclick: () => select(node),
+    onkeydown: (event) => {
+      if (event.key === "Enter") select(node);
+    },
+  };
   return svg(
     "g",
-    {
-      class: "node", transform: `translate(${node.x},${node.y - NODE.height / 2})`, tabindex: 0, role: "button",
-      onclick: () => select(node), onkeydown: (event) => event.key === "Enter" && select(node),
-    },
+    attributes,
     svg("title", {}, `${node.name}\n${node.where}`),
     svg("rect", { width: NODE.width, height: NODE.height, rx: 5, class: className(node.kind) }),
-    svg("text", { x: 8, y: 16, class: "name" }, short(node.name, 23)),
-    svg("text", { x: 8, y: 31 }, short(bytes + node.where, 30)),
+    svg("text", { x: 8, y: 16, class: "name" }, shorten(node.name, 23)),
+    svg("text", { x: 8, y: 31 }, shorten(caption, 30)),
   );
 }
 
 function binaryDetails(binary, isOpen) {
   const facts = [binary.role, binary.archs.join("+"), size(binary.size), ...Object.keys(binary.gpu)];
   if (binary["debug-size"]) facts.push(`${size(binary["debug-size"])} of debug information`);
-  const rows = binary.needs.map((need) => [need.name, homeOf(need)]);
+  const rows = binary.needs.map((dependency) => [dependency.name, locationOf(dependency)]);
   if (binary["run-path"].length) rows.unshift(["run path", binary["run-path"].join(":")]);
-  return html("details", isOpen ? { open: "" } : {}, html("summary", {}, html("b", {}, binary.path), ` ${facts.join(", ")}`), table(null, rows));
+  const summary = html("summary", {}, html("b", {}, binary.path), ` ${facts.join(", ")}`);
+  const details = html("details", {}, summary, table(null, rows));
+  details.open = isOpen;
+  return details;
 }
 
 function nodeDetails(node) {
-  const users = [...node.users].map((user) => user.name).join(", ");
-  const head = html("p", {}, html("b", {}, node.name), ` (${node.where || "top folder"})`, users && ` is needed by ${users}`);
-  return html("div", {}, head, node.binaries.map((binary) => binaryDetails(binary, node.binaries.length === 1)));
+  const heading = html("p", {}, html("b", {}, node.name), ` (${node.where || "top folder"})`);
+  const dependents = [...node.dependents].map((dependent) => dependent.name);
+  if (dependents.length) heading.append(` is needed by ${dependents.join(", ")}`);
+  const binaries = node.binaries.map((binary) => binaryDetails(binary, node.binaries.length === 1));
+  return html("div", {}, heading, binaries);
+}
+
+function highlight(chosen, nodes, edges) {
+  for (const edge of edges) {
+    edge.element.classList.toggle("chosen", edge.source === chosen || edge.target === chosen);
+  }
+  for (const node of nodes) {
+    const isRelated = node === chosen || chosen.dependencies.has(node) || chosen.dependents.has(node);
+    node.element.classList.toggle("dim", !isRelated);
+  }
+}
+
+function graphPicture(nodes, onSelect) {
+  const columns = columnsOf(nodes);
+  const edges = nodes.flatMap((node) => edgesOf(node, columns));
+  const { width, height } = layOut(columns);
+
+  function select(node) {
+    highlight(node, nodes, edges);
+    onSelect(node);
+  }
+
+  for (const edge of edges) edge.element = edgeElement(edge);
+  for (const node of nodes) node.element = nodeElement(node, select);
+  const elements = [...edges, ...nodes].map((item) => item.element);
+  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}` }, elements);
+  // It shrinks to fit only while its text can be read, and scrolls beyond that.
+  picture.style.maxWidth = `${width}px`;
+  picture.style.minWidth = `${0.75 * width}px`;
+  return picture;
 }
 
 function graphSection(wheel) {
-  const [canvas, key, details] = ["graph", "key", "details"].map((name) => html("div", { class: name }));
-  const platform = html("input", { type: "checkbox", onchange: draw });
+  const canvas = html("div", { class: "graph" });
+  const key = html("div", { class: "key" });
+  const details = html("div", { class: "details" });
+  const showPlatform = html("input", { type: "checkbox", onchange: draw });
+  const help = "Each binary stands left of its dependencies. Select one to see all of them and their locations.";
 
   function draw() {
-    const nodes = graphNodes(wheel, platform.checked);
-    const columns = columnsOf(nodes);
-    const edges = nodes.flatMap((node) => edgesOf(node, columns));
-    const { width, height } = place(columns);
-    for (const edge of edges) edge.element = edgeElement(edge);
-    const elements = nodes.map((node) => nodeElement(node, select));
-    function select(chosen) {
-      for (const edge of edges) edge.element.classList.toggle("chosen", edge.node === chosen || edge.need === chosen);
-      nodes.forEach((node, at) => elements[at].classList.toggle("dim", node !== chosen && !chosen.needs.has(node) && !chosen.users.has(node)));
-      details.replaceChildren(nodeDetails(chosen));
-    }
-    const picture = svg("svg", { viewBox: `0 0 ${width} ${height}` }, edges.map((edge) => edge.element), elements);
-    // It shrinks to fit only while its text can be read, and scrolls beyond that.
-    Object.assign(picture.style, { maxWidth: `${width}px`, minWidth: `${0.75 * width}px` });
-    canvas.replaceChildren(picture);
-    key.replaceChildren(legend([...new Set(nodes.map((node) => node.kind))]));
-    details.replaceChildren(html("p", { class: "quiet" }, "Each binary stands left of what it needs. Select one to see all of its needs and their homes."));
+    const nodes = graphNodes(wheel, showPlatform.checked);
+    const kinds = new Set(nodes.map((node) => node.kind));
+    canvas.replaceChildren(graphPicture(nodes, (node) => details.replaceChildren(nodeDetails(node))));
+    key.replaceChildren(legend([...kinds]));
+    details.replaceChildren(html("p", { class: "quiet" }, help));
   }
 
   draw();
-  const bar = html("div", { class: "bar" }, key, html("label", {}, platform, " show the platform's libraries"));
+  const bar = html("div", { class: "bar" }, key, html("label", {}, showPlatform, " show the platform's libraries"));
   return html("section", {}, html("h2", {}, "Libraries"), bar, canvas, details);
 }

@@ -1,34 +1,55 @@
 // One view per wheel.
 
-function factsOf(wheel) {
-  const spell = (value) =>
-    typeof value === "object" ? Object.entries(value).map(([key, item]) => `${key}=${item}`).join(", ") : String(value);
+function formatValue(value) {
+  if (typeof value !== "object") return String(value);
+  const pairs = Object.entries(value).map(([key, item]) => `${key}=${item}`);
+  return pairs.join(", ");
+}
+
+function tagFact(wheel) {
+  if (!wheel["platform-tag"] || !wheel["tag-reason"]) return wheel["platform-tag"];
+  return `${wheel["platform-tag"]}, because ${wheel["tag-reason"]}`;
+}
+
+function requirementList(lines) {
+  const summary = html("summary", {}, counted(lines.length, "requirement"));
+  return html("details", {}, summary, lines.map((line) => html("div", {}, line)));
+}
+
+function factsTable(wheel) {
+  const gpuCode = Object.entries(wheel.gpu).map(([arch, bytes]) => `${arch} (${size(bytes)})`);
   const facts = {
     size: `${size(wheel.packed)}; ${counted(wheel.files.length, "file")}, ${size(wheel.size)} installed`,
-    "tag that fits": wheel["platform-tag"] && wheel["platform-tag"] + (wheel["tag-reason"] ? `, because ${wheel["tag-reason"]}` : ""),
-    "GPU code": Object.entries(wheel.gpu).map(([arch, bytes]) => `${arch} (${size(bytes)})`).join(", "),
+    "tag that fits": tagFact(wheel),
+    "GPU code": gpuCode.join(", "),
     generator: wheel.generator,
     ...wheel.build,
-    requires: wheel.requires.length
-      ? html("details", {}, html("summary", {}, counted(wheel.requires.length, "requirement")), wheel.requires.map((line) => html("div", {}, line)))
-      : null,
   };
-  const rows = Object.entries(facts).filter(([, value]) => value !== null);
-  return table(null, rows.map(([key, value]) => [key, value instanceof Node ? value : spell(value)]).filter((row) => row[1]), "facts");
+  const rows = [];
+  for (const [key, value] of Object.entries(facts)) {
+    if (value === null) continue;
+    const text = formatValue(value);
+    if (text) rows.push([key, text]);
+  }
+  if (wheel.requires.length) rows.push(["requires", requirementList(wheel.requires)]);
+  return table(null, rows, "facts");
 }
 
 const wheels = JSON.parse(document.getElementById("data").textContent);
 const main = html("main", {});
-const tabs = wheels.map((wheel, at) => html("button", { onclick: () => show(at) }, wheel.wheel));
+const tabs = wheels.map((wheel, index) => html("button", { onclick: () => show(index) }, wheel.wheel));
 
 function show(chosen) {
-  const wheel = wheels[chosen], treemap = treemapSection(wheel);
+  const wheel = wheels[chosen];
+  const treemap = treemapSection(wheel);
   document.title = wheel.wheel;
-  tabs.forEach((tab, at) => tab.setAttribute("aria-current", at === chosen));
-  main.replaceChildren(html("h1", {}, wheel.wheel), factsOf(wheel), treemap.section, wheel.binaries.length ? graphSection(wheel) : "");
+  tabs.forEach((tab, index) => tab.setAttribute("aria-current", index === chosen));
+  main.replaceChildren(html("h1", {}, wheel.wheel), factsTable(wheel), treemap.section);
+  if (wheel.binaries.length) main.append(graphSection(wheel));
   window.onresize = treemap.draw;
   treemap.draw();
 }
 
-document.body.append(wheels.length > 1 ? html("nav", {}, tabs) : "", main);
+if (wheels.length > 1) document.body.append(html("nav", {}, tabs));
+document.body.append(main);
 show(0);
