@@ -1,3 +1,5 @@
+"""`wheelset diff`."""
+
 import json
 import zipfile
 
@@ -108,15 +110,16 @@ def test_requirements_that_only_look_alike_differ(pair, old, new):
     assert [row[:3] for row in rows(result)] == [("requirements", "changed", "x")]
 
 
-def test_a_lost_executable_bit(pair, tmp_path):
-    a, b = pair(*[{"files": {"d/run": "#!/bin/sh\n"}}] * 2)
+def test_a_lost_executable_bit_is_reported(pair, tmp_path):
+    side = {"files": {"d/run": "#!/bin/sh\n"}}
+    a, b = pair(side, side)
     with zipfile.ZipFile(a) as source, zipfile.ZipFile(b, "w") as target:
         for name in source.namelist():
             target.writestr(name, source.read(name))
     assert rows(diff(a, b)) == {("modes", "changed", "d/run", "executable", "not executable")}
 
 
-def test_libraries_run_paths_and_renamed_binaries(pair, tmp_path):
+def test_renamed_binaries_are_compared_by_dependencies_and_run_path(pair, tmp_path):
     need("gcc")
 
     def side(digits, suffix, *flags):
@@ -158,13 +161,14 @@ def test_a_side_must_be_one_set(tmp_path):
     one = make_wheel(tmp_path / "two", {"d/a.py": ""})
     make_wheel(tmp_path / "two", {"d/a.py": ""}, version="2.0")
     assert "2 wheels of demo" in wheelset("diff", one, tmp_path / "two", status=2).stderr
-    rival = make_wheel(tmp_path, {"d/a.py": ""}, name="rival")
-    assert "both hold d/a.py" in wheelset("diff", one, f"{one},{rival}", status=2).stderr
+    other = make_wheel(tmp_path, {"d/a.py": ""}, name="other")
+    assert "both hold d/a.py" in wheelset("diff", one, f"{one},{other}", status=2).stderr
     assert "does not exist" in wheelset("diff", one, tmp_path / "absent.whl", status=2).stderr
 
 
-def test_a_record_that_lies_is_not_believed(pair):
-    a, b = pair(*[{"files": {"d/a.py": "good"}}] * 2)
+def test_a_file_that_does_not_match_its_hash_is_an_error(pair):
+    side = {"files": {"d/a.py": "good"}}
+    a, b = pair(side, side)
     with zipfile.ZipFile(a) as source, zipfile.ZipFile(b, "w") as target:
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(b"good", b"evil"))

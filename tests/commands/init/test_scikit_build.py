@@ -4,8 +4,11 @@ import pytest
 from support import need
 from support.wheels import payload
 
-from wheelset.commands.init import change, scikit_build
+from wheelset.commands.init.change import prepare
+from wheelset.commands.init.existing import read_existing
+from wheelset.commands.init.scikit_build.translate import translate_scikit_build
 from wheelset.config.project import parse_toml
+from wheelset.host.errors import WheelsetError
 
 HEAD = """\
 [build-system]
@@ -19,9 +22,10 @@ name = "plain"
 
 def translate(project, table, fields='version = "1.0"'):
     project.write({"pyproject.toml": f"{HEAD}{fields}\n[tool.scikit-build]\n{table}\n"})
-    existing = change.read_existing(project.root)
-    draft = scikit_build.translate(existing)
-    return parse_toml(change.prepare(existing, draft).files["pyproject.toml"]), "\n".join(draft.by_hand)
+    existing = read_existing(project.root)
+    draft = translate_scikit_build(existing)
+    text = prepare(existing, draft).files["pyproject.toml"]
+    return parse_toml(text), "\n".join(draft.by_hand)
 
 
 def test_the_translation_builds(copy_of, site):
@@ -82,11 +86,12 @@ fix = true
         ),
     ],
 )
-def test_keys(project, theirs, ours):
+def test_each_key_becomes_its_equivalent(project, theirs, ours):
     data, by_hand = translate(project, theirs)
     expected = parse_toml(ours)
     expected.setdefault("cmake", {})["version"] = ">=3.21"
-    assert (data["tool"]["wheelset"], by_hand) == (expected, "")
+    assert data["tool"]["wheelset"] == expected
+    assert by_hand == ""
     assert data["build-system"] == {"requires": ["wheelset"], "build-backend": "wheelset.backend"}
 
 
@@ -109,9 +114,7 @@ def test_nothing_is_dropped_in_silence(project, theirs, words):
 
 
 def test_a_wrong_type_is_named(project):
-    with pytest.raises(
-        change.WheelsetError, match=r"tool\.scikit-build\.cmake\.args has a value of the wrong type"
-    ):
+    with pytest.raises(WheelsetError, match=r"tool\.scikit-build\.cmake\.args has a value of the wrong type"):
         translate(project, "cmake.args = [1]")
 
 
@@ -125,7 +128,8 @@ def test_a_version_from_git_stays_so_in_a_checkout_and_is_frozen_in_an_sdist(pro
     assert data["tool"]["wheelset"]["version"] == {"git": True}
     assert {"git": {"commit": True, "tags": True}} in data["tool"]["uv"]["cache-keys"]
     data, by_hand = translate(project.write({"PKG-INFO": "Name: plain\nVersion: 4.2\n"}), *arguments)
-    assert data["project"] == {"name": "plain", "version": "4.2"} and "now 4.2" in by_hand
+    assert data["project"] == {"name": "plain", "version": "4.2"}
+    assert "now 4.2" in by_hand
 
 
 def test_cache_keys_join_those_that_exist(project):
@@ -136,3 +140,11 @@ def test_cache_keys_join_those_that_exist(project):
         {"file": "pyproject.toml"},
         {"file": "a/**/*.{c,cc,cpp,cu,cuh,h,hpp,pyx}"},
     ]
+
+
+@pytest.mark.parametrize("suffix", ["C", "sycl", "f90", "inl", "ipp", "cmake"])
+def test_cache_keys_watch_every_kind_of_native_file(project, suffix):
+    project.write({f"native/x.{suffix}": ""})
+    data, _ = translate(project, "")
+    glob = data["tool"]["uv"]["cache-keys"][-1]["file"]
+    assert suffix in glob.removeprefix("native/**/*.{").removesuffix("}").split(",")

@@ -124,7 +124,8 @@ def test_the_wheel_has_what_setuptools_gave_it(project, site, tmp_path):
     for field in ("Version", "Summary", "Keywords", "Requires-Python", "Description-Content-Type"):
         assert metadata(new)[field] == metadata(old)[field]
     site.install(new)
-    assert run(site.bin / "demo").stdout == "46\n" and run(site.bin / "demo-sh").stdout == "shell\n"
+    assert run(site.bin / "demo").stdout == "46\n"
+    assert run(site.bin / "demo-sh").stdout == "shell\n"
 
     (tmp_path / "pyproject.toml").rename(project / "pyproject.toml")
     assert project.edit("native/include/demo.h", "1.2.3", "1.3").build().name.startswith("demo-1.3-")
@@ -165,13 +166,13 @@ def test_a_project_table_keeps_its_values_and_comments(project):
     assert all(words in (project / "pyproject.toml").read_text() for words in ("# for setup.py", "# short"))
 
 
-def test_setup_cfg_alone(project):
+def test_a_setup_cfg_without_a_setup_py_is_translated(project):
     cfg = "[metadata]\nname = demo\nversion = attr: demo.__version__\n[options]\npackages = find:\n"
     data, _ = migrate(project, {"setup.cfg": cfg, "demo/__init__.py": "__version__ = '3.1'\n"})
     assert data["tool"]["wheelset"] == {"packages": ["demo"], "version": {"file": "demo/__init__.py"}}
 
 
-def test_cython_and_numpy(project, site):
+def test_cythonize_keeps_its_directives_and_numpy_becomes_uses(project, site):
     need_module("Cython", "numpy")
     setup = script(
         "version='1', packages=['demo'], ext_modules=cythonize([Extension('*', ['demo/*.pyx'], "
@@ -214,7 +215,8 @@ def test_torch_extensions_need_no_toolkit(project):
         },
     ]
     assert (data["project"]["dependencies"], data["project"]["dynamic"]) == ([], ["dependencies"])
-    assert "No extension compiles idle.cu" in by_hand and "custom command" not in by_hand
+    assert "No extension compiles idle.cu" in by_hand
+    assert "custom command" not in by_hand
 
 
 def test_what_setup_py_writes_stays_in_the_copy_and_is_listed(project):
@@ -267,7 +269,8 @@ def test_a_bad_setup_py_leaves_the_project_as_it_was(project, tmp_path, code, wo
     (tmp_path / "tmp").mkdir()
     log = project.run("init", "--yes", status=1, env={"TMPDIR": tmp_path / "tmp"}).stderr
     assert all(word in log for word in (*words, "hint:")), log
-    assert snapshot(project) == before and not list((tmp_path / "tmp").iterdir())
+    assert snapshot(project) == before
+    assert not list((tmp_path / "tmp").iterdir())
 
 
 def is_running(pid):
@@ -291,10 +294,13 @@ def test_a_hanging_setup_py_is_stopped_with_its_children(project, tmp_path):
     before = snapshot(project.write({"setup.py": code}))
     log = project.run("init", "--yes", "--timeout", "4", status=1, timeout=40).stderr
     assert all(words in log for words in ("did not finish in 4 seconds", "downloading", "--timeout"))
-    pids, deadline = (tmp_path / "pids").read_text().split(), time.monotonic() + 5
+    pids = (tmp_path / "pids").read_text().split()
+    deadline = time.monotonic() + 5
     while any(map(is_running, pids)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert len(pids) == 2 and not any(map(is_running, pids)) and snapshot(project) == before
+    assert len(pids) == 2
+    assert not any(map(is_running, pids))
+    assert snapshot(project) == before
 
 
 def test_it_asks_before_running_and_before_writing(project, tmp_path):
@@ -302,10 +308,11 @@ def test_it_asks_before_running_and_before_writing(project, tmp_path):
     assert "setup.py will be run" in project.run("init", "--dry-run", input="n\n", status=1).stderr
     assert not (tmp_path / "ran").exists()
     assert '+name = "demo"' in project.run("init", input="y\nn\n", status=1).stdout
-    assert (tmp_path / "ran").exists() and not (project / "pyproject.toml").exists()
+    assert (tmp_path / "ran").exists()
+    assert not (project / "pyproject.toml").exists()
 
 
-def test_setuptools_scm_and_licence_files_beside_a_licence_that_is_not_spdx(project, site):
+def test_a_git_version_and_licence_files_survive_a_licence_that_is_not_spdx(project, site):
     arguments = "packages=['demo'], license='Ours', license_files=['legal/TERMS'], "
     setup = script(
         arguments + "use_scm_version={'write_to': 'demo/_v.py'}, setup_requires=['setuptools_scm']"
@@ -313,7 +320,8 @@ def test_setuptools_scm_and_licence_files_beside_a_licence_that_is_not_spdx(proj
     project.write({"setup.py": setup, "demo/__init__.py": "", "legal/TERMS": "terms"}).commit()
     project.git("tag", "v4.5")
     data, by_hand = migrate(project, {})
-    assert data["build-system"]["requires"] == ["wheelset"] and "git add pyproject.toml" in by_hand
+    assert data["build-system"]["requires"] == ["wheelset"]
+    assert "git add pyproject.toml" in by_hand
     project.git("add", "pyproject.toml")
     wheel = project.build()
     assert member(wheel, ".dist-info/licenses/legal/TERMS") == b"terms"

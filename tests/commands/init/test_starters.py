@@ -12,7 +12,9 @@ from support.projects import Project
 from support.wheels import payload, requires
 
 from wheelset.commands.init import change, starters
+from wheelset.commands.init.existing import read_existing
 from wheelset.config.project import load_project, parse_toml
+from wheelset.host.errors import WheelsetError
 
 
 def settings(project):
@@ -24,7 +26,8 @@ def test_cmake_starter_builds_and_imports(tmp_path, site):
     wheelset("init", tmp_path / "new/My Lib", "--yes")
     project = Project(tmp_path / "new/My Lib")
     wheel = project.build()
-    assert wheel.name.startswith("my_lib-0.1.0-") and "my_lib/lib/libmy_lib_core.so" in payload(wheel)
+    assert wheel.name.startswith("my_lib-0.1.0-")
+    assert "my_lib/lib/libmy_lib_core.so" in payload(wheel)
     assert site.install(wheel).execute("import my_lib; print(my_lib.add(2, 3))") == "5.0"
 
 
@@ -32,7 +35,8 @@ def test_torch_starter_builds_and_runs_its_operator(project, site):
     need_module("torch")
     project.run("init", "--template", "torch", "--yes")
     wheel = project.build()
-    assert "-cp310-abi3-" in wheel.name and requires(wheel) == ["torch>=2.10"]
+    assert "-cp310-abi3-" in wheel.name
+    assert requires(wheel) == ["torch>=2.10"]
     code = "import torch, project; a = torch.arange(4.).view(2, 2); print(project.add(a, a.T).tolist())"
     assert site.install(wheel).share("torch").execute(code) == "[[0.0, 3.0], [3.0, 6.0]]"
 
@@ -80,7 +84,8 @@ def test_a_fresh_repository_keeps_its_files(project):
         {"README.md": "mine", ".gitignore": "x", "pyproject.toml": "# top\n[tool.ruff]\nfix = true # why\n"}
     )
     project.run("init", "--yes")
-    assert (project / "README.md").read_text() == "mine" and (project / ".gitignore").read_text() == "x"
+    assert (project / "README.md").read_text() == "mine"
+    assert (project / ".gitignore").read_text() == "x"
     assert (project / "pyproject.toml").read_text().startswith("# top\n[tool.ruff]\nfix = true # why\n")
     assert load_project(project.root).name == "project"
 
@@ -90,7 +95,8 @@ def test_a_bare_cmake_project_gets_only_a_configuration(copy_of):
     project = copy_of("plain")
     (project / "pyproject.toml").unlink()
     assert "install() rules" in project.run("init", "--yes").stderr
-    assert "plain/bin/tool" in payload(project.build()) and not (project / ".gitignore").exists()
+    assert "plain/bin/tool" in payload(project.build())
+    assert not (project / ".gitignore").exists()
 
 
 def test_dry_run_prints_a_patch_and_writes_nothing(tmp_path):
@@ -98,13 +104,15 @@ def test_dry_run_prints_a_patch_and_writes_nothing(tmp_path):
     assert not (tmp_path / "new").exists()
     project = Project(tmp_path / "new")
     run("git", "apply", input=patch, cwd=project.root)
-    assert settings(project)["project"]["name"] == "new" and (project / "native/core.c").exists()
+    assert settings(project)["project"]["name"] == "new"
+    assert (project / "native/core.c").exists()
 
 
 @pytest.mark.parametrize(("answer", "status"), [("y\n", 0), ("n\n", 1), ("\n", 1), ("", 2)])
 def test_it_asks_first(project, answer, status):
     result = project.run("init", input=answer, status=status)
-    assert "+[build-system]" in result.stdout and "[y/N]" in result.stderr
+    assert "+[build-system]" in result.stdout
+    assert "[y/N]" in result.stderr
     assert bool(os.listdir(project.root)) == (status == 0)
     assert ("--yes" in result.stderr) == (status == 2)
 
@@ -133,9 +141,9 @@ def test_refusals_leave_the_folder_as_it_was(project, files, arguments, status, 
 
 
 def test_an_edit_made_while_it_asks_is_not_overwritten(project):
-    planned = change.prepare(change.read_existing(project.root), starters.starter(project.root, "cmake"))
+    planned = change.prepare(read_existing(project.root), starters.starter(project.root, "cmake"))
     project.write({"pyproject.toml": "# mine"})
-    with pytest.raises(change.WheelsetError, match="edited meanwhile"):
+    with pytest.raises(WheelsetError, match="edited meanwhile"):
         change.save(planned)
     assert os.listdir(project.root) == ["pyproject.toml"]
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import posixpath
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 
 class ObservedMetadata(TypedDict):
@@ -77,7 +77,7 @@ class Observed(TypedDict):
     """The qualified name of each class in `cmdclass`."""
     options: dict[str, dict[str, object]]
     """The options of each command."""
-    scm: bool | dict[str, Any]
+    scm: bool | dict[str, object]
     """Whether it uses setuptools-scm, or the options that it gives it."""
     metadata: ObservedMetadata
     python_requires: str

@@ -167,7 +167,7 @@ def _patch_cython(module: Any) -> None:
     module.cythonize = cythonize
 
 
-def _observe(arguments: dict[str, Any]) -> Observed:
+def _observe(arguments: dict[str, object]) -> Observed:
     distribution = _distribution(arguments)
     # What is opened or read after this point is the probe's doing, not the project's.
     opened_by_project = list(dict.fromkeys(opened))
@@ -210,13 +210,13 @@ def _observe(arguments: dict[str, Any]) -> Observed:
     return snapshot
 
 
-def _distribution(arguments: dict[str, Any]) -> Any:
+def _distribution(arguments: dict[str, object]) -> Any:
     """setuptools' view of these arguments, together with setup.cfg and pyproject.toml."""
     attributes = {**arguments, "script_name": "setup.py", "script_args": []}
     attributes.pop("distclass", None)
     # setuptools-scm may be absent, and fails in a folder without tags.
     attributes.pop("use_scm_version", None)
-    commands = attributes.pop("cmdclass", None) or {}
+    commands: Any = attributes.pop("cmdclass", None) or {}
     distribution = importlib.import_module("setuptools").Distribution(attributes)
     # This drops the commands that installed plug-ins add to every project.
     distribution.cmdclass = dict(commands)
@@ -248,7 +248,7 @@ def _command_options(distribution: Any) -> dict[str, dict[str, object]]:
     return found
 
 
-def _scm_options(use_scm_version: object) -> bool | dict[str, Any]:
+def _scm_options(use_scm_version: object) -> bool | dict[str, object]:
     if use_scm_version and isinstance(use_scm_version, dict):
         return use_scm_version
     return bool(use_scm_version)
