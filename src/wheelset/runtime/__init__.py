@@ -17,19 +17,26 @@ _PLAN = re.compile(r"^PLAN(?:: [^=]+)? = (\{.*\})$", re.MULTILINE)
 
 
 def render(module: str, plan: dict[str, Any]) -> str:
+    """The source of one of these modules, with its data filled in."""
     source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
     return with_plan(source, {"wheelset": PLAN_FORMAT, **plan})
 
 
 def with_plan(source: str, plan: dict[str, Any]) -> str:
+    """A module's source with other data."""
+    # A function as the replacement keeps the backslashes in the data as they are.
     return _PLAN.sub(lambda _: f"PLAN = {plan!a}", source, count=1)
 
 
 def plan_in(source: str) -> dict[str, Any] | None:
     """The data of a module that `render` made; None for any other."""
     match = _PLAN.search(source)
+    if match is None:
+        return None
     try:
-        plan = ast.literal_eval(match[1]) if match else None
+        plan = ast.literal_eval(match[1])
     except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
         return None
-    return plan if isinstance(plan, dict) and plan.get("wheelset") == PLAN_FORMAT else None
+    if isinstance(plan, dict) and plan.get("wheelset") == PLAN_FORMAT:
+        return plan
+    return None

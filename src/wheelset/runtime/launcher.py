@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 
+# Importing typing would slow every start of the program.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -14,12 +15,38 @@ PLAN: dict[str, Any] = {}
 
 
 def _find(paths: list[str]) -> tuple[str, str] | None:
+    """The first site folder that holds one of these files, and that file."""
     # `pip install --target` puts scripts in a folder inside the site folder.
-    sites = [os.path.dirname(os.path.dirname(os.path.abspath(__file__))), *sys.path]
-    pairs = (
-        (os.path.abspath(site), os.path.abspath(os.path.join(site, path))) for site in sites for path in paths
-    )
-    return next((pair for pair in pairs if os.path.isfile(pair[1])), None)
+    scripts = os.path.dirname(os.path.abspath(__file__))
+    for site in (os.path.dirname(scripts), *sys.path):
+        for relative in paths:
+            path = os.path.abspath(os.path.join(site, relative))
+            if os.path.isfile(path):
+                return os.path.abspath(site), path
+    return None
+
+
+def _library_folders(program: str, program_site: str) -> list[str]:
+    """The folders of the libraries that the program's run path does not reach."""
+    folders = []
+    for library in PLAN["libraries"]:
+        found = _find(library["paths"])
+        if found:
+            site, path = found
+            # Windows has no run paths.
+            if site != program_site or sys.platform == "win32":
+                folders.append(os.path.dirname(path))
+        elif not library.get("system"):
+            name = os.path.basename(program)
+            sys.exit(f'{name} needs {library["name"]}. Run `pip install "{library["install"]}"`.')
+    return folders
+
+
+def _prepend_to_search_path(folders: list[str]) -> None:
+    variable = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
+    if os.environ.get(variable):
+        folders = [*folders, os.environ[variable]]
+    os.environ[variable] = os.pathsep.join(dict.fromkeys(folders))
 
 
 def main() -> None:
@@ -27,27 +54,20 @@ def main() -> None:
     if found is None:
         sys.exit(f"{PLAN['program']} is missing. Run `pip install --force-reinstall {PLAN['name']}`.")
     site, program = found
-    folders = []
-    for library in PLAN["libraries"]:
-        place = _find(library["paths"])
-        if place is None and not library.get("system"):
-            sys.exit(
-                f'{os.path.basename(program)} needs {library["name"]}. Run `pip install "{library["install"]}"`.'
-            )
-        if place and (place[0] != site or sys.platform == "win32"):
-            folders.append(os.path.dirname(place[1]))
+    folders = _library_folders(program, site)
     if folders:
-        name = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
-        os.environ[name] = os.pathsep.join(filter(None, dict.fromkeys([*folders, os.environ.get(name, "")])))
+        _prepend_to_search_path(folders)
+
+    command = [program, *sys.argv[1:]]
     if sys.platform == "win32":
         import subprocess
 
-        sys.exit(subprocess.call([program, *sys.argv[1:]]))
+        sys.exit(subprocess.call(command))
     else:
-        # Python ignores these, and a program would inherit that.
+        # Python ignores these signals, and the program would inherit that.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-        os.execv(program, [program, *sys.argv[1:]])
+        os.execv(program, command)
 
 
 if __name__ == "__main__":

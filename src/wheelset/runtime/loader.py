@@ -5,13 +5,23 @@ from __future__ import annotations
 import os
 import sys
 
+# This module runs whenever its package is imported, and importing typing would take longer than all of it.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    # Its "name" and its "paths" within a site folder, and optionally: the "part" that holds it, the
+    # requirement to "install" for it, whether the "system" may supply it, whether a "preload" group names it,
+    # and whether to "export" its folder to a program.
+    Library = dict[str, Any]
+
 PLAN: dict[str, Any] = {}
 
-_errors: dict[str, str | None] = {}
+# The build id stands at the start of a build record.
+_BUILD_ID_WITHIN = 512
+
+_group_errors: dict[str, str | None] = {}
+_part_sites: dict[str, str] = {}
 _handles: list[object] = []
 
 
@@ -22,101 +32,140 @@ def available(group: str) -> bool:
 
 def error(group: str) -> str | None:
     """Why a preload group was not loaded, or None if it was."""
-    if group not in _errors:
-        raise KeyError(f"{group!r} is not a preload group of {PLAN['name']}; it has {sorted(_errors)}")
-    return _errors[group]
+    if group not in _group_errors:
+        raise KeyError(f"{group!r} is not a preload group of {PLAN['name']}; it has {sorted(_group_errors)}")
+    return _group_errors[group]
+
+
+def _own_site() -> str:
+    """The site folder that this package is installed in."""
+    path = os.path.abspath(__file__)
+    for _ in range(PLAN["depth"]):
+        path = os.path.dirname(path)
+    return path
 
 
 def _sites() -> list[str]:
-    """Where to look: beside this package first, as the run paths do."""
-    here = os.path.abspath(__file__)
-    for _ in range(PLAN["depth"]):
-        here = os.path.dirname(here)
-    return list(dict.fromkeys([here, *(os.path.abspath(path) for path in sys.path if isinstance(path, str))]))
+    """The folders to search. This package's own comes first, as it does for the run paths."""
+    others = [os.path.abspath(path) for path in sys.path if isinstance(path, str)]
+    return list(dict.fromkeys([_own_site(), *others]))
 
 
 def _dist_infos(site: str, prefixes: tuple[str, ...]) -> list[str]:
     try:
-        return [
-            name
-            for name in os.listdir(site)
-            if name.endswith(".dist-info") and name.lower().startswith(prefixes)
-        ]
+        names = os.listdir(site)
     except OSError:
         return []
+    return [name for name in names if name.endswith(".dist-info") and name.lower().startswith(prefixes)]
 
 
-def _holds(path: str, text: str, limit: int = -1) -> bool:
+def _read(path: str, limit: int = -1) -> bytes:
     try:
         with open(path, "rb") as file:
-            return text.encode() in b"\n" + file.read(limit)
+            return file.read(limit)
     except OSError:
-        return False
+        return b""
 
 
-def _check_rivals(site: str) -> None:
-    found = _dist_infos(site, tuple(PLAN["rivals"]))
-    if len(found) > 1:
-        owners = [name for name in found if _holds(os.path.join(site, name, "RECORD"), f"\n{PLAN['owns']},")]
-        names = sorted({name.partition("-")[0].replace("_", "-") for name in owners})
-        if len(names) > 1:
-            raise ImportError(
-                f"{' and '.join(names)} are installed over each other, so the files of {PLAN['owns'].rpartition('/')[0]} are a mix. "
-                f"Run `pip uninstall {' '.join(names)}`, then install only the one that you want."
-            )
+def _install_command(requirement: str, reinstall: bool) -> str:
+    if reinstall:
+        return f'pip install --force-reinstall "{requirement}"'
+    return f'pip install "{requirement}"'
 
 
-def _part_site(name: str, part: dict[str, str]) -> str:
-    """Where the matching half of a split build is installed."""
-    others = []
+def _check_conflicting_dists(prefixes: list[str]) -> None:
+    """Refuse to run if two variants of this project, with different names, have installed the same file."""
+    site = _own_site()
+    dist_infos = _dist_infos(site, tuple(prefixes))
+    if len(dist_infos) < 2:
+        return
+    record_line = f"\n{PLAN['owns']},".encode()
+    owners = set()
+    for dist_info in dist_infos:
+        record = b"\n" + _read(os.path.join(site, dist_info, "RECORD"))
+        if record_line in record:
+            owners.add(dist_info.partition("-")[0].replace("_", "-"))
+    if len(owners) > 1:
+        names = sorted(owners)
+        package = PLAN["owns"].rpartition("/")[0]
+        raise ImportError(
+            f"{' and '.join(names)} are installed over each other, so the files of {package} are a mix. "
+            f"Run `pip uninstall {' '.join(names)}`, then install only the one that you want."
+        )
+
+
+def _part_site(name: str) -> str:
+    """The site folder that holds a part from the same build as this package."""
+    if name in _part_sites:
+        return _part_sites[name]
+    part = PLAN["parts"][name]
+    other_builds = []
     for site in _sites():
-        for folder in _dist_infos(site, (name + "-",)):
-            if _holds(os.path.join(site, folder, "wheelset-build.json"), part["build"], 512):
+        for dist_info in _dist_infos(site, (name + "-",)):
+            build_record = _read(os.path.join(site, dist_info, "wheelset-build.json"), _BUILD_ID_WITHIN)
+            if part["build"].encode() in build_record:
+                _part_sites[name] = site
                 return site
-            others.append(folder[: -len(".dist-info")])
-    remedy = f'pip install {"--force-reinstall " * bool(others)}"{part["install"]}"'
-    state = f"{others[0]} is installed, which comes from another build" if others else "it is not installed"
+            other_builds.append(dist_info[: -len(".dist-info")])
+
+    problem = "it is not installed"
+    if other_builds:
+        problem = f"{other_builds[0]} is installed, which comes from another build"
+    command = _install_command(part["install"], reinstall=bool(other_builds))
     raise ImportError(
-        f"{PLAN['name']} {PLAN['version']} needs {part['files']} from {part['install']}, and {state}. Run `{remedy}`."
+        f"{PLAN['name']} {PLAN['version']} needs {part['files']} from {part['install']}, and {problem}. "
+        f"Run `{command}`."
     )
 
 
+def _find(library: Library) -> str | None:
+    part = library.get("part")
+    sites = [_part_site(part)] if part else _sites()
+    for site in sites:
+        for relative in library["paths"]:
+            path = os.path.join(site, *relative.split("/"))
+            if os.path.isfile(path):
+                return path
+    return None
+
+
 def _open(path: str, is_global: bool) -> None:
+    """Load a library by its absolute path, or by its name from the system's search path."""
     if sys.platform == "win32":
         import ctypes
 
         if os.path.isabs(path):
             _handles.append(os.add_dll_directory(os.path.dirname(path)))
-        _handles.append(ctypes.WinDLL(path, winmode=None if os.path.isabs(path) else 0))
+            _handles.append(ctypes.WinDLL(path))
+        else:
+            # By default ctypes does not search PATH.
+            _handles.append(ctypes.WinDLL(path, winmode=0))
         return
     try:
         # Importing ctypes itself takes several times as long as all the rest of this module.
         from _ctypes import dlopen
     except ImportError:
         from ctypes import CDLL as dlopen  # type: ignore[assignment]
-    _handles.append(dlopen(path, os.RTLD_GLOBAL if is_global else os.RTLD_LOCAL))
+    mode = os.RTLD_GLOBAL if is_global else os.RTLD_LOCAL
+    _handles.append(dlopen(path, mode))
 
 
-def _find(library: dict[str, Any], sites: dict[str, str]) -> str | None:
-    part = library.get("part")
-    if part and part not in sites:
-        sites[part] = _part_site(part, PLAN["parts"][part])
-    paths = (
-        os.path.join(site, *path.split("/"))
-        for site in ([sites[part]] if part else _sites())
-        for path in library["paths"]
-    )
-    return next(filter(os.path.isfile, paths), None)
+def _export_folder(path: str) -> None:
+    """Put a library's folder on the search path of the programs that this process starts."""
+    is_in_own_site = path.startswith(os.path.join(_own_site(), ""))
+    if is_in_own_site and sys.platform != "win32":
+        # The program's run path finds it there.
+        return
+    variable = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
+    folders = [os.path.dirname(path), *os.environ.get(variable, "").split(os.pathsep)]
+    os.environ[variable] = os.pathsep.join(folder for folder in dict.fromkeys(folders) if folder)
 
 
-def _load(library: dict[str, Any], sites: dict[str, str], is_global: bool = False) -> None:
-    path, install = _find(library, sites), library.get("install")
+def _load(library: Library, is_global: bool = False) -> None:
+    path = _find(library)
     if library.get("export"):
-        # A program cannot be handed loaded libraries, so it gets their folder if its run path will miss it.
-        if path and (sys.platform == "win32" or not path.startswith(os.path.join(_sites()[0], ""))):
-            name = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
-            folders = [os.path.dirname(path), *os.environ.get(name, "").split(os.pathsep)]
-            os.environ[name] = os.pathsep.join(filter(None, dict.fromkeys(folders)))
+        if path:
+            _export_folder(path)
         return
     problem = "it was not found"
     if path or library.get("system"):
@@ -128,52 +177,67 @@ def _load(library: dict[str, Any], sites: dict[str, str], is_global: bool = Fals
             if path and "undefined symbol" in str(failure) and not library.get("preload"):
                 return
             problem = f"it does not load: {failure}"
-    remedy = (
-        f'Run `pip install {"--force-reinstall " * bool(path)}"{install}"`.'
-        if install
-        else "Install it, or add its folder to the library search path."
-    )
+
+    remedy = "Install it, or add its folder to the library search path."
+    if library.get("install"):
+        command = _install_command(library["install"], reinstall=bool(path))
+        remedy = f"Run `{command}`."
     raise ImportError(f"{PLAN['name']} needs {library['name']}, and {problem}. {remedy}")
 
 
-def _numbers(version: str) -> list[int]:
-    words = version.partition("+")[0].split(".")[:3]
-    return [int(word[: len(word) - len(word.lstrip("0123456789"))] or 0) for word in words]
+def _release_numbers(version: str) -> list[int]:
+    """The first three numbers of a version: 2.9.0a0+git12 gives 2, 9 and 0."""
+    public = version.partition("+")[0]
+    numbers = []
+    for word in public.split(".")[:3]:
+        digit_count = len(word) - len(word.lstrip("0123456789"))
+        numbers.append(int(word[:digit_count] or 0))
+    return numbers
 
 
-def _satisfies(version: str, wanted: str) -> bool:
-    bound = wanted[2:]
-    if wanted.startswith(">="):
-        return _numbers(version) >= _numbers(bound)
-    if wanted.endswith(".*"):
-        return _numbers(version)[:2] == _numbers(bound)[:2]
-    return not wanted or bound in (version, version.partition("+")[0])
+def _satisfies(version: str, pin: str) -> bool:
+    """Whether a version meets a pin as wheelset writes them: >=X, ==X.Y.*, ==X or none."""
+    if not pin:
+        return True
+    bound = pin[2:]
+    if pin.startswith(">="):
+        return _release_numbers(version) >= _release_numbers(bound)
+    if pin.endswith(".*"):
+        return _release_numbers(version)[:2] == _release_numbers(bound)[:2]
+    public = version.partition("+")[0]
+    return bound in (version, public)
 
 
-def _import_torch(built: dict[str, Any]) -> None:
-    """torch loads its own libraries and theirs, in an order that only it knows."""
-    remedy = f'Run `pip install "torch{built["wanted"]}"`, or build {PLAN["name"]} again against your torch with `pip install --no-build-isolation`.'
+def _import_torch() -> None:
+    """Import torch and check that it fits. Only torch knows the order in which to load its libraries."""
+    name = PLAN["name"]
+    built = PLAN["torch"]
+    remedy = (
+        f'Run `pip install "torch{built["wanted"]}"`, '
+        f"or build {name} again against your torch with `pip install --no-build-isolation`."
+    )
     try:
         torch = __import__("torch")
     except ModuleNotFoundError as failure:
         if failure.name != "torch":
             raise
-        raise ImportError(
-            f"{PLAN['name']} needs the libraries of torch, which is not installed. {remedy}"
-        ) from None
-    version, abi = str(torch.__version__), getattr(getattr(torch, "_C", None), "_GLIBCXX_USE_CXX11_ABI", None)
+        raise ImportError(f"{name} needs the libraries of torch, which is not installed. {remedy}") from None
+
+    version = str(torch.__version__)
     if not _satisfies(version, built["wanted"]):
         raise ImportError(
-            f"{PLAN['name']} was built against torch {built['version']}, and torch {version} is installed. {remedy}"
+            f"{name} was built against torch {built['version']}, and torch {version} is installed. {remedy}"
         )
-    if None not in (abi, built["abi"]) and bool(abi) != built["abi"]:
+    native_module = getattr(torch, "_C", None)
+    abi = getattr(native_module, "_GLIBCXX_USE_CXX11_ABI", None)
+    if abi is not None and built["abi"] is not None and bool(abi) != built["abi"]:
         raise ImportError(
-            f"{PLAN['name']} was built against torch {built['version']} with _GLIBCXX_USE_CXX11_ABI={int(built['abi'])}, "
+            f"{name} was built against torch {built['version']} with _GLIBCXX_USE_CXX11_ABI={int(built['abi'])}, "
             f"and the installed torch {version} has the other C++ ABI, {int(bool(abi))}. {remedy}"
         )
 
 
-class _Unavailable:
+class _UnavailableModuleFinder:
     """Gives the reason when a module is imported whose optional library is missing."""
 
     def __init__(self, reasons: dict[str, str]) -> None:
@@ -184,35 +248,45 @@ class _Unavailable:
             raise ImportError(self.reasons[name], name=name)
 
 
-def _start() -> None:
-    sites: dict[str, str] = {}
-    reasons: dict[str, str] = {}
-    if PLAN["rivals"]:
-        _check_rivals(_sites()[0])
-    if PLAN["torch"]:
-        _import_torch(PLAN["torch"])
+def _load_preload_groups() -> None:
     for group in PLAN["groups"]:
-        _errors[group["name"]] = None
+        _group_errors[group["name"]] = None
         try:
             for library in group["libraries"]:
-                _load(library, sites, group["global"] and library.get("preload", False))
+                # What the named libraries depend on stays local.
+                _load(library, is_global=group["global"] and library.get("preload", False))
         except ImportError as failure:
             if not group["optional"]:
                 raise
-            _errors[group["name"]] = str(failure)
-    for name, part in PLAN["parts"].items():
-        if part["required"] and name not in sites:
-            sites[name] = _part_site(name, part)
+            _group_errors[group["name"]] = str(failure)
+
+
+def _load_libraries() -> None:
+    """Load what the extension modules link to. A missing optional library fails only the modules that use it."""
+    reasons: dict[str, str] = {}
     for library in PLAN["libraries"]:
         try:
-            _load(library, sites)
+            _load(library)
         except ImportError as failure:
             if library["required"]:
                 raise
-            reasons = {**dict.fromkeys(library["modules"], str(failure)), **reasons}
+            for module in library["modules"]:
+                reasons.setdefault(module, str(failure))
     if reasons:
-        sys.meta_path.insert(0, _Unavailable(reasons))
+        sys.meta_path.insert(0, _UnavailableModuleFinder(reasons))
+
+
+def _main() -> None:
+    if PLAN["rivals"]:
+        _check_conflicting_dists(PLAN["rivals"])
+    if PLAN["torch"]:
+        _import_torch()
+    _load_preload_groups()
+    for name, part in PLAN["parts"].items():
+        if part["required"]:
+            _part_site(name)
+    _load_libraries()
 
 
 if PLAN:
-    _start()
+    _main()

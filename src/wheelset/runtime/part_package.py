@@ -8,7 +8,8 @@ PLAN: dict[str, str] = {}
 
 
 def _folder(key: str) -> str:
-    return os.path.normpath(os.path.join(os.path.dirname(os.path.abspath(__file__)), PLAN.get(key, "")))
+    package = os.path.dirname(os.path.abspath(__file__))
+    return os.path.normpath(os.path.join(package, PLAN.get(key, "")))
 
 
 include_dir = _folder("include_dir")
@@ -17,5 +18,5 @@ cmake_dir = _folder("cmake_dir")
 
 
 def load() -> None:
-    """Load this package's shared libraries, each after those that it needs."""
+    """Load this package's shared libraries, each after those that it depends on."""
     __import__(f"{__name__}.{PLAN['loader']}")
