@@ -1,1 +1,1 @@
-"""From a project and a call to a plan. Variants, conditions and templates exist only here."""
+"""Turns a project and an invocation into a plan. Variants, conditions and templates exist only here."""

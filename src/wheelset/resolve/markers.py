@@ -1,4 +1,4 @@
-"""Requirements that depend on the platform, turned into markers.
+"""Turns requirements that depend on the platform into requirements with markers.
 
 Lock tools read one wheel of a release and assume that the others agree. So the configuration is merged
 for every platform that its conditions can tell apart, and each requirement is marked with those that have it.
@@ -6,17 +6,21 @@ for every platform that its conditions can tell apart, and each requirement is m
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import product
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
 from wheelset.config.model import BuildConfig
-from wheelset.resolve.requirements import Need, with_marker
+from wheelset.config.rules import declared_options
+from wheelset.resolve.conditions import conditions_of
+from wheelset.resolve.requirements import WheelRequirement, with_marker
 from wheelset.resolve.spec import BuildSpec
 
+# Stands for every system or architecture that no condition names.
 _OTHER = "other"
-_SPELLINGS = {
+_MARKER_VALUES = {
     "linux": ["linux"],
     "macos": ["darwin"],
     "windows": ["win32"],
@@ -26,59 +30,74 @@ _SPELLINGS = {
 }
 
 
-def across_platforms(spec: BuildSpec, needs_of: Callable[[BuildConfig, bool], Iterable[Need]]) -> list[Need]:
-    """`needs_of` takes a merged table, and whether it is another platform's."""
-    systems, archs = _axis(spec, "platform"), _axis(spec, "arch")
-    cells: dict[Need, list[tuple[str, str]]] = {}
+class _Platform(NamedTuple):
+    system: str
+    arch: str
+
+
+def across_platforms(
+    spec: BuildSpec, requirements_of: Callable[[BuildConfig], list[WheelRequirement]]
+) -> list[WheelRequirement]:
+    """The requirements of all platforms, each with a marker unless every platform has it."""
+    systems = _tested_values(spec, "platform")
+    archs = _tested_values(spec, "arch")
+    is_same_everywhere = systems == archs == [_OTHER]
+
+    platforms_of: dict[WheelRequirement, list[_Platform]] = {}
     for system, arch in product(systems, archs):
-        config = spec.config if len(systems) == len(archs) == 1 else spec.layer(system, (arch,)).config
-        for need in dict.fromkeys(needs_of(config, config != spec.config)):
-            cells.setdefault(need, []).append((system, arch))
-    return [
-        need._replace(line=str(with_marker(Requirement(need.line), _marker(where, systems, archs))))
-        if need.line
-        else need
-        for need, where in cells.items()
-    ]
+        config = spec.config if is_same_everywhere else spec.config_on(system, arch)
+        for requirement in dict.fromkeys(requirements_of(config)):
+            platforms_of.setdefault(requirement, []).append(_Platform(system, arch))
+
+    marked = []
+    for requirement, platforms in platforms_of.items():
+        if requirement.line:
+            marker = _marker(platforms, systems, archs)
+            line = str(with_marker(Requirement(requirement.line), marker))
+            requirement = requirement._replace(line=line)
+        marked.append(requirement)
+    return marked
 
 
-def _axis(spec: BuildSpec, name: str) -> list[str]:
-    tables = [table for _, block in spec.blocks for table in (block.if_, block.unless) if name in table]
-    return [
-        *sorted({str(value) for table in tables for value in spec.wanted(name, table[name])}),
-        _OTHER,
-    ]
+def _tested_values(spec: BuildSpec, name: str) -> list[str]:
+    """The values that conditions on `name` list, and then one for all the rest."""
+    config = spec.project.config
+    options = declared_options(config)
+    values: set[str] = set()
+    for block in spec.blocks:
+        for condition in conditions_of(block):
+            if condition.name == name:
+                values.update(map(str, condition.values(config, options)))
+    return [*sorted(values), _OTHER]
 
 
-def _marker(cells: list[tuple[str, str]], systems: list[str], archs: list[str]) -> str:
-    groups: dict[tuple[str, ...], list[str]] = {}
+def _marker(platforms: list[_Platform], systems: list[str], archs: list[str]) -> str:
+    """A marker that holds on exactly these platforms. It is empty if they are all that there are."""
+    systems_by_archs: dict[tuple[str, ...], list[str]] = {}
     for system in systems:
-        if on_archs := tuple(arch for cell_system, arch in cells if cell_system == system):
-            groups.setdefault(on_archs, []).append(system)
-    terms = [
-        " and ".join(
-            filter(
-                None,
-                (_one_of("sys_platform", group, systems), _one_of("platform_machine", list(on_archs), archs)),
-            )
-        )
-        for on_archs, group in groups.items()
-    ]
-    return " or ".join(terms)
+        its_archs = tuple(platform.arch for platform in platforms if platform.system == system)
+        if its_archs:
+            systems_by_archs.setdefault(its_archs, []).append(system)
+
+    alternatives = []
+    for group_archs, group_systems in systems_by_archs.items():
+        tests = _tests("sys_platform", group_systems, systems)
+        tests += _tests("platform_machine", list(group_archs), archs)
+        alternatives.append(" and ".join(tests))
+    return " or ".join(alternatives)
 
 
-def _one_of(variable: str, chosen: list[str], axis: list[str]) -> str:
+def _tests(variable: str, chosen: list[str], possible: list[str]) -> list[str]:
+    """Marker expressions that all hold when `variable` has one of the chosen values."""
     if _OTHER in chosen:
-        return " and ".join(
-            f'{variable} != "{word}"'
-            for value in axis
-            if value not in chosen
-            for word in _SPELLINGS.get(value, [value])
-        )
-    return (
-        "("
-        + " or ".join(
-            f'{variable} == "{word}"' for value in chosen for word in _SPELLINGS.get(value, [value])
-        )
-        + ")"
-    )
+        excluded = [value for value in possible if value not in chosen]
+        return [f'{variable} != "{value}"' for value in _marker_values(excluded)]
+    alternatives = [f'{variable} == "{value}"' for value in _marker_values(chosen)]
+    return ["(" + " or ".join(alternatives) + ")"]
+
+
+def _marker_values(names: list[str]) -> list[str]:
+    values = []
+    for name in names:
+        values += _MARKER_VALUES.get(name, [name])
+    return values

@@ -25,13 +25,15 @@ class WheelPlan:
     dist_info: Mapping[str, str]
     """The files of its dist-info folder that do not depend on the build."""
     siblings: dict[str, str | None]
-    """The wheels of the set whose libraries it may use, each with the extra that installs it, if one must."""
+    """The wheels of the set whose libraries it may use, each with the extra that installs it, or None."""
     supplied: str | None = None
     """The wheel or installed distribution that `prebuilt-part` gave for it."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that is decided before a build starts."""
+
     project: Project
     checkout: Checkout | None
     target: Target
@@ -40,8 +42,9 @@ class Plan:
     variant: str | None
     options: Mapping[str, OptionValue]
     undecided_options: tuple[str, ...]
-    """The "auto" options that conditions test and nobody has answered. While there are any, this is a draft."""
+    """The "auto" options that conditions test and CMake has yet to decide. With any, this is a draft."""
     tested: frozenset[str]
+    """The options that a condition has read."""
     config: BuildConfig
     cmake: CMake | None
     user_defines: Mapping[str, str]
@@ -49,16 +52,20 @@ class Plan:
     commit: str | None
     epoch: int
     wheels: list[WheelPlan]
-    """Each part after those that it needs, and the main wheel last."""
+    """Each part after those that it depends on, and the main wheel last."""
     label: str | None
+    """The PEP 825 variant label."""
     pins: Mapping[str, str]
+    """The version range that each pinned build dependency must have at run time."""
     built_against: Mapping[str, str]
+    """The versions of the pinned build dependencies, and of torch."""
     toolkits: Mapping[str, str]
     conflicting_dists: list[str]
-    """How the names of other flavours begin. Empty if there can be none."""
+    """Prefixes of the names that the project is released under. Empty if it has only one name."""
     differs_by_platform: bool
     """Whether another platform's wheel would hold other files."""
     origins: Mapping[str, str]
+    """Where the value of each key and setting came from."""
 
     @property
     def root(self) -> Path:
@@ -75,20 +82,28 @@ class Plan:
     @property
     def only(self) -> WheelPlan | None:
         """The one wheel that the `part` setting asks for."""
-        asked = normalize(self.settings.part or "")
-        named = (
-            wheel for wheel in self.wheels if asked in (normalize(wheel.name), normalize(wheel.part or ""))
-        )
-        return next(named, self.main) if asked else None
+        if not self.settings.part:
+            return None
+        asked = normalize(self.settings.part)
+        for wheel in self.wheels:
+            if asked in (normalize(wheel.name), normalize(wheel.part or "")):
+                return wheel
+        return self.main
 
     @property
     def parts_alone(self) -> list[str]:
-        """The parts to build when one is asked for and all that it needs can be built without the rest."""
-        if self.only is None:
+        """The part that is asked for and those that it depends on, if CMake can build them without the rest."""
+        only = self.only
+        if only is None:
             return []
-        wheels = [wheel for wheel in self.wheels if wheel is self.only or wheel.name in self.only.siblings]
-        keys = [wheel.part for wheel in wheels if wheel.part and self.config.parts[wheel.part].cmake.given()]
-        return keys if len(keys) == len(wheels) else []
+        keys = []
+        for wheel in self.wheels:
+            if wheel is not only and wheel.name not in only.siblings:
+                continue
+            if not wheel.part or not self.config.parts[wheel.part].cmake.given():
+                return []
+            keys.append(wheel.part)
+        return keys
 
     @property
     def option_values(self) -> dict[str, Scalar]:
@@ -105,15 +120,17 @@ class Plan:
 
 @dataclass(frozen=True)
 class SdistPlan:
+    """What an sdist will hold."""
+
     project: Project
     checkout: Checkout | None
     name: str
     stamp: SdistStamp
     pkg_info: str
     epoch: int
-    needed: list[str]
+    required: list[str]
     """Patterns of files that must be in it."""
-    named: list[str]
+    sources: list[str]
     """Patterns of sources that are in it unless they are ignored."""
     include: list[str]
     exclude: list[str]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from packaging.markers import Marker
@@ -19,12 +18,14 @@ from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.wheel.names import normalize
 
 
-class Need(NamedTuple):
-    """A requirement of one wheel. An empty `line` only declares the extra."""
+class WheelRequirement(NamedTuple):
+    """A requirement of one wheel of the set."""
 
-    part: str | None
-    extra: str | None
     line: str
+    """An empty line only declares the extra."""
+    extra: str | None = None
+    part: str | None = None
+    """None is the main wheel."""
 
 
 def parse_requirement(line: str, source: str) -> Requirement:
@@ -37,29 +38,36 @@ def parse_requirement(line: str, source: str) -> Requirement:
         ) from None
 
 
-def with_marker(requirement: Requirement, marker: object) -> Requirement:
+def normalize_extra(extra: str | None) -> str | None:
+    return normalize(extra) if extra else None
+
+
+def with_marker(requirement: Requirement, marker: Marker | str | None) -> Requirement:
     """A copy that applies only where `marker` holds as well."""
     copy = Requirement(str(requirement))
-    if marker:
-        copy.marker = Marker(f"({copy.marker}) and ({marker})" if copy.marker else str(marker))
+    if marker and copy.marker:
+        copy.marker = Marker(f"({copy.marker}) and ({marker})")
+    elif marker:
+        copy.marker = Marker(str(marker))
     return copy
 
 
 def pin_kinds(config: BuildConfig) -> dict[str, str]:
-    uses = {use for extension in config.extensions for use in extension.uses}
-    implied = {"torch": "exact"} if "torch" in uses else {"torch": "stable"} if "torch-stable" in uses else {}
-    kinds = implied | {normalize(name): kind for name, kind in config.pins.items()}
+    """The kind of each pin, including the one on torch that an extension implies."""
+    kinds = {}
+    if any("torch" in extension.uses for extension in config.extensions):
+        kinds["torch"] = "exact"
+    elif any("torch-stable" in extension.uses for extension in config.extensions):
+        kinds["torch"] = "stable"
+    for name, kind in config.pins.items():
+        kinds[normalize(name)] = kind
     return {name: kind for name, kind in kinds.items() if kind != "none"}
 
 
-def pin(name: str, kind: str, config: BuildConfig, templates: Templates) -> str:
-    """The version range for a build dependency."""
-    minimums = [
-        Version(extension.torch_minimum) for extension in config.extensions if extension.torch_minimum
-    ]
-    stable = [extension for extension in config.extensions if "torch-stable" in extension.uses]
-    if kind == "stable" and all(extension.torch_minimum for extension in stable):
-        return f">={max(minimums)}"
+def pin_range(name: str, kind: str, config: BuildConfig, templates: Templates) -> str:
+    """The versions of a build dependency that the wheel accepts at run time."""
+    if kind == "stable" and (minimum := _stated_torch_minimum(config)):
+        return f">={minimum}"
     installed = templates.installed_version(name)
     if installed is None:
         raise Unavailable(
@@ -67,106 +75,161 @@ def pin(name: str, kind: str, config: BuildConfig, templates: Templates) -> str:
             f"run `pip install {name}`",
         )
     version = Version(installed)
-    return {
-        "exact": f"=={version.public}",
-        "local": f"=={version}",
-        "minor": f"=={f'{version.epoch}!' * bool(version.epoch)}{version.major}.{version.minor}.*",
-        "minimum": f">={version.public}",
-        "stable": f">={version.major}.{version.minor}" + ".dev0" * version.is_prerelease,
-    }[kind]
+    series = f"{version.major}.{version.minor}"
+    if kind == "exact":
+        return f"=={version.public}"
+    if kind == "local":
+        return f"=={version}"
+    if kind == "minimum":
+        return f">={version.public}"
+    if kind == "minor":
+        if version.epoch:
+            return f"=={version.epoch}!{series}.*"
+        return f"=={series}.*"
+    if version.is_prerelease:
+        return f">={series}.dev0"
+    return f">={series}"
 
 
-class Needs:
-    """Gathers what a merged table requires. For another platform's table, what cannot be known here is left out."""
+def _stated_torch_minimum(config: BuildConfig) -> Version | None:
+    """The highest `torch-minimum`, provided that every extension on the stable ABI states one."""
+    minimums = []
+    for extension in config.extensions:
+        if extension.torch_minimum:
+            minimums.append(Version(extension.torch_minimum))
+        elif "torch-stable" in extension.uses:
+            return None
+    return max(minimums, default=None)
 
-    def __init__(self, spec: BuildSpec, templates: Templates, config: BuildConfig, foreign: bool) -> None:
-        self._spec, self._templates, self._config, self._foreign = spec, templates, config, foreign
 
-    def listed(self) -> Iterator[Need]:
-        config = self._config
-        main = self._read(config.requirements)
-        extra_requires = (self._spec.settings.extra_requires or "").split("|")
-        if lines := [line for line in extra_requires if line.strip()]:
-            self.allow(None, self._spec.overrides.sources["extra-requires"])
+class RequirementCollector:
+    """Gathers what a merged configuration requires at run time.
+
+    With `other_platform`, a requirement that cannot be known on this machine is left out with a warning.
+    """
+
+    def __init__(
+        self, spec: BuildSpec, templates: Templates, config: BuildConfig, *, other_platform: bool = False
+    ) -> None:
+        self._spec = spec
+        self._templates = templates
+        self._config = config
+        self._other_platform = other_platform
+
+    def listed(self) -> list[WheelRequirement]:
+        """The requirements from the configuration's lists and files, and from `extra-requires`."""
+        files = self._read_files(self._config.requirements)
+        from_setting = self._extra_requires()
         static = self._static(None)
-        added = [
-            *self.lines(config.dependencies, "dependencies"),
-            *main.required,
-            *self.lines(lines, "extra-requires"),
-        ]
-        yield from self._constrained(None, static, added, main.constraints)
-        static_extras = self._spec.project.table.get("optional-dependencies", {})
-        for extra in dict.fromkeys(
-            [*config.extras, *config.extras_requirements, *(static_extras if main.constraints else ())]
-        ):
-            found = self._read(config.extras_requirements.get(extra, []))
-            added = [*self.lines(config.extras.get(extra, []), f"extras.{extra}"), *found.required]
-            if added or "optional-dependencies" in self._spec.project.dynamic:
-                yield Need(None, normalize(extra), "")
-                yield from self._constrained(
-                    normalize(extra), self._static(extra), added, main.constraints + found.constraints
-                )
+        added = self.parse(self._config.dependencies, "dependencies")
+        added += files.required
+        added += self.parse(from_setting, "extra-requires")
+        found = [WheelRequirement(line) for line in _constrain(static, added, files.constraints)]
 
-    def implied(self) -> Iterator[Need]:
+        extras = [*self._config.extras, *self._config.extras_requirements]
+        if files.constraints:
+            extras += self._spec.project.table.get("optional-dependencies", {})
+        for extra in dict.fromkeys(extras):
+            found += self._listed_for_extra(extra, files.constraints)
+        return found
+
+    def implied(self) -> list[WheelRequirement]:
+        """The requirements that follow from pins and from `libraries.from-wheel`."""
+        found = []
         for name, kind in pin_kinds(self._config).items():
-            self.allow(None, f"pyproject.toml: the pin on {name}")
+            self.require_dynamic(None, f"pyproject.toml: the pin on {name}")
             try:
-                yield Need(None, None, name + pin(name, kind, self._config, self._templates))
+                found.append(WheelRequirement(name + pin_range(name, kind, self._config, self._templates)))
             except Unavailable as error:
-                self._unknown(error)
+                self._skip_or_raise(error)
         for rule in self._config.libraries.from_wheel:
-            self.allow(rule.extra, "pyproject.toml: tool.wheelset.libraries.from-wheel")
-            for requirement in self.lines([rule.requirement], "libraries.from-wheel"):
-                yield Need(None, rule.extra and normalize(rule.extra), str(requirement))
+            self.require_dynamic(rule.extra, "pyproject.toml: tool.wheelset.libraries.from-wheel")
+            for requirement in self.parse([rule.requirement], "libraries.from-wheel"):
+                found.append(WheelRequirement(str(requirement), normalize_extra(rule.extra)))
+        return found
 
-    def allow(self, extra: str | None, cause: str) -> None:
-        need_dynamic(self._spec.project.table, "optional-dependencies" if extra else "dependencies", cause)
+    def require_dynamic(self, extra: str | None, cause: str) -> None:
+        """Refuse to add a requirement unless `project.dynamic` lists the field that would hold it."""
+        field = "optional-dependencies" if extra else "dependencies"
+        need_dynamic(self._spec.project.table, field, cause)
 
-    def lines(self, lines: list[str], key: str) -> Iterator[Requirement]:
+    def parse(self, lines: list[str], key: str) -> list[Requirement]:
+        """The lines of a key as requirements, with their templates expanded."""
+        requirements = []
         for line in lines:
             try:
-                requirement = parse_requirement(self._templates.expand(line), key)
+                expanded = self._templates.expand(line)
             except Unavailable as error:
-                self._unknown(error)
+                self._skip_or_raise(error)
                 continue
+            requirement = parse_requirement(expanded, key)
             if self._config.url_requirements == "name":
                 requirement.url = None
-            yield requirement
+            requirements.append(requirement)
+        return requirements
 
-    def _unknown(self, error: Unavailable) -> None:
-        if not self._foreign:
+    def _listed_for_extra(self, extra: str, constraints: list[Requirement]) -> list[WheelRequirement]:
+        files = self._read_files(self._config.extras_requirements.get(extra, []))
+        added = self.parse(self._config.extras.get(extra, []), f"extras.{extra}")
+        added += files.required
+        if not added and "optional-dependencies" not in self._spec.project.dynamic:
+            return []
+        found = [WheelRequirement("", normalize(extra))]
+        for line in _constrain(self._static(extra), added, constraints + files.constraints):
+            found.append(WheelRequirement(line, normalize(extra)))
+        return found
+
+    def _extra_requires(self) -> list[str]:
+        setting = self._spec.settings.extra_requires or ""
+        lines = [line for line in setting.split("|") if line.strip()]
+        if lines:
+            self.require_dynamic(None, self._spec.overrides.sources["extra-requires"])
+        return lines
+
+    def _skip_or_raise(self, error: Unavailable) -> None:
+        if not self._other_platform:
             raise error
-        report.warn(
-            f"a requirement of another platform is left out: {error.problems[0][0]}", error.problems[0][1]
-        )
+        message, hint = error.problems[0]
+        report.warn(f"a requirement of another platform is left out: {message}", hint)
 
-    def _read(self, names: list[str]) -> Requirements:
+    def _read_files(self, names: list[str]) -> Requirements:
         keep_urls = self._config.url_requirements == "keep"
         return RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(names)
 
     def _static(self, extra: str | None) -> list[Requirement]:
+        """The requirements that `[project]` itself lists."""
         table = self._spec.project.table
-        lines = (
-            table.get("optional-dependencies", {}).get(extra, []) if extra else table.get("dependencies", [])
-        )
+        if extra:
+            lines = table.get("optional-dependencies", {}).get(extra, [])
+        else:
+            lines = table.get("dependencies", [])
         return [parse_requirement(line, "pyproject.toml") for line in lines]
 
-    def _constrained(
-        self,
-        extra: str | None,
-        static: list[Requirement],
-        added: list[Requirement],
-        constraints: list[Requirement],
-    ) -> Iterator[Need]:
-        """Constraints narrow what is required. A static line cannot change, so it gets a second one."""
-        for requirement in [*static, *added]:
-            is_static = any(requirement is item for item in static)
-            narrowed, beside = Requirement(str(requirement)), []
-            for bound in constraints:
-                if normalize(bound.name) != normalize(requirement.name) or requirement.url:
-                    continue
-                if bound.marker or bound.url or is_static:
-                    beside.append(with_marker(bound, requirement.marker))
-                else:
-                    narrowed.specifier &= bound.specifier
-            yield from (Need(None, extra, str(item)) for item in ([] if is_static else [narrowed]) + beside)
+
+def _constrain(
+    static: list[Requirement], added: list[Requirement], constraints: list[Requirement]
+) -> list[str]:
+    """The lines to add to the static requirements: the added ones, and the constraints on both."""
+    lines = []
+    # A static line cannot change, so each constraint on it becomes a line of its own.
+    for requirement in static:
+        for constraint in _constraints_on(requirement, constraints):
+            lines.append(str(with_marker(constraint, requirement.marker)))
+    for requirement in added:
+        narrowed = Requirement(str(requirement))
+        separate = []
+        for constraint in _constraints_on(requirement, constraints):
+            if constraint.marker or constraint.url:
+                separate.append(str(with_marker(constraint, requirement.marker)))
+            else:
+                narrowed.specifier &= constraint.specifier
+        lines.append(str(narrowed))
+        lines += separate
+    return lines
+
+
+def _constraints_on(requirement: Requirement, constraints: list[Requirement]) -> list[Requirement]:
+    if requirement.url:
+        return []
+    name = normalize(requirement.name)
+    return [constraint for constraint in constraints if normalize(constraint.name) == name]

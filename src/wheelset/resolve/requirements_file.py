@@ -17,10 +17,10 @@ from wheelset.host.text import read_text
 MAX_DEPTH = 50
 # A line with a hash for every wheel of a release is some tens of kilobytes.
 MAX_LINE_SIZE = 1 << 20
-# With this many it is some other kind of file, and may have millions.
+# With this many mistakes it is some other kind of file, and may have millions.
 MAX_MISTAKES = 100
 
-_SHORT = {
+_LONG_NAMES = {
     "-r": "--requirement",
     "-c": "--constraint",
     "-e": "--editable",
@@ -28,31 +28,55 @@ _SHORT = {
     "-f": "--find-links",
     "-C": "--config-settings",
 }
-_WITH_VALUE = (*_SHORT.values(), "--extra-index-url", "--pypi-url", "--trusted-host", "--no-binary", "--only-binary", "--use-feature",
-               "--hash", "--global-option", "--install-option", "--all-releases", "--only-final")  # fmt: skip
+_WITH_VALUE = (
+    *_LONG_NAMES.values(),
+    "--extra-index-url",
+    "--pypi-url",
+    "--trusted-host",
+    "--no-binary",
+    "--only-binary",
+    "--use-feature",
+    "--hash",
+    "--global-option",
+    "--install-option",
+    "--all-releases",
+    "--only-final",
+)
 _WITHOUT_VALUE = ("--no-index", "--pre", "--prefer-binary", "--require-hashes")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.IGNORECASE)
+_URL_WITH_CREDENTIALS = re.compile(r"[^/]*//[^/]*@")
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+_BEFORE_OPTIONS = re.compile(r"(?:^|\s)(?=-)")
+_COMMENT = re.compile(r"(?:^|\s)#")
 # The lines of str.splitlines, which pip uses, but one at a time. The last is always empty.
 _LINE = re.compile(r"([^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*).?", re.DOTALL)
 
 
 @dataclass
 class Requirements:
+    """What some requirements files hold, and which files were read for it."""
+
     required: list[Requirement] = field(default_factory=list)
     constraints: list[Requirement] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
 
 class RequirementsReader:
+    """Reads requirements files and those that they include, and reports all their mistakes at once."""
+
     def __init__(self, root: Path, env: Mapping[str, str], keep_urls: bool) -> None:
-        self._root, self._env, self._keep_urls = root, env, keep_urls
-        self._found, self._problems = Requirements(), Problems()
+        self._root = root
+        self._env = env
+        self._keep_urls = keep_urls
+        self._found = Requirements()
+        self._problems = Problems()
         self._done: set[tuple[Path, bool]] = set()
+        """Each file that was read, and whether as constraints. One file may be read both ways."""
 
     def read(self, names: list[str]) -> Requirements:
         for name in names:
             with self._problems.collect():
-                self._read_file(self._root / name, False, ())
+                self._read_file(self._root / name, constraint=False, parents=())
         self._problems.raise_any()
         return self._found
 
@@ -78,18 +102,23 @@ class RequirementsReader:
                 self._read_line(line, f"{label}:{number}", constraint, (*parents, path))
 
     def _read_line(self, written: str, where: str, constraint: bool, parents: tuple[Path, ...]) -> None:
-        line = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda match: self._env.get(match[1]) or match[0], written)
-        text, *rest = re.split(r"(?:^|\s)(?=-)", line, maxsplit=1)
-        for option, value in _options(process.split(rest[0], where) if rest else [], where):
+        line = _VARIABLE.sub(lambda match: self._env.get(match[1]) or match[0], written)
+        text, *rest = _BEFORE_OPTIONS.split(line, maxsplit=1)
+        words = process.split(rest[0], where) if rest else []
+        for option, value in _options(words, where):
             if option in ("--requirement", "--constraint") and not text:
                 self._include(value, option == "--constraint", where, parents)
             elif option == "--editable":
                 text = value
             elif not text:
                 report.note(f"{where}: {option} is for installers, and stays out of the metadata")
-        if text:
-            requirement = self._requirement(text.strip(), where, written != line)
-            (self._found.constraints if constraint else self._found.required).append(requirement)
+        if not text:
+            return
+        requirement = self._requirement(text.strip(), where, has_variables=written != line)
+        if constraint:
+            self._found.constraints.append(requirement)
+        else:
+            self._found.required.append(requirement)
 
     def _include(self, name: str, constraint: bool, where: str, parents: tuple[Path, ...]) -> None:
         if _URL.match(name):
@@ -97,34 +126,24 @@ class RequirementsReader:
                 f"{where} includes a URL",
                 "keep a copy of that file in the project, so that an sdist is complete",
             )
-        if not os.path.isfile(parents[-1].parent / name):
+        path = parents[-1].parent / name
+        if not os.path.isfile(path):
             raise WheelsetError(
                 f"{where} includes {name}, which does not exist", "the path is relative to the including file"
             )
-        self._read_file(parents[-1].parent / name, constraint, parents)
+        self._read_file(path, constraint, parents)
 
-    def _requirement(self, text: str, where: str, expanded: bool) -> Requirement:
-        try:
-            requirement = Requirement(_name_url(text, where) if _URL.match(text) else text)
-        except (InvalidRequirement, RecursionError, SyntaxError) as error:
-            reason = "a variable in it is not set" if "${" in text else str(error).partition("\n")[0]
-            local = text.startswith((".", "/")) or text.endswith((".whl", ".tar.gz", ".zip"))
-            hint = (
-                "metadata cannot point at a local path; name the distribution"
-                if local
-                else 'write it like "name>=1.0"'
-            )
-            # The line may now hold a secret from the environment.
-            raise WheelsetError(
-                f"{where}: {'this' if expanded else repr(text[:200])} is not a requirement: {reason}", hint
-            ) from None
-        if requirement.url and not self._keep_urls:
+    def _requirement(self, text: str, where: str, has_variables: bool) -> Requirement:
+        requirement = _parse(text, where, has_variables)
+        if not self._keep_urls:
             requirement.url = None
-        if requirement.url and "${" in requirement.url:
+        if not requirement.url:
+            return requirement
+        if "${" in requirement.url:
             raise WheelsetError(
                 f"{where}: a variable in this URL is not set", 'set it, or write url-requirements = "name"'
             )
-        if requirement.url and expanded and re.match(r"[^/]*//[^/]*@", requirement.url):
+        if has_variables and _URL_WITH_CREDENTIALS.match(requirement.url):
             raise WheelsetError(
                 f"{where}: this URL's credentials would be published in the metadata",
                 'write url-requirements = "name"',
@@ -132,59 +151,108 @@ class RequirementsReader:
         return requirement
 
 
+def _parse(text: str, where: str, has_variables: bool) -> Requirement:
+    try:
+        if _URL.match(text):
+            return Requirement(_name_url(text, where))
+        return Requirement(text)
+    except (InvalidRequirement, RecursionError, SyntaxError) as error:
+        reason = str(error).partition("\n")[0]
+    if "${" in text:
+        reason = "a variable in it is not set"
+    hint = 'write it like "name>=1.0"'
+    if text.startswith((".", "/")) or text.endswith((".whl", ".tar.gz", ".zip")):
+        hint = "metadata cannot point at a local path; name the distribution"
+    # A variable may have put a secret into the line.
+    shown = "this" if has_variables else repr(text[:200])
+    raise WheelsetError(f"{where}: {shown} is not a requirement: {reason}", hint)
+
+
 def _logical_lines(text: str, label: str) -> Iterator[tuple[int, str]]:
+    """The lines with continuations joined and comments removed, each with the number of its first line."""
     pieces: list[str] = []
-    start = 0
+    first_number = 0
+    first_offset = 0
     for number, match in enumerate(_LINE.finditer(text), 1):
-        line, start = match[1], start if pieces else match.start()
-        if match.end() - start > MAX_LINE_SIZE:
+        if not pieces:
+            first_number = number
+            first_offset = match.start()
+        if match.end() - first_offset > MAX_LINE_SIZE:
             raise WheelsetError(
-                f"{label}:{number - len(pieces)} is longer than 1 MiB",
-                "put each requirement on a line of its own",
+                f"{label}:{first_number} is longer than 1 MiB", "put each requirement on a line of its own"
             )
-        is_comment = line.lstrip().startswith("#")
-        if line.endswith("\\") and not is_comment:
+        line = match[1]
+        if line.lstrip().startswith("#"):
+            # The space keeps it a comment when it is joined to the line before.
+            line = " " + line
+        elif line.endswith("\\"):
             pieces.append(line.strip("\\"))
             continue
-        joined = "".join([*pieces, " " * is_comment + line])
-        if joined := re.split(r"(?:^|\s)#", joined, maxsplit=1)[0].strip():
-            yield number - len(pieces), joined
+        joined = "".join(pieces) + line
         pieces = []
+        content = _COMMENT.split(joined, maxsplit=1)[0].strip()
+        if content:
+            yield first_number, content
 
 
 def _options(words: list[str], where: str) -> Iterator[tuple[str, str]]:
-    known, remaining = (*_WITH_VALUE, *_WITHOUT_VALUE), iter(words)
+    """Each option's long name, with its value."""
+    remaining = iter(words)
     for word in remaining:
-        if not word.startswith("-"):
+        if word.startswith("--"):
+            name, _, value = word.partition("=")
+        elif word.startswith("-"):
+            name = _LONG_NAMES.get(word[:2], word[:2])
+            value = word[2:]
+        else:
             raise WheelsetError(
                 f"{where} has a stray word after an option",
                 "put each requirement on a line of its own; quote a path with spaces",
             )
-        name, _, value = (
-            word.partition("=") if word.startswith("--") else (_SHORT.get(word[:2], word[:2]), "", word[2:])
-        )
-        # pip accepts any unambiguous beginning of a long option.
-        matches = [name] if name in known else [option for option in known if option.startswith(name)]
-        if len(matches) != 1:
-            raise WheelsetError(
-                f"{where}: {name} is not an option of requirements files", suggest(name, known)
-            )
-        if matches[0] in _WITH_VALUE and not (value := value or next(remaining, "")):
-            raise WheelsetError(f"{where}: {name} needs a value", "add it on the same line")
-        yield matches[0], value
+        option = _full_name(name, where)
+        if option in _WITH_VALUE and not value:
+            value = next(remaining, "")
+            if not value:
+                raise WheelsetError(f"{where}: {name} needs a value", "add it on the same line")
+        yield option, value
+
+
+def _full_name(name: str, where: str) -> str:
+    """The option that a name stands for. pip accepts any unambiguous beginning of a long option."""
+    known = (*_WITH_VALUE, *_WITHOUT_VALUE)
+    if name in known:
+        return name
+    matches = [option for option in known if option.startswith(name)]
+    if len(matches) != 1:
+        raise WheelsetError(f"{where}: {name} is not an option of requirements files", suggest(name, known))
+    return matches[0]
 
 
 def _name_url(text: str, where: str) -> str:
-    """A bare URL as `name @ url`."""
+    """A bare URL as `name @ url`. The name comes from its `egg=` fragment, or from a wheel's file name."""
     url, *marker = re.split(r";\s", text, maxsplit=1)
     address, _, fragment = url.strip().partition("#")
-    pairs = [pair for pair in fragment.split("&") if pair]
-    name = next((pair[4:] for pair in pairs if pair.startswith("egg=")), None)
-    if name is None and address.endswith(".whl"):
-        name = address.rpartition("/")[2].partition("-")[0]
+    eggs = []
+    other_pairs = []
+    for pair in fragment.split("&"):
+        if pair.startswith("egg="):
+            eggs.append(pair.removeprefix("egg="))
+        elif pair:
+            other_pairs.append(pair)
+
+    name = ""
+    if eggs:
+        name = eggs[0]
+    elif address.endswith(".whl"):
+        file_name = address.rpartition("/")[2]
+        name = file_name.partition("-")[0]
     if not name:
         raise WheelsetError(f"{where}: this URL does not say which distribution it is", 'write "NAME @ URL"')
-    rest = "&".join(pair for pair in pairs if not pair.startswith("egg="))
-    return f"{re.split(r'[=<>~!]', name)[0]} @ {address}{'#' * bool(rest)}{rest}" + "".join(
-        f" ; {item}" for item in marker
-    )
+
+    without_version = re.split(r"[=<>~!]", name)[0]
+    line = f"{without_version} @ {address}"
+    if other_pairs:
+        line += "#" + "&".join(other_pairs)
+    if marker:
+        line += f" ; {marker[0]}"
+    return line

@@ -1,4 +1,4 @@
-"""The plan of an sdist. It needs no toolkit and no build dependency, and covers every variant."""
+"""Plans an sdist. This needs no toolkit and no build dependency, and covers every variant."""
 
 from __future__ import annotations
 
@@ -12,95 +12,117 @@ from wheelset.config.settings import epoch_from
 from wheelset.host.git import Checkout
 from wheelset.resolve.metadata import Metadata
 from wheelset.resolve.plan import SdistPlan
-from wheelset.resolve.requirements import Needs
+from wheelset.resolve.project_table import IMPORT_FIELDS
+from wheelset.resolve.requirements import RequirementCollector, WheelRequirement
 from wheelset.resolve.requirements_file import RequirementsReader
 from wheelset.resolve.resolver import release_name
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates
 from wheelset.resolve.version import decide_version
 
-_MAY_DIFFER = {
-    "readme": "readme",
-    "license-files": "license-files",
-    "classifiers": "classifiers",
-    "import-names": "packages",
-    "import-namespaces": "packages",
-}
-
 
 def resolve_sdist(spec: BuildSpec, checkout: Checkout | None) -> SdistPlan:
-    project, templates = spec.project, Templates(spec, checkout)
-    for_variant = bool(spec.release and spec.settings.variant) or bool(
-        project.sdist and project.sdist.variant
-    )
-    renamed = spec.release and (for_variant or spec.settings.name or spec.settings.name_suffix)
-    name = release_name(spec, templates) if renamed else project.name
-    version = str(decide_version(spec, checkout)[0])
+    project = spec.project
+    templates = Templates(spec, checkout)
+    name = _name(spec, templates)
+    version, _ = decide_version(spec, checkout)
     metadata = Metadata(project, spec.config)
-    # Only what every wheel will have. Requires-Dist is marked as dynamic whenever there can be more.
-    top = merge_configs(BuildConfig(), project.config)
-    certain = top.changed(
-        dependencies=[line for line in top.dependencies if "{" not in line],
-        extras={extra: [line for line in lines if "{" not in line] for extra, lines in top.extras.items()},
-    )
-    pkg_info = metadata.render(
-        name, version, Needs(spec, templates, certain, False).listed(), _dynamic_fields(project)
-    )
-    every = [spec.config, *(layer for _, layer in layers(project.config))]
-    stamp = SdistStamp(version, templates.commit, spec.variant if for_variant else None, project.base_name)
+    requirements = _common_requirements(spec, templates)
+    pkg_info = metadata.render(name, str(version), requirements, _dynamic_fields(project))
+    variant = spec.variant if _is_for_one_variant(spec) else None
+
+    required = list(metadata.source_files)
+    sources = []
+    include = []
+    tables = [spec.config, *(table for _, table in layers(project.config))]
+    for table in tables:
+        required += _metadata_inputs(spec, table)
+        sources += _source_patterns(table)
+        include += table.sdist.include
     return SdistPlan(
         project=project,
         checkout=checkout,
         name=name,
-        stamp=stamp,
+        stamp=SdistStamp(str(version), templates.commit, variant, project.base_name),
         pkg_info=pkg_info,
         epoch=epoch_from(spec.target.env),
-        needed=list(
-            dict.fromkeys(
-                [*metadata.source_files, *(path for config in every for path in _needed(spec, config))]
-            )
-        ),
-        named=list(dict.fromkeys(pattern for config in every for pattern in _named(config))),
-        include=list(dict.fromkeys(pattern for config in every for pattern in config.sdist.include)),
+        required=list(dict.fromkeys(required)),
+        sources=list(dict.fromkeys(sources)),
+        include=list(dict.fromkeys(include)),
         exclude=spec.config.sdist.exclude,
     )
 
 
+def _is_for_one_variant(spec: BuildSpec) -> bool:
+    if spec.project.sdist and spec.project.sdist.variant:
+        return True
+    return spec.release and bool(spec.settings.variant)
+
+
+def _name(spec: BuildSpec, templates: Templates) -> str:
+    is_renamed = _is_for_one_variant(spec) or spec.settings.name or spec.settings.name_suffix
+    if spec.release and is_renamed:
+        return release_name(spec, templates)
+    return spec.project.name
+
+
+def _common_requirements(spec: BuildSpec, templates: Templates) -> list[WheelRequirement]:
+    """The requirements that every wheel will have: those of the top table that hold no template."""
+    top = merge_configs(BuildConfig(), spec.project.config)
+    common = top.changed(
+        dependencies=_without_templates(top.dependencies),
+        extras={extra: _without_templates(lines) for extra, lines in top.extras.items()},
+    )
+    return RequirementCollector(spec, templates, common).listed()
+
+
+def _without_templates(lines: list[str]) -> list[str]:
+    return [line for line in lines if "{" not in line]
+
+
 def _dynamic_fields(project: Project) -> list[str]:
-    conditional = [layer for _, layer in layers(project.config) if layer is not project.config]
-    return [
-        field
-        for field in project.dynamic
-        if field in ("dependencies", "optional-dependencies")
-        or any(
-            _MAY_DIFFER.get(field) in layer.given() or (field.startswith("import-") and layer.extensions)
-            for layer in conditional
-        )
-    ]
+    """The fields that may differ between this sdist and a wheel that is built from it."""
+    # Pins, parts and settings can add requirements to any build.
+    may_differ = {"dependencies", "optional-dependencies"}
+    for _, table in layers(project.config):
+        if table is project.config:
+            continue
+        for name in table.given():
+            if field := table.keys[name].field:
+                may_differ.add(field)
+        if "packages" in table.given() or table.extensions:
+            may_differ.update(IMPORT_FIELDS)
+    return [field for field in project.dynamic if field in may_differ]
 
 
-def _needed(spec: BuildSpec, config: BuildConfig) -> list[str]:
-    """Files without which some build cannot even write its metadata."""
+def _metadata_inputs(spec: BuildSpec, table: BuildConfig) -> list[str]:
+    """The files without which a build that uses this table cannot even write its metadata."""
     root = spec.project.root
-    names = [*config.requirements, *(name for names in config.extras_requirements.values() for name in names)]
-    included = RequirementsReader(root, spec.target.env, keep_urls=False).read(names).files
-    direct = [config.readme, *config.license_files, config.version.file]
-    return [*(Path(os.path.relpath(path, root)).as_posix() for path in included), *filter(None, direct)]
+    names = list(table.requirements)
+    for extra_names in table.extras_requirements.values():
+        names += extra_names
+    requirements = RequirementsReader(root, spec.target.env, keep_urls=False).read(names)
+    inputs = [Path(os.path.relpath(path, root)).as_posix() for path in requirements.files]
+    for name in (table.readme, *table.license_files, table.version.file):
+        if name:
+            inputs.append(name)
+    return inputs
 
 
-def _named(config: BuildConfig) -> list[str]:
-    """Patterns of sources. What they match goes in even if it is untracked, though not if it is ignored."""
-    patterns = [*config.package_sources.values(), *(rule.from_ for rule in config.files)]
-    patterns += [pattern for command in config.commands for pattern in command.inputs]
-    patterns += [
-        pattern
-        for extension in config.extensions
-        for pattern in (*extension.sources, *extension.include_dirs)
-    ]
-    if isinstance(config.cmake, CMake):
-        patterns.append(config.cmake.source_dir)
-    return [
-        pattern
-        for pattern in patterns
-        if not pattern.startswith(("{", "!")) and os.path.normpath(pattern) != "."
-    ]
+def _source_patterns(table: BuildConfig) -> list[str]:
+    """The patterns of a table's sources. What they match goes in even if it is untracked, unless it is ignored."""
+    patterns = list(table.package_sources.values())
+    patterns += [rule.from_ for rule in table.files]
+    for command in table.commands:
+        patterns += command.inputs
+    for extension in table.extensions:
+        patterns += extension.sources
+        patterns += extension.include_dirs
+    if isinstance(table.cmake, CMake):
+        patterns.append(table.cmake.source_dir)
+    return [pattern for pattern in patterns if _names_sources(pattern)]
+
+
+def _names_sources(pattern: str) -> bool:
+    """False for a path in the build dir, for an exclusion, and for the whole project."""
+    return not pattern.startswith(("{", "!")) and os.path.normpath(pattern) != "."
