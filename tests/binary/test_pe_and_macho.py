@@ -45,11 +45,14 @@ def test_pe_agrees_with_pefile(samples):
     data = (samples / "_m.pyd").read_bytes()
     binary = read(data)
     assert list(binary.needed) == dlls_of(data) and "Core.dll" in binary.needed
-    assert (binary.format, binary.archs, binary.is_program) == ("pe", ("x86_64",), False)
-    assert (binary.modules, binary.imports) == (("_m",), {"PyLong_FromLong"})
+    assert binary.format == "pe"
+    assert binary.archs == ("x86_64",)
+    assert binary.is_program is False
+    assert binary.modules == ("_m",)
+    assert binary.imports == {"PyLong_FromLong"}
 
 
-def test_a_delay_loaded_dll_is_a_weak_need(tmp_path):
+def test_a_delay_loaded_dll_is_a_weak_dependency(tmp_path):
     (tmp_path / "late.def").write_text("LIBRARY late.dll\nEXPORTS\nanswer\n")
     (tmp_path / "a.c").write_text(
         "int answer(void); void __delayLoadHelper2(void) {} int f(void) { return answer(); }"
@@ -66,18 +69,19 @@ def test_a_delay_loaded_dll_is_a_weak_need(tmp_path):
         "late.lib",
         cwd=tmp_path,
     )
-    assert [entry.dll for entry in pefile.PE(tmp_path / "a.dll").DIRECTORY_ENTRY_DELAY_IMPORT] == [
-        b"late.dll"
-    ]
+    delayed = pefile.PE(tmp_path / "a.dll").DIRECTORY_ENTRY_DELAY_IMPORT
+    assert [entry.dll for entry in delayed] == [b"late.dll"]
     binary = read((tmp_path / "a.dll").read_bytes())
-    assert (binary.needed, binary.weak) == (("late.dll",), {"late.dll"})
+    assert binary.needed == ("late.dll",)
+    assert binary.weak == {"late.dll"}
 
 
 def test_macho_agrees_with_macholib(samples):
     (header,) = MachO(str(samples / "arm64/_m.so")).headers
     binary = read((samples / "arm64/_m.so").read_bytes())
     assert list(binary.needed) == [name for _, _, name in header.walkRelocatables()]
-    assert (binary.weak, binary.run_path) == ({"@rpath/libweak.dylib"}, ("@loader_path/lib",))
+    assert binary.weak == {"@rpath/libweak.dylib"}
+    assert binary.run_path == ("@loader_path/lib",)
     assert binary.modules == ("_m",) and {"PyLong_FromLong", "answer"} <= binary.imports
     assert read((samples / "arm64/libcore.dylib").read_bytes()).soname == "@rpath/libcore.dylib"
 

@@ -33,12 +33,13 @@ def test_the_model_agrees_with_the_real_loader(tmp_path, outer, middle, also_dir
         deep,
         *(flag.format("$ORIGIN/none") for flag in KINDS[middle]),
     )
+    direct = [deep] if also_direct else []
     top = shared_library(
         tmp_path / "p/top.so",
         "extern int mid; int *top = &mid;",
         "-Wl,--no-as-needed",
         inner,
-        *[deep] * also_direct,
+        *direct,
         KINDS[outer][0].format("${ORIGIN}/lib"),
     )
     loads = (

@@ -50,10 +50,12 @@ def test_repair_bundles_renames_and_signs(tmp_path):
     assert "libcore.dylib is not in the wheel" in wheelset("check", wheel, status=1).stdout
     (repaired,) = written(wheelset("repair", wheel, "-o", tmp_path / "one"))
     new_core, new_deep = (Path(name).name for name in payload(repaired) if name.startswith("demo.libs/"))
-    module, library = (load_commands(repaired, name, tmp_path) for name in ("_m.so", new_core))
+    module = load_commands(repaired, "_m.so", tmp_path)
+    library = load_commands(repaired, new_core, tmp_path)
     assert module["LOAD_DYLIB"] == [f"@rpath/{new_core}", "/usr/lib/libz.1.dylib"]
     assert module["RPATH"] == ["@loader_path/../demo.libs"]
-    assert (library["ID_DYLIB"], library["LOAD_DYLIB"]) == ([f"@rpath/{new_core}"], [f"@rpath/{new_deep}"])
+    assert library["ID_DYLIB"] == [f"@rpath/{new_core}"]
+    assert library["LOAD_DYLIB"] == [f"@rpath/{new_deep}"]
     assert library["RPATH"] == ["@loader_path"]
     assert all(signature_holds(member(repaired, name)) for name in ("_m.so", new_core, new_deep))
     assert ": ok" in wheelset("check", repaired).stdout
@@ -61,7 +63,7 @@ def test_repair_bundles_renames_and_signs(tmp_path):
     assert raw_members(again) == raw_members(repaired)
 
 
-def test_a_header_without_room_is_refused(tmp_path):
+def test_a_header_without_padding_is_refused(tmp_path):
     core = macho(tmp_path / "libcore.dylib", ANSWER, arch="x86_64")
     module = macho(tmp_path / "_m.so", MODULE, core, arch="x86_64", padded=False)
     files = {"demo/_m.so": module.read_bytes(), f"demo/{'far/' * 30}libcore.dylib": core.read_bytes()}
@@ -127,7 +129,8 @@ def test_a_split_and_stripped_release_names_no_folder_of_this_machine(project, t
 
 
 def test_a_universal2_extension_with_a_bundled_library(project, tmp_path):
-    name, tools = str(tmp_path / "libcore.dylib"), tmp_path / "tools"
+    name = str(tmp_path / "libcore.dylib")
+    tools = tmp_path / "tools"
     thin = [
         macho(tmp_path / a / "libcore.dylib", ANSWER, arch=a, name=name, minimum="10.15")
         for a in ("arm64", "x86_64")
@@ -148,10 +151,8 @@ def test_a_universal2_extension_with_a_bundled_library(project, tmp_path):
     assert wheel.name.endswith("-macosx_10_15_universal2.whl")
     commands = load_commands(wheel, f"_m.cpython-{NUMBER}-darwin.so", tmp_path)
     assert len(MachO(str(tmp_path / "otool-input")).headers) == 2
-    assert commands["RPATH"] == ["@loader_path/../demo.libs"] * 2 and sorted(commands["minos"]) == [
-        "10.15",
-        "11.0",
-    ]
+    assert commands["RPATH"] == ["@loader_path/../demo.libs"] * 2
+    assert sorted(commands["minos"]) == ["10.15", "11.0"]
     assert ": ok" in wheelset("check", wheel).stdout
 
 
@@ -172,7 +173,8 @@ def test_archflags_and_the_deployment_target_decide_the_tag(env, tag):
 
 def test_on_macos_codesign_follows_the_last_edit(tmp_path):
     """Apple's tools are mocked: by LLVM's editor, and by a script that notes its call."""
-    tools, log = tmp_path / "tools", tmp_path / "log"
+    tools = tmp_path / "tools"
+    log = tmp_path / "log"
     tools.mkdir()
     for name, action in (
         ("install_name_tool", f'exec {llvm("llvm-install-name-tool")} "$@"'),
@@ -180,10 +182,8 @@ def test_on_macos_codesign_follows_the_last_edit(tmp_path):
     ):
         (tools / name).write_text(f'#!/bin/sh\necho {name} "$1" >> {log}\n{action}\n')
         (tools / name).chmod(0o755)
-    platform, content = (
-        Platform("macos", "aarch64"),
-        OnDisk(macho(tmp_path / "_m.so", MODULE, "-rpath", "/old")),
-    )
+    platform = Platform("macos", "aarch64")
+    content = OnDisk(macho(tmp_path / "_m.so", MODULE, "-rpath", "/old"))
     target = Target(Target.probe(sys.executable, os.environ).python, platform, {"PATH": str(tools)})
     change = Change(run_path=["@loader_path"])
     edited = system_for(platform).rewrite(

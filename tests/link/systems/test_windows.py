@@ -82,7 +82,7 @@ def test_a_binary_of_another_architecture_or_python_is_reported(tmp_path, built)
     assert f"is built for cp{NUMBER}, and the wheel is tagged cp39-cp39" in report
 
 
-def test_each_of_the_four_homes(project, built, python):
+def test_a_dll_can_be_in_the_wheel_bundled_in_another_wheel_or_on_the_system(project, built, python):
     others = [
         pe(project / f"elsewhere/{name}.dll", f"int {name}(void) {{ return 1; }}") for name in ("gpu", "blas")
     ]
@@ -112,7 +112,8 @@ def test_a_program_in_scripts_gets_an_entry_point(project, built):
         f'files = [{{ from = "{built}/*.dll", to = "demo" }}, {{ from = "{built}/*.exe", to = "{{scripts}}" }}]',
         'version = "1.0"\nscripts = { other = "demo:main" }',
     )
-    wheel, points = project.build("--target", "win_amd64"), configparser.ConfigParser()
+    wheel = project.build("--target", "win_amd64")
+    points = configparser.ConfigParser()
     points.read_string(member(wheel, "entry_points.txt").decode())
     scripts = dict(points["console_scripts"])
     assert scripts.keys() == {"other", "my-tool"} and "demo.libs/bin/my-tool.exe" in payload(wheel)
@@ -162,10 +163,8 @@ def test_msvc_command_lines_work_with_clang_cl(project, python, build_type, flag
         {f"{deep}m.c": MODULE + '#include "n.h"\nint answer(void) { return N; }', f"{deep}n.h": "#define N 1"}
     )
     project.configure(EXTENSION + 'link-flags = ["/NODEFAULTLIB", "/NOENTRY"]\nflags.c = ["/GS-"]')
-    arguments, env = (
-        (*target(python), "--build-type", build_type),
-        {"CC": llvm_folder("clang-cl") / "clang-cl"},
-    )
+    arguments = (*target(python), "--build-type", build_type)
+    env = {"CC": llvm_folder("clang-cl") / "clang-cl"}
     first = member(project.build(*arguments, env=env), ".pyd")
     assert dlls_of(first) == [f"python{NUMBER}.dll"]
     (commands,) = project.root.glob("build/**/compile_commands.json")
