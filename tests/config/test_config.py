@@ -9,18 +9,18 @@ from wheelset.host.errors import WheelsetError
 from wheelset.resolve.load import start
 
 
-def select(project, flags=None, settings=None, **env):
+def resolve(project, flags=None, settings=None, **env):
     return start(project.root, Invocation(flags or {}, settings or {}, env))
 
 
 def failure(project, *arguments, **env):
     with pytest.raises(WheelsetError) as caught:
-        select(project, *arguments, **env)
+        resolve(project, *arguments, **env)
     return str(caught.value)
 
 
-def options(selection):
-    return {name: option.value for name, option in selection.layered.options.items()}
+def options(spec):
+    return {name: option.value for name, option in spec.merged.options.items()}
 
 
 OPTIONS = """
@@ -44,7 +44,7 @@ def test_all_mistakes_are_reported_together_with_path_and_nearest_spelling(proje
         [tool.wheel_set]
     """)
     message = failure(project)
-    assert 'tool.wheelset.variants.cu13.optoins is not a setting\nhint: did you mean "options"?' in message
+    assert 'unknown key tool.wheelset.variants.cu13.optoins\nhint: did you mean "options"?' in message
     for words in (
         '"packages"?',
         'exclude must be a list, not a string\nhint: write ["tests"]',
@@ -73,6 +73,7 @@ def test_all_mistakes_are_reported_together_with_path_and_nearest_spelling(proje
         ("options = { use_x = { default = true } }", "rename it to USE_X"),
         ('env = { X = "precompield" }', '"precompiled"?'),
         ('build-type = "Debug"', "[tool.wheelset.settings]"),
+        ("jobs = 2", "unknown key tool.wheelset.jobs; did you mean tool.wheelset.settings.jobs?"),
         ('files = { from = "a", to = "b" }', "double brackets"),
         ('files = [{ from = "a", to = "../b" }]', "must stay inside the wheel"),
         ("variants = { a.default = true, b.default = true }", "keep default = true on one"),
@@ -93,7 +94,7 @@ def test_a_mistake_comes_with_its_remedy(project, tool, words):
 def test_every_spelling_of_a_switch(project, words, value):
     project.configure(OPTIONS)
     for word in words.split(" "):
-        assert options(select(project, USE_Y=f" {word.title()} "))["USE_Y"] is value
+        assert options(resolve(project, USE_Y=f" {word.title()} "))["USE_Y"] is value
 
 
 def test_any_other_word_is_an_error(project):
@@ -102,29 +103,29 @@ def test_any_other_word_is_an_error(project):
     for words in (
         'USE_X is "flase", which is neither true nor false\nhint: did you mean "false"?',
         '"MKL"?',
-        "-C USE_Z is not a setting",
+        "unknown setting or option: -C USE_Z",
         "not a whole number",
     ):
         assert words in message
 
 
 def test_a_mistyped_variable_is_a_warning(project, capsys):
-    assert select(project.configure(), WHEELSET_JBOS="4").settings.jobs is None
+    assert resolve(project.configure(), WHEELSET_JBOS="4").settings.jobs is None
     assert 'did you mean "WHEELSET_JOBS"?' in capsys.readouterr().err
 
 
 def test_the_order_of_strength(project):
     project.configure('settings = { jobs = 1 }\nenv = { MY_JOBS = "jobs" }')
-    assert select(project).settings.jobs == 1
-    assert select(project, MY_JOBS="2").settings.jobs == 2
-    assert select(project, MY_JOBS="2", WHEELSET_JOBS="3").settings.jobs == 3
-    assert select(project, {}, {"jobs": "4"}, WHEELSET_JOBS="3").settings.jobs == 4
-    assert select(project, {"jobs": "5"}, {"jobs": "4"}).settings.jobs == 5
+    assert resolve(project).settings.jobs == 1
+    assert resolve(project, MY_JOBS="2").settings.jobs == 2
+    assert resolve(project, MY_JOBS="2", WHEELSET_JOBS="3").settings.jobs == 3
+    assert resolve(project, {}, {"jobs": "4"}, WHEELSET_JOBS="3").settings.jobs == 4
+    assert resolve(project, {"jobs": "5"}, {"jobs": "4"}).settings.jobs == 5
 
 
 def test_options_come_from_config_settings_then_variables_then_cmake_args(project):
     project.configure(OPTIONS)
-    chosen = select(project, {}, {"BLAS": "mkl"}, BLAS="OpenBLAS", CMAKE_ARGS="-DUSE_X:BOOL=ON")
+    chosen = resolve(project, {}, {"BLAS": "mkl"}, BLAS="OpenBLAS", CMAKE_ARGS="-DUSE_X:BOOL=ON")
     assert options(chosen) == {"USE_X": True, "USE_Y": "auto", "BLAS": "MKL"}
 
 
@@ -135,11 +136,11 @@ def test_known_variables(project):
         CFLAGS = "CXXFLAGS"
         MY_VERSION = { version = "{value}", local = "none" }
     """)
-    assert select(project, DEBUG="0").settings.build_type == "Release"
-    chosen = select(project, DEBUG="yes", CFLAGS="-a", MY_VERSION="2.0")
+    assert resolve(project, DEBUG="0").settings.build_type == "Release"
+    chosen = resolve(project, DEBUG="yes", CFLAGS="-a", MY_VERSION="2.0")
     assert chosen.settings.given() == {"build-type": "Debug", "version": "2.0", "local": "none"}
     assert chosen.target.env["CXXFLAGS"] == "-a"
-    assert select(project, CFLAGS="-a", CXXFLAGS="-b").target.env["CXXFLAGS"] == "-b"
+    assert resolve(project, CFLAGS="-a", CXXFLAGS="-b").target.env["CXXFLAGS"] == "-b"
 
 
 def test_lists_append_tables_merge_and_extensions_merge_by_name(project):
@@ -160,17 +161,17 @@ def test_lists_append_tables_merge_and_extensions_merge_by_name(project):
         local = "block"
         extensions = [{ name = "demo._x", sources = ["b.c"], flags.c = ["-g"] }]
     """)
-    shape = select(project).shape
-    assert (shape.exclude, shape.local, shape.cmake.defines) == (["a", "b"], "block", {"A": 1, "B": 2})
-    assert shape.packages == {"demo": "demo", "other": "other"}
-    assert [(item.sources, item.flags.c) for item in shape.extensions] == [(["a.c", "b.c"], ["-O1", "-g"])]
-    assert select(project, {"build-type": "debug"}).shape.local == "variant"
+    config = resolve(project).config
+    assert (config.exclude, config.local, config.cmake.defines) == (["a", "b"], "block", {"A": 1, "B": 2})
+    assert config.packages == {"demo": "demo", "other": "other"}
+    assert [(item.sources, item.flags.c) for item in config.extensions] == [(["a.c", "b.c"], ["-O1", "-g"])]
+    assert resolve(project, {"build-type": "debug"}).config.local == "variant"
 
 
 def test_a_block_sets_options_unless_the_user_has(project):
     project.configure(OPTIONS + '[[tool.wheelset.when]]\nif = { USE_X = true }\noptions = { BLAS = "MKL" }')
-    assert options(select(project, USE_X="1"))["BLAS"] == "MKL"
-    assert options(select(project, USE_X="1", BLAS="OpenBLAS"))["BLAS"] == "OpenBLAS"
+    assert options(resolve(project, USE_X="1"))["BLAS"] == "MKL"
+    assert options(resolve(project, USE_X="1", BLAS="OpenBLAS"))["BLAS"] == "OpenBLAS"
 
 
 def test_a_block_cannot_change_what_an_earlier_one_tested(project):
@@ -185,7 +186,7 @@ def test_a_variant_can_bring_settings(project):
     project.configure(
         '[tool.wheelset.variants.dbg]\nsettings.build-type = "Debug"\n[[tool.wheelset.when]]\nif.build-type = "Debug"\nlocal = "d"'
     )
-    assert select(project, {"variant": "dbg"}).shape.local == "d"
+    assert resolve(project, {"variant": "dbg"}).config.local == "d"
 
 
 @pytest.mark.parametrize(
@@ -201,7 +202,7 @@ def test_a_variant_can_bring_settings(project):
 def test_pyproject_as_windows_saves_it(project, mark, encoding):
     path = project.configure('exclude = ["é"]') / "pyproject.toml"
     path.write_bytes(mark + path.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
-    assert select(project).shape.exclude == ["é"]
+    assert resolve(project).config.exclude == ["é"]
 
 
 def test_another_encoding_is_named_with_its_line(project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import Any, get_args, get_origin
 
 from wheelset.config.model import BuildConfig, Config, Provider, Variant, When
@@ -10,12 +11,14 @@ from wheelset.config.reader import alternatives, is_table
 from wheelset.config.settings import HONOURED, Settings
 from wheelset.config.table import REQUIRED, Key, Table, plain
 
+Schema = dict[str, object]
+
 _JSON_TYPES = {bool: "boolean", int: "integer", str: "string"}
 
 
-def json_schema() -> dict[str, Any]:
+def json_schema() -> Schema:
     """A schema for the `[tool.wheelset]` table."""
-    definitions: dict[str, Any] = {}
+    definitions: dict[str, Schema] = {}
     top = _table_schema(Config, definitions)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -25,7 +28,7 @@ def json_schema() -> dict[str, Any]:
     }
 
 
-def _table_schema(cls: type[Table], definitions: dict[str, Any]) -> dict[str, Any]:
+def _table_schema(cls: type[Table], definitions: dict[str, Schema]) -> Schema:
     properties = {
         name: {"description": key.help, **_schema(key.type, key, definitions)}
         for name, key in cls.keys.items()
@@ -34,7 +37,7 @@ def _table_schema(cls: type[Table], definitions: dict[str, Any]) -> dict[str, An
     return {"type": "object", "additionalProperties": False, "required": required, "properties": properties}
 
 
-def _schema(annotation: Any, key: Key, definitions: dict[str, Any]) -> dict[str, Any]:
+def _schema(annotation: Any, key: Key, definitions: dict[str, Schema]) -> Schema:
     options = alternatives(annotation)
     if len(options) > 1:
         return {"anyOf": [_schema(option, key, definitions) for option in options]}
@@ -47,77 +50,121 @@ def _schema(annotation: Any, key: Key, definitions: dict[str, Any]) -> dict[str,
         return {"type": "array", "items": _schema(get_args(only)[0], key, definitions)}
     if get_origin(only) is dict:
         return {"type": "object", "additionalProperties": _schema(get_args(only)[1], key, definitions)}
-    return {"enum": list(key.choices)} if key.choices else {"type": _JSON_TYPES[only]}
+    if key.choices:
+        return {"enum": list(key.choices)}
+    return {"type": _JSON_TYPES[only]}
 
 
 def reference_page() -> str:
+    """The text of docs/reference.md."""
     sections = [
         "# Reference",
         "Generated from the configuration model by `scripts/generate_docs.py`, as is the "
         "[JSON schema](wheelset.schema.json) of `[tool.wheelset]`.",
+        *_settings_sections(),
+        *_table_sections(),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _settings_sections() -> list[str]:
+    lists = [name for name, key in Settings.keys.items() if key.separator]
+    return [
         "## Settings",
         f"{Settings.__doc__} The flag is the strongest, then the config setting, that variable, a variable "
         "named in `env`, and `[tool.wheelset.settings]`.",
-        _rows(Settings.keys),
-        "These variables are honoured too: "
-        + ", ".join(f"`{name}`" for name in (*HONOURED, "NO_COLOR"))
-        + ". "
+        f"A repeated flag or config setting keeps its last value. These keep every value: {_code_list(lists)}.",
+        _key_table(Settings.keys),
+        f"These variables are honoured too: {_code_list([*HONOURED, 'NO_COLOR'])}. "
         "`WHEELSET_CACHE_DIR` moves the user's cache, and `WHEELSET_CACHE_SIZE` bounds its downloads.",
+    ]
+
+
+def _table_sections() -> list[str]:
+    sections = [
         "## `[tool.wheelset]`",
         f"{BuildConfig.__doc__} Paths are relative to `pyproject.toml`.",
-        _rows(BuildConfig.keys),
+        _key_table(BuildConfig.keys),
         "Only the top table takes these:",
-        _rows(_own_keys(Config)),
+        _key_table(_own_keys(Config)),
     ]
-    for path, cls in [
-        ("variants.NAME", Variant),
-        ("when", When),
-        ("providers.NAME", Provider),
-        *_subtables("", BuildConfig),
-    ]:
-        shared = " It also takes every key of the top table." if issubclass(cls, BuildConfig) else ""
-        sections += [f"### `{path}`", f"{cls.__doc__}{shared}", _rows(_own_keys(cls))]
-    return "\n\n".join(sections) + "\n"
+    tables: dict[str, type[Table]] = {"variants.NAME": Variant, "when": When, "providers.NAME": Provider}
+    tables |= _subtables("", BuildConfig)
+    for path, cls in tables.items():
+        summary = str(cls.__doc__)
+        if issubclass(cls, BuildConfig):
+            summary += " It also takes every key of the top table."
+        sections += [f"### `{path}`", summary, _key_table(_own_keys(cls))]
+    return sections
 
 
 def _own_keys(cls: type[Table]) -> dict[str, Key]:
     return {name: key for name, key in cls.keys.items() if BuildConfig.keys.get(name) is not key}
 
 
-def _subtables(prefix: str, cls: type[Table]) -> list[tuple[str, type[Table]]]:
-    found = []
+def _subtables(prefix: str, cls: type[Table]) -> dict[str, type[Table]]:
+    """The tables that can stand inside `cls`, at any depth, by key path."""
+    found = {}
     for name, key in cls.keys.items():
         for option in alternatives(key.type):
-            path = prefix + name + (".NAME" if get_origin(option) is dict else "")
-            for inner in filter(
-                is_table, alternatives(get_args(option)[-1]) if get_origin(option) else [option]
-            ):
-                found += [(path, inner), *_subtables(f"{path}.", inner)]
+            path = prefix + name
+            if get_origin(option) is dict:
+                path += ".NAME"
+            for item_type in _item_types(option):
+                if is_table(item_type):
+                    found[path] = item_type
+                    found |= _subtables(f"{path}.", item_type)
     return found
 
 
-def _rows(keys: dict[str, Key]) -> str:
+def _item_types(annotation: Any) -> list[Any]:
+    """The types of a list's or dict's values, or else the type itself."""
+    if get_origin(annotation) is None:
+        return [annotation]
+    return alternatives(get_args(annotation)[-1])
+
+
+def _key_table(keys: dict[str, Key]) -> str:
     lines = ["| key | type | default | meaning |", "|---|---|---|---|"]
     for name, key in keys.items():
-        value = "" if key.default is REQUIRED else plain(key.default)
-        default = (
-            "required" * (key.default is REQUIRED)
-            if value in (None, "", [], {})
-            else f"`{json.dumps(value)}`"
-        )
-        choices = f" One of {', '.join(f'`{choice}`' for choice in key.choices)}." if key.choices else ""
-        meaning = (key.help + choices).replace("|", "\\|")
-        lines.append(f"| `{name}` | {_type_name(key.type)} | {default} | {meaning} |")
+        types = " or ".join(_type_name(option) for option in alternatives(key.type))
+        lines.append(f"| `{name}` | {types} | {_default_cell(key)} | {_meaning_cell(key)} |")
     return "\n".join(lines)
 
 
+def _default_cell(key: Key) -> str:
+    if key.default is REQUIRED:
+        return "required"
+    value = plain(key.default)
+    if value in (None, "", [], {}):
+        return ""
+    return f"`{json.dumps(value)}`"
+
+
+def _meaning_cell(key: Key) -> str:
+    meaning = key.help
+    if key.choices:
+        meaning += f" One of {_code_list(key.choices)}."
+    return meaning.replace("|", "\\|")
+
+
+def _code_list(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def _type_name(annotation: Any) -> str:
-    names = []
-    for option in alternatives(annotation):
-        if origin := get_origin(option):
-            inner = alternatives(get_args(option)[-1])
-            kind = "list" if origin is list else "table"
-            names.append(f"{kind} of {_type_name(inner[0]).split()[0]}s" if len(inner) == 1 else kind)
-        else:
-            names.append("table" if is_table(option) else _JSON_TYPES[option])
-    return " or ".join(names)
+    kind = _kind_name(annotation)
+    if get_origin(annotation) is None:
+        return kind
+    item_types = _item_types(annotation)
+    if len(item_types) > 1:
+        return kind
+    return f"{kind} of {_kind_name(item_types[0])}s"
+
+
+def _kind_name(annotation: Any) -> str:
+    if get_origin(annotation) is list:
+        return "list"
+    if get_origin(annotation) is dict or is_table(annotation):
+        return "table"
+    return _JSON_TYPES[annotation]

@@ -1,7 +1,5 @@
 """Every key of `[tool.wheelset]`. Validation, the reference page and the JSON schema all come from here."""
 
-from typing import Any
-
 from wheelset.config import values
 from wheelset.config.table import REQUIRED, Affects, Table, key
 
@@ -135,7 +133,7 @@ class Extension(Table):
 class Files(Table):
     """Files from anywhere, prebuilt binaries included."""
 
-    from_: str = key(REQUIRED, "A file, a folder or a glob. Paths keep their shape below the first wildcard.")
+    from_: str = key(REQUIRED, "A file, a folder or a glob. The folders below the first wildcard are kept.")
     to: str = key(
         REQUIRED,
         "The folder in the wheel. May start with `{scripts}`, `{headers}` or `{data}`.",
@@ -150,13 +148,13 @@ class FromWheel(Table):
     """A library that another distribution supplies."""
 
     pattern: str = key(REQUIRED, "A glob on the names that binaries ask for.")
-    requirement: str = key(REQUIRED, "The distribution. It joins the wheel's requirements.")
+    requirement: str = key(REQUIRED, "The distribution. It is added to the wheel's requirements.")
     dir: str | None = key(
         None,
-        "Its folder in site-packages. Found by itself if the distribution is installed.",
+        "Its folder in site-packages. Detected if the distribution is installed.",
         convert=values.wheel_folder,
     )
-    extra: str | None = key(None, "Require it only with this extra. A system copy serves otherwise.")
+    extra: str | None = key(None, "Require it only with this extra. Otherwise the system's copy is used.")
 
 
 class Preload(Table):
@@ -169,7 +167,7 @@ class Preload(Table):
 
 
 class Libraries(Table):
-    """Where needed shared libraries live."""
+    """Where the shared libraries that binaries depend on come from."""
 
     system: list[str] = key([], "Globs of names that are never bundled.")
     dlopen: list[str] = key([], "Libraries opened by name at run time. They are bundled under that name.")
@@ -190,7 +188,9 @@ class Precompiled(Table):
     inputs: list[str] = key(
         [], "Globs of native sources that a build outside wheelset reads, so that they are compared too."
     )
-    take: list[str] = key([], "Globs to take from a donor with no record, beyond its non-Python files.")
+    take: list[str] = key(
+        [], "Globs to take from a precompiled wheel that has no build record, beyond its non-Python files."
+    )
 
 
 class PartCMake(Table):
@@ -231,7 +231,7 @@ KNOWN_PROVIDERS = {
 }
 
 
-def _required(items: list[Any]) -> list[Required]:
+def _required(items: list[str | Required]) -> list[Required]:
     return [Required(pattern=item) if isinstance(item, str) else item for item in items]
 
 
@@ -331,7 +331,7 @@ class BuildConfig(Table):
         affects=Affects.METADATA | Affects.FILES | Affects.BINARIES,
     )
     files: list[Files] = key([], "Files from anywhere.", affects=Affects.FILES)
-    libraries: Libraries = key(Libraries(), "Where needed shared libraries live.")
+    libraries: Libraries = key(Libraries(), "Where the shared libraries that binaries depend on come from.")
     precompiled: Precompiled = key(Precompiled(), "Where binaries come from when nothing is compiled.")
     parts: dict[str, Part] = key({}, "More distributions, each made of some of the files.")
 

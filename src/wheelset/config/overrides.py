@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.config.model import BuildConfig, CMake, Option, Scalar
-from wheelset.config.rules import AUTO, parse_option, spell
+from wheelset.config.rules import AUTO, PASSED_VALUE, env_effects, is_switch, parse_option, spell
 from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
-from wheelset.host import process, report
+from wheelset.host import report
 from wheelset.host.errors import Problems, UsageError, nearest, suggest
 
 _OTHER_VARIABLES = (
@@ -22,6 +22,8 @@ _OTHER_VARIABLES = (
 
 
 class Invocation(NamedTuple):
+    """What a build was started with, before any of it is interpreted."""
+
     flags: Mapping[str, str]
     config_settings: Mapping[str, str]
     env: Mapping[str, str]
@@ -36,12 +38,15 @@ class OptionValue(NamedTuple):
 
 
 class Overrides(NamedTuple):
+    """The settings, options and defines that an invocation amounts to in a project."""
+
     settings: Settings
     options: dict[str, OptionValue]
     defines: dict[str, str]
     """For CMake, from forwarded variables and config settings."""
     env: dict[str, str]
     sources: dict[str, str]
+    """Where each setting that was given came from."""
 
 
 class _Assignment(NamedTuple):
@@ -54,92 +59,121 @@ def read_overrides(
     invocation: Invocation, config: BuildConfig, options: Mapping[str, Option], forwarded: list[str]
 ) -> Overrides:
     """`forwarded` holds the patterns and names of every define that any variant lets users set."""
-    choices = Overrides(Settings(), {}, {}, dict(invocation.env), {})
     problems = Problems(UsageError)
-    assignments = [
-        _Assignment(name, spell(value), "[tool.wheelset.settings]") for name, value in config.settings.items()
-    ]
-    for variable, effect in config.env.items():
-        with problems.collect():
-            for assignment in _known_variable(variable, effect, invocation.env):
-                if assignment.name in Settings.keys or assignment.name in options:
-                    assignments.append(assignment)
-                else:
-                    choices.env.setdefault(assignment.name, assignment.text)
-    assignments += _variables(choices.env, options)
-    assignments += [
-        _Assignment(name, text, f"-C {name}") for name, text in invocation.config_settings.items()
-    ]
-    assignments += [_Assignment(name, text, f"--{name}") for name, text in invocation.flags.items()]
-    patterns = config.cmake.forward_env if isinstance(config.cmake, CMake) else []
-    choices.defines.update(
-        {
-            name: invocation.env[name]
-            for name in sorted(invocation.env)
-            if name not in options and _any(name, patterns)
-        }
-    )
+    env = dict(invocation.env)
+
+    # From the weakest source to the strongest, since a later assignment replaces an earlier one.
+    assignments = []
+    for name, value in config.settings.items():
+        assignments.append(_Assignment(name, spell(value), "[tool.wheelset.settings]"))
+    for assignment in _from_env_table(config, invocation.env, problems):
+        if assignment.name in Settings.keys or assignment.name in options:
+            assignments.append(assignment)
+        else:
+            env.setdefault(assignment.name, assignment.text)
+    assignments += _from_cmake_args(env, options)
+    assignments += _from_option_variables(env, options)
+    assignments += _from_setting_variables(env)
+    for name, text in invocation.config_settings.items():
+        assignments.append(_Assignment(name, text, f"-C {name}"))
+    for name, text in invocation.flags.items():
+        assignments.append(_Assignment(name, text, f"--{name}"))
+
+    defines = _forwarded_variables(config, invocation.env, options)
+    overrides = Overrides(settings=Settings(), options={}, defines=defines, env=env, sources={})
     for assignment in assignments:
         with problems.collect():
-            _assign(choices, assignment, options, forwarded)
+            _assign(overrides, assignment, options, forwarded)
     problems.raise_any()
-    return choices
+    return overrides
 
 
-def _any(name: str, patterns: list[str]) -> bool:
+def _matches_any(name: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def _forwarded_variables(
+    config: BuildConfig, env: Mapping[str, str], options: Mapping[str, Option]
+) -> dict[str, str]:
+    if not isinstance(config.cmake, CMake):
+        return {}
+    patterns = config.cmake.forward_env
+    return {name: env[name] for name in sorted(env) if name not in options and _matches_any(name, patterns)}
+
+
 def _assign(
-    choices: Overrides, assignment: _Assignment, options: Mapping[str, Option], forwarded: list[str]
+    overrides: Overrides, assignment: _Assignment, options: Mapping[str, Option], forwarded: list[str]
 ) -> None:
     name, text, source = assignment
     if name in Settings.keys:
         declared = Settings.keys[name]
-        setattr(choices.settings, declared.attribute, parse_setting(declared, text, source))
-        choices.sources[name] = source
+        setattr(overrides.settings, declared.attribute, parse_setting(declared, text, source))
+        overrides.sources[name] = source
     elif name in options:
         value = parse_option(options[name], text, source)
-        choices.options[name] = OptionValue(value, source, value != AUTO, options[name].help)
-    elif _any(name, forwarded):
+        overrides.options[name] = OptionValue(value, source, demanded=value != AUTO, help=options[name].help)
+    elif _matches_any(name, forwarded):
         if match := nearest(name, options, cutoff=0.9):
             report.warn(
                 f"{source} is passed to CMake, but is not one of the project's options",
                 f'did you mean "{match}"?',
             )
-        choices.defines[name] = text
+        overrides.defines[name] = text
     else:
         hint = (
             suggest(name, [*Settings.keys, *options])
             or "`wheelset build --help` lists them; CMAKE_ARGS passes anything to CMake"
         )
-        raise UsageError(f"{source} is not a setting or an option", hint)
+        raise UsageError(f"unknown setting or option: {source}", hint)
 
 
-def _known_variable(
-    variable: str, effect: str | dict[str, Scalar], env: Mapping[str, str]
-) -> Iterator[_Assignment]:
-    text, source = env.get(variable, ""), f"the variable {variable}"
-    effects = {effect: "{value}"} if isinstance(effect, str) else effect
-    if text.strip() and ("{value}" in effects.values() or parse_switch(text, source)):
-        for name, value in effects.items():
-            yield _Assignment(name, text if value == "{value}" else spell(value), source)
+def _from_env_table(config: BuildConfig, env: Mapping[str, str], problems: Problems) -> list[_Assignment]:
+    """What the variables that `[tool.wheelset.env]` names set."""
+    assignments: list[_Assignment] = []
+    for variable, effect in config.env.items():
+        text = env.get(variable, "")
+        if text.strip():
+            with problems.collect():
+                assignments += _from_env_entry(variable, text, env_effects(effect))
+    return assignments
 
 
-def _variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:
-    for argument in parse_cmake_args(process.split(env.get("CMAKE_ARGS", ""), "CMAKE_ARGS")):
+def _from_env_entry(variable: str, text: str, effects: dict[str, Scalar]) -> Iterator[_Assignment]:
+    source = f"the variable {variable}"
+    passes_value = PASSED_VALUE in effects.values()
+    if not passes_value and not parse_switch(text, source):
+        return
+    for name, value in effects.items():
+        if value == PASSED_VALUE:
+            yield _Assignment(name, text, source)
+        else:
+            yield _Assignment(name, spell(value), source)
+
+
+def _from_cmake_args(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:
+    if not env.get("CMAKE_ARGS"):
+        return
+    # Imported here to keep subprocess out of the `get_requires` hooks, which rarely get this far.
+    from wheelset.host import process
+
+    words = process.split(env["CMAKE_ARGS"], "CMAKE_ARGS")
+    for argument in parse_cmake_args(words):
         if argument.define and argument.define in options:
             yield _Assignment(argument.define, argument.value, f"-D{argument.define} in CMAKE_ARGS")
+
+
+def _from_option_variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:
     for name, option in options.items():
         # An empty switch is off. For a choice or a number, empty can only mean unset.
-        is_switch = not option.choices and (isinstance(option.default, bool) or option.default == AUTO)
-        if name in env and (is_switch or env[name].strip()):
+        if name in env and (is_switch(option) or env[name].strip()):
             yield _Assignment(name, env[name], f"the variable {name}")
+
+
+def _from_setting_variables(env: Mapping[str, str]) -> Iterator[_Assignment]:
     settings = {variable_of(name): name for name in Settings.keys}
-    for variable in sorted(name for name in env if name.startswith("WHEELSET_")):
-        if variable in settings and env[variable].strip():
-            yield _Assignment(settings[variable], env[variable], f"the variable {variable}")
-        elif variable not in settings and variable not in _OTHER_VARIABLES:
-            report.warn(
-                f"the variable {variable} is not a setting", suggest(variable, [*settings, *_OTHER_VARIABLES])
-            )
+    for variable, text in sorted(env.items()):
+        if variable in settings:
+            if text.strip():
+                yield _Assignment(settings[variable], text, f"the variable {variable}")
+        elif variable.startswith("WHEELSET_") and variable not in _OTHER_VARIABLES:
+            report.warn(f"unknown variable {variable}", suggest(variable, [*settings, *_OTHER_VARIABLES]))

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import json
+import re
 import sys
-from collections.abc import Iterator
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wheelset.config.model import BuildConfig, Config
-from wheelset.config.reader import FILE, child, read_table
+from wheelset.config.layers import TOP as TOP
+from wheelset.config.layers import layers as layers
+from wheelset.config.model import Config
+from wheelset.config.reader import FILE, read_table
+from wheelset.config.rules import check_rules
 from wheelset.host.errors import Problems, WheelsetError, nearest
 from wheelset.host.text import read_text
 
@@ -17,13 +22,14 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-TOP = "tool.wheelset"
+TomlTable = dict[str, Any]
+
 STAMP_FILE = "wheelset-sdist.json"
 STAMP_FORMAT = 1
 
 
 class SdistStamp(NamedTuple):
-    """What an sdist remembers of the checkout that it was made from."""
+    """What an sdist records about the checkout that it was made from."""
 
     version: str
     commit: str | None = None
@@ -34,7 +40,7 @@ class SdistStamp(NamedTuple):
 
 class Project(NamedTuple):
     root: Path
-    table: dict[str, Any]
+    table: TomlTable
     """`[project]`, as parsed."""
     build_requires: list[str]
     config: Config
@@ -47,24 +53,16 @@ class Project(NamedTuple):
     @property
     def base_name(self) -> str:
         """The name from which default packages and part names follow."""
-        return (self.sdist and self.sdist.project_name) or self.name
+        if self.sdist and self.sdist.project_name:
+            return self.sdist.project_name
+        return self.name
 
     @property
     def dynamic(self) -> list[str]:
         return list(self.table.get("dynamic", []))
 
 
-def layers(config: Config) -> Iterator[tuple[str, BuildConfig]]:
-    """Every table that can take part in a build, with its key path."""
-    yield TOP, config
-    yield from ((f"{TOP}.when[{at}]", block) for at, block in enumerate(config.when))
-    for name, variant in config.variants.items():
-        path = child(f"{TOP}.variants", name)
-        yield path, variant
-        yield from ((f"{path}.when[{at}]", block) for at, block in enumerate(variant.when))
-
-
-def parse_toml(text: str, label: str = FILE) -> dict[str, Any]:
+def parse_toml(text: str, label: str = FILE) -> TomlTable:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -72,20 +70,26 @@ def parse_toml(text: str, label: str = FILE) -> dict[str, Any]:
 
 
 def _syntax_hint(text: str, error: str) -> str:
-    """Text that is pasted from a page brings characters that look like the right ones."""
-    import re
-    import unicodedata
-
-    place = re.search(r"line (\d+), column (\d+)", error)
-    letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    if letter.isascii():
+    """Text that is pasted from a web page may have curly quotes or no-break spaces, which are hard to see."""
+    character = _character_at_error(text, error)
+    if character.isascii():
         return "correct the syntax there"
-    return f"replace the {unicodedata.name(letter, 'character').lower()} there with plain ASCII"
+    name = unicodedata.name(character, "character").lower()
+    return f"replace the {name} there with plain ASCII"
+
+
+def _character_at_error(text: str, error: str) -> str:
+    """Empty if the error names no position, or the end of a line."""
+    position = re.search(r"line (\d+), column (\d+)", error)
+    if position is None:
+        return ""
+    line = text.split("\n")[int(position[1]) - 1]
+    column = int(position[2])
+    return line[column - 1 : column]
 
 
 def load_project(root: Path) -> Project:
-    from wheelset.config.rules import check_rules
-
+    """Read and check a project's pyproject.toml. One error reports all of its mistakes."""
     root = root.resolve()
     if not (root / FILE).is_file():
         raise WheelsetError(
@@ -93,18 +97,13 @@ def load_project(root: Path) -> Project:
         )
     data = parse_toml(read_text(root / FILE, FILE))
     problems = Problems()
-    tool = _subtable(data, "tool", problems)
-    for name in tool:
-        if name != "wheelset" and nearest(name, ["wheelset"], cutoff=0.8):
-            problems.add(f"{FILE}: [tool.{name}] is not read by wheelset", 'did you mean "[tool.wheelset]"?')
-    config = read_table(Config, _subtable(tool, "wheelset", problems), TOP, problems)
+    config = _read_config(data, problems)
     table = _subtable(data, "project", problems)
     if not isinstance(table.get("name"), str):
         problems.add(f"{FILE}: project.name is missing", 'add a [project] table with name = "..."')
     requires = _subtable(data, "build-system", problems).get("requires", [])
-    for where, value in (("build-system.requires", requires), ("project.dynamic", table.get("dynamic", []))):
-        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-            problems.add(f"{FILE}: {where} must be a list of strings")
+    _check_strings(requires, "build-system.requires", problems)
+    _check_strings(table.get("dynamic", []), "project.dynamic", problems)
     # A key that failed to read is absent from the model, and would only cause follow-on errors.
     if not problems.found:
         check_rules(config, table, problems)
@@ -112,7 +111,20 @@ def load_project(root: Path) -> Project:
     return Project(root, table, requires, config, _read_stamp(root))
 
 
-def _subtable(data: dict[str, Any], name: str, problems: Problems) -> dict[str, Any]:
+def _read_config(data: TomlTable, problems: Problems) -> Config:
+    tool = _subtable(data, "tool", problems)
+    for name in tool:
+        if name != "wheelset" and nearest(name, ["wheelset"], cutoff=0.8):
+            problems.add(f"{FILE}: [tool.{name}] is not read by wheelset", 'did you mean "[tool.wheelset]"?')
+    return read_table(Config, _subtable(tool, "wheelset", problems), TOP, problems)
+
+
+def _check_strings(value: object, path: str, problems: Problems) -> None:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        problems.add(f"{FILE}: {path} must be a list of strings")
+
+
+def _subtable(data: TomlTable, name: str, problems: Problems) -> TomlTable:
     value = data.get(name, {})
     if isinstance(value, dict):
         return value
@@ -126,8 +138,6 @@ def _read_stamp(root: Path) -> SdistStamp | None:
     if not (root / STAMP_FILE).is_file():
         # Another backend's sdist, with its pyproject.toml rewritten: the version sources still decide.
         return None
-    import json
-
     try:
         stamp = json.loads(read_text(root / STAMP_FILE))
         if stamp["format"] > STAMP_FORMAT:

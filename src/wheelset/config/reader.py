@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
+from wheelset.config.settings import Settings
 from wheelset.config.table import REQUIRED, Key, Table
 from wheelset.host.errors import Problems, suggest
 
 T = TypeVar("T", bound=Table)
 
 FILE = "pyproject.toml"
-_WORDS = {bool: "true or false", int: "a whole number", str: "a string", list: "a list", dict: "a table"}
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "a string", list: "a list", dict: "a table"}
 
 
 def alternatives(annotation: Any) -> list[Any]:
-    options = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
-    return [option for option in options if option is not NoneType]
+    """The types that an annotation allows, apart from None."""
+    if not isinstance(annotation, UnionType):
+        return [annotation]
+    return [option for option in get_args(annotation) if option is not NoneType]
 
 
 def is_table(annotation: Any) -> bool:
@@ -25,22 +29,27 @@ def is_table(annotation: Any) -> bool:
 
 
 def child(path: str, name: str) -> str:
-    return f"{path}.{name}" if re.fullmatch(r"[\w-]+", name) else f'{path}."{name}"'
+    """The path of a key in the table at `path`, quoted as TOML would require."""
+    if re.fullmatch(r"[\w-]+", name):
+        return f"{path}.{name}"
+    return f'{path}."{name}"'
 
 
-def read_table(cls: type[T], data: dict[str, Any], path: str, problems: Problems) -> T:
+def read_table(cls: type[T], data: Mapping[str, object], path: str, problems: Problems) -> T:
+    """Read the table at `path`. A key with a mistake is added to `problems` and left out."""
     given = {}
     for name, value in data.items():
-        where, declared = child(path, name), cls.keys.get(name)
+        declared = cls.keys.get(name)
         if declared is None:
-            problems.add(f"{FILE}: {where} is not a setting", _unknown_key_hint(name, cls))
+            _report_unknown_key(name, cls, path, problems)
             continue
-        count = len(problems.found)
-        value = _read_value(value, declared.type, declared, where, problems)
-        if len(problems.found) > count:
+        where = child(path, name)
+        problems_before = len(problems.found)
+        typed = _read_value(value, declared.type, declared, where, problems)
+        if len(problems.found) > problems_before:
             continue
         try:
-            given[declared.attribute] = declared.convert(value) if declared.convert else value
+            given[declared.attribute] = declared.normalize(typed)
         except ValueError as error:
             problems.add(f"{FILE}: {where} {error}")
     for name, declared in cls.keys.items():
@@ -49,41 +58,52 @@ def read_table(cls: type[T], data: dict[str, Any], path: str, problems: Problems
     return cls(**given)
 
 
-def _unknown_key_hint(name: str, cls: type[Table]) -> str | None:
-    from wheelset.config.settings import Settings
-
+def _report_unknown_key(name: str, cls: type[Table], path: str, problems: Problems) -> None:
+    message = f"{FILE}: unknown key {child(path, name)}"
     if name in Settings.keys and "settings" in cls.keys:
-        return f"give it a default under [tool.wheelset.settings], or pass -C {name}=VALUE"
-    return suggest(name, cls.keys)
+        problems.add(
+            f"{message}; did you mean {path}.settings.{name}?",
+            f"give it a default under [tool.wheelset.settings], or pass -C {name}=VALUE",
+        )
+    else:
+        problems.add(message, suggest(name, cls.keys))
 
 
 def _toml_type(annotation: Any) -> type:
-    return dict if is_table(annotation) else get_origin(annotation) or annotation
+    if is_table(annotation):
+        return dict
+    kind: type = get_origin(annotation) or annotation
+    return kind
 
 
 def _read_value(value: Any, annotation: Any, declared: Key, path: str, problems: Problems) -> Any:
-    options = alternatives(annotation)
-    chosen = next((option for option in options if _toml_type(option) is type(value)), None)
-    if chosen is None:
-        wanted = [_toml_type(option) for option in options]
-        found = _WORDS.get(type(value), f"a {type(value).__name__}")
-        problems.add(
-            f"{FILE}: {path} must be {' or '.join(_WORDS[kind] for kind in wanted)}, not {found}",
-            _type_hint(value, wanted, path),
-        )
-    elif is_table(chosen):
-        return read_table(chosen, value, path, problems)
-    elif isinstance(value, list):
+    for option in alternatives(annotation):
+        if _toml_type(option) is type(value):
+            return _read_as(value, option, declared, path, problems)
+    wanted = [_toml_type(option) for option in alternatives(annotation)]
+    expected = " or ".join(_TYPE_NAMES[kind] for kind in wanted)
+    found = _TYPE_NAMES.get(type(value), f"a {type(value).__name__}")
+    problems.add(f"{FILE}: {path} must be {expected}, not {found}", _type_hint(value, wanted, path))
+    return value
+
+
+def _read_as(value: Any, annotation: Any, declared: Key, path: str, problems: Problems) -> Any:
+    """Read a value whose TOML type is known to match the annotation."""
+    if is_table(annotation):
+        return read_table(annotation, value, path, problems)
+    if isinstance(value, list):
+        item_type = get_args(annotation)[0]
         return [
-            _read_value(item, get_args(chosen)[0], declared, f"{path}[{at}]", problems)
-            for at, item in enumerate(value)
+            _read_value(item, item_type, declared, f"{path}[{index}]", problems)
+            for index, item in enumerate(value)
         ]
-    elif isinstance(value, dict):
+    if isinstance(value, dict):
+        item_type = get_args(annotation)[1]
         return {
-            name: _read_value(item, get_args(chosen)[1], declared, child(path, name), problems)
+            name: _read_value(item, item_type, declared, child(path, name), problems)
             for name, item in value.items()
         }
-    elif isinstance(value, str) and "\0" in value:
+    if isinstance(value, str) and "\0" in value:
         problems.add(f"{FILE}: {path} holds a NUL character", "remove it")
     elif declared.choices and value not in declared.choices:
         problems.add(f'{FILE}: {path} cannot be "{value}"', suggest(str(value), declared.choices))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from wheelset.config.model import KNOWN_PROVIDERS, BuildConfig, Config, Option, Scalar, When
-from wheelset.config.project import TOP, layers
+from wheelset.config.layers import TOP, layers
+from wheelset.config.model import KNOWN_PROVIDERS, BuildConfig, Config, Option, Scalar, Variant, When
 from wheelset.config.reader import FILE, child
 from wheelset.config.settings import (
     BUILD_TYPES,
@@ -17,26 +18,20 @@ from wheelset.config.settings import (
     parse_setting,
     parse_switch,
 )
+from wheelset.config.table import Affects
 from wheelset.host.errors import Problems, UsageError, WheelsetError, suggest
 
 AUTO = "auto"
 PLATFORMS = ("linux", "macos", "windows")
 ARCHS = ("x86_64", "aarch64", "i686", "armv7l", "ppc64le", "ppc64", "s390x", "riscv64", "loongarch64")
 FACTS = ("platform", "arch", "variant", "nightly", "build-type", "cuda", "rocm")
-_FOR_CONFIGURING = ("cmake", "options", "build-requires", "settings", "env")
+_ARCH_ALIASES = {"arm64": "aarch64", "amd64": "x86_64"}
 
-# key: the field of [project] that it adds to
-FIELDS = {
-    "readme": "readme",
-    "license-files": "license-files",
-    "classifiers": "classifiers",
-    "dependencies": "dependencies",
-    "requirements": "dependencies",
-    "extras": "optional-dependencies",
-    "extras-requirements": "optional-dependencies",
-    "scripts": "scripts",
-    "entry-points": "entry-points",
-}
+FIELDS = {name: key.field for name, key in BuildConfig.keys.items() if key.field}
+"""The keys that add to a field of `[project]`, each with that field."""
+
+PASSED_VALUE = "{value}"
+"""In an `env` table, stands for the variable's own value."""
 
 
 def declared_options(config: Config) -> dict[str, Option]:
@@ -52,7 +47,21 @@ def declared_options(config: Config) -> dict[str, Option]:
 
 
 def spell(value: Scalar) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    """A value as a user would type it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def env_effects(effect: str | dict[str, Scalar]) -> dict[str, Scalar]:
+    """What an entry of `env` sets. A bare name is short for `{ NAME = "{value}" }`."""
+    if isinstance(effect, str):
+        return {effect: PASSED_VALUE}
+    return effect
+
+
+def is_switch(option: Option) -> bool:
+    return not option.choices and (isinstance(option.default, bool) or option.default == AUTO)
 
 
 def parse_option(option: Option, text: str, source: str) -> Scalar:
@@ -60,48 +69,49 @@ def parse_option(option: Option, text: str, source: str) -> Scalar:
         return AUTO
     if option.choices:
         return parse_choice(text, option.choices, source)
-    if isinstance(option.default, bool) or option.default == AUTO:
+    if is_switch(option):
         return parse_switch(text, source)
-    return parse_number(text, source) if isinstance(option.default, int) else text
+    if isinstance(option.default, int):
+        return parse_number(text, source)
+    return text
 
 
-def need_dynamic(table: dict[str, Any], field: str, cause: str) -> None:
+def need_dynamic(table: Mapping[str, Any], field: str, cause: str) -> None:
     """PEP 621 lets a backend add only to the fields that `dynamic` names."""
     dynamic = table.get("dynamic", [])
-    if field not in dynamic:
-        line = ", ".join(f'"{name}"' for name in [*dynamic, field])
-        move = (
-            f", and move project.{field} to [tool.wheelset]"
-            if field in table and field in ("readme", "version")
-            else ""
-        )
-        raise WheelsetError(
-            f'{cause} changes "{field}", which project.dynamic does not name',
-            f"under [project], write dynamic = [{line}]{move}",
-        )
+    if field in dynamic:
+        return
+    names = ", ".join(f'"{name}"' for name in [*dynamic, field])
+    hint = f"under [project], write dynamic = [{names}]"
+    if field in table and field in ("readme", "version"):
+        hint += f", and move project.{field} to [tool.wheelset]"
+    raise WheelsetError(f'{cause} changes "{field}", which project.dynamic does not name', hint)
 
 
-def check_rules(config: Config, table: dict[str, Any], problems: Problems) -> None:
+def check_rules(config: Config, table: Mapping[str, Any], problems: Problems) -> None:
+    """Add every broken rule to `problems`. `table` is `[project]`."""
     options = declared_options(config)
     for name, option in options.items():
         with problems.collect():
             _check_option(name, option)
     for path, layer in layers(config):
-        for name in filter(FIELDS.__contains__, layer.given()):
-            with problems.collect():
-                need_dynamic(table, FIELDS[name], f"{FILE}: {path}.{name}")
-        _check_assignments(f"{FILE}: {path}", layer, options, problems)
+        where = f"{FILE}: {path}"
+        for name in layer.given():
+            if name in FIELDS:
+                with problems.collect():
+                    need_dynamic(table, FIELDS[name], f"{where}.{name}")
+        _check_assignments(where, layer, options, problems)
         if isinstance(layer, When):
-            _check_block(f"{FILE}: {path}", layer, config, options, problems)
+            _check_conditions(where, layer, config, options, problems)
+            _check_auto_conditions(where, layer, options, problems)
     _check_variants(config, problems)
 
 
 def _check_option(name: str, option: Option) -> None:
-    where = f"{FILE}: {child(f'{TOP}.options', name)}"
+    where = f"{FILE}: " + child(f"{TOP}.options", name)
     if not re.fullmatch(r"[A-Z][A-Z0-9_]*", name):
-        raise WheelsetError(
-            f"{where} is not an upper-case name", f"rename it to {re.sub(r'[^A-Z0-9]', '_', name.upper())}"
-        )
+        valid_name = re.sub(r"[^A-Z0-9]", "_", name.upper())
+        raise WheelsetError(f"{where} is not an upper-case name", f"rename it to {valid_name}")
     if option.choices:
         parse_option(option, spell(option.default), f"{where}.default")
 
@@ -109,34 +119,34 @@ def _check_option(name: str, option: Option) -> None:
 def _check_assignments(
     where: str, layer: BuildConfig, options: dict[str, Option], problems: Problems
 ) -> None:
-    assignments: list[tuple[str, str, Scalar | None, list[str]]] = []
-    assignments += [
-        (f"{where}.options", n, v, list(options))
-        for n, v in layer.options.items()
-        if not isinstance(v, Option)
-    ]
-    assignments += [
-        (f"{where}.settings", name, value, list(Settings.keys)) for name, value in layer.settings.items()
-    ]
+    """Check the names and values that a table's `options`, `settings` and `env` assign."""
+
+    def check(path: str, assigned: dict[str, Scalar], known: list[str]) -> None:
+        for name, value in assigned.items():
+            with problems.collect():
+                _check_name(path, name, known)
+                _check_value(path, name, value, options)
+
+    bare_values = {name: value for name, value in layer.options.items() if not isinstance(value, Option)}
+    check(f"{where}.options", bare_values, list(options))
+    check(f"{where}.settings", layer.settings, list(Settings.keys))
     for variable, effect in layer.env.items():
-        pairs: dict[str, Any] = {effect: None} if isinstance(effect, str) else effect
-        assignments += [
-            (f"{where}.env.{variable}", n, v, [*Settings.keys, *options, *HONOURED]) for n, v in pairs.items()
-        ]
-    for path, name, value, known in assignments:
-        with problems.collect():
-            if name not in known:
-                hint = (
-                    suggest(name, known)
-                    or f"declare it: {name} = {{ default = false }} under [{TOP}.options]"
-                )
-                raise WheelsetError(f'{path} names "{name}", which is unknown', hint)
-            if value is None or value == "{value}":
-                continue
-            if name in options:
-                parse_option(options[name], spell(value), f"{path}.{name}")
-            elif name in Settings.keys:
-                parse_setting(Settings.keys[name], spell(value), f"{path}.{name}")
+        check(f"{where}.env.{variable}", env_effects(effect), [*Settings.keys, *options, *HONOURED])
+
+
+def _check_name(path: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        declare_it = f"declare it: {name} = {{ default = false }} under [{TOP}.options]"
+        raise WheelsetError(f'{path} names "{name}", which is unknown', suggest(name, known) or declare_it)
+
+
+def _check_value(path: str, name: str, value: Scalar, options: dict[str, Option]) -> None:
+    if value == PASSED_VALUE:
+        return
+    if name in options:
+        parse_option(options[name], spell(value), f"{path}.{name}")
+    elif name in Settings.keys:
+        parse_setting(Settings.keys[name], spell(value), f"{path}.{name}")
 
 
 def condition_value(
@@ -149,42 +159,45 @@ def condition_value(
     if name == "nightly":
         return parse_switch(text, source)
     if name in ("cuda", "rocm"):
-        return value if isinstance(value, bool) else parse_number(text, source)
+        if isinstance(value, bool):
+            return value
+        return parse_number(text, source)
+    if name == "platform":
+        return parse_choice(text, PLATFORMS, source)
     if name == "arch":
-        text = {"arm64": "aarch64", "amd64": "x86_64"}.get(text.lower(), text)
-    choices = {
-        "platform": PLATFORMS,
-        "arch": ARCHS,
-        "variant": tuple(config.variants),
-        "build-type": BUILD_TYPES,
-    }
-    if name not in choices:
-        raise UsageError(f"{source} is not a condition", suggest(name, [*FACTS, *options]))
-    return parse_choice(text, choices[name], source)
+        return parse_choice(_ARCH_ALIASES.get(text.lower(), text), ARCHS, source)
+    if name == "variant":
+        return parse_choice(text, list(config.variants), source)
+    if name == "build-type":
+        return parse_choice(text, BUILD_TYPES, source)
+    raise UsageError(f"{source} is not a condition", suggest(name, [*FACTS, *options]))
 
 
-def _check_block(
+def _check_conditions(
     where: str, block: When, config: Config, options: dict[str, Option], problems: Problems
 ) -> None:
     if not block.if_ and not block.unless:
         problems.add(f"{where} has no condition", 'add "if" or "unless", or move its keys to the top table')
-    for word, conditions in (("if", block.if_), ("unless", block.unless)):
+    for keyword, conditions in (("if", block.if_), ("unless", block.unless)):
         for name, wanted in conditions.items():
-            for value in wanted if isinstance(wanted, list) else [wanted]:
+            source = f"{where}.{keyword}.{name}"
+            values = wanted if isinstance(wanted, list) else [wanted]
+            for value in values:
                 with problems.collect():
-                    if condition_value(name, value, config, options, f"{where}.{word}.{name}") == AUTO:
-                        raise WheelsetError(
-                            f'{where}.{word}.{name} cannot be "auto"', "conditions see what CMake decided"
-                        )
-    tested = [
-        name for name in (*block.if_, *block.unless) if name in options and options[name].default == AUTO
-    ]
-    changed = [name for name in _FOR_CONFIGURING if name in block.given()]
+                    if condition_value(name, value, config, options, source) == AUTO:
+                        problems.add(f'{source} cannot be "auto"', "conditions see what CMake decided")
+
+
+def _check_auto_conditions(where: str, block: When, options: dict[str, Option], problems: Problems) -> None:
+    """A block that depends on what CMake decides cannot change how CMake is configured."""
+    tested = [*block.if_, *block.unless]
+    auto_options = [name for name in tested if name in options and options[name].default == AUTO]
+    changed = block.given_affecting(Affects.CONFIGURING)
     if any(command.stage == "before" for command in block.commands):
         changed.append('commands with stage = "before"')
-    if tested and changed:
+    if auto_options and changed:
         problems.add(
-            f'{where} tests the "auto" option {tested[0]}, so it cannot change {changed[0]}',
+            f'{where} tests the "auto" option {auto_options[0]}, so it cannot change {changed[0]}',
             "CMake must be configured before that option is known; move the decision into CMakeLists.txt",
         )
 
@@ -196,21 +209,26 @@ def _check_variants(config: Config, problems: Problems) -> None:
             f"{FILE}: the variants {' and '.join(defaults)} are all the default", "keep default = true on one"
         )
     for name, variant in config.variants.items():
-        where = f"{FILE}: {child(f'{TOP}.variants', name)}"
-        if name in ("all", AUTO) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
-            problems.add(
-                f"{where} cannot have that name",
-                'use letters, digits, ".", "_" and "-"; "all" and "auto" are reserved',
-            )
-        if variant.properties and (name == "null" or not re.fullmatch(r"[0-9a-z_.]+", name)):
-            problems.add(
-                f"{where} has properties, so its name is a file name label",
-                'use a-z, digits, "_" and "."; "null" is reserved',
-            )
-        for namespace in sorted(
-            {item.partition("::")[0].strip() for item in variant.properties or ()}
-            - {*config.providers, *KNOWN_PROVIDERS}
-        ):
+        _check_variant(name, variant, config, problems)
+
+
+def _check_variant(name: str, variant: Variant, config: Config, problems: Problems) -> None:
+    where = f"{FILE}: " + child(f"{TOP}.variants", name)
+    if name in ("all", AUTO) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+        problems.add(
+            f"{where} cannot have that name",
+            'use letters, digits, ".", "_" and "-"; "all" and "auto" are reserved',
+        )
+    if not variant.properties:
+        return
+    if name == "null" or not re.fullmatch(r"[0-9a-z_.]+", name):
+        problems.add(
+            f"{where} has properties, so its name is a file name label",
+            'use a-z, digits, "_" and "."; "null" is reserved',
+        )
+    namespaces = {item.partition("::")[0].strip() for item in variant.properties}
+    for namespace in sorted(namespaces):
+        if namespace not in config.providers and namespace not in KNOWN_PROVIDERS:
             problems.add(
                 f'{where}.properties uses the namespace "{namespace}", which has no provider',
                 f'under [{TOP}.providers.{namespace}], name its plug-in: requires = ["..."]',

@@ -20,6 +20,13 @@ HONOURED = (
 )  # fmt: skip
 
 
+_DEFAULT_EPOCH = 946684800  # 2000-01-01
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit()
+
+
 def _positive(number: int) -> int:
     if number < 1:
         raise ValueError("must be at least 1")
@@ -28,17 +35,19 @@ def _positive(number: int) -> int:
 
 def _nightly_run(text: str) -> str:
     date, _, run = text.rpartition(".")
-    if not (run.isascii() and run.isdigit() and int(run) <= 999) or (
-        date and not (len(date) == 8 and date.isdigit())
-    ):
+    is_run = _is_number(run) and int(run) <= 999
+    is_date = len(date) == 8 and date.isdigit()
+    if not is_run or (date and not is_date):
         raise ValueError('must be a run from 0 to 999, alone or after a date, such as "3" or "20270105.3"')
     return text
 
 
-def _donor(text: str) -> str | None:
-    """Scripts that had a switch for this meant the same version by it."""
+def _precompiled_source(text: str) -> str | None:
+    """True means `same`, which is what such a switch means in projects' own build scripts."""
     switch = as_boolean(text)
-    return text if switch is None else "same" if switch else None
+    if switch is None:
+        return text
+    return "same" if switch else None
 
 
 def _names_wheel(text: str) -> bool:
@@ -50,7 +59,9 @@ def _names_precompiled_file(text: str) -> bool:
 
 
 def _toolkit_version(text: str) -> str:
-    return values.major_minor(text if "." in text else f"{text}.0")
+    if "." not in text:
+        text += ".0"
+    return values.major_minor(text)
 
 
 class Settings(Table):
@@ -105,11 +116,11 @@ class Settings(Table):
     )
     precompiled: str | None = key(
         None,
-        "Compile nothing, and use a donor's binaries: a wheel, an archive, a folder, a URL, a version, `same` or `auto`.",
-        convert=_donor,
+        "Compile nothing, and take the binaries from a precompiled wheel. Name a wheel, an archive, a folder, a URL, a version, `same` or `auto`.",
+        convert=_precompiled_source,
         is_path=_names_precompiled_file,
     )
-    precompiled_check: bool = key(True, "Refuse a donor that was built from other sources.")
+    precompiled_check: bool = key(True, "Refuse a precompiled wheel that was built from other sources.")
     prebuilt_part: str | None = key(
         None,
         "A part's wheel, or the name of an installed part: build only the rest.",
@@ -147,7 +158,9 @@ def combine_repeated(name: str, given: list[str]) -> str:
     declared = Settings.keys.get(name)
     if declared and declared.separator:
         return declared.separator.join(given)
-    return given[-1] if given else ""
+    if not given:
+        return ""
+    return given[-1]
 
 
 def parse_switch(text: str, source: str) -> bool:
@@ -159,7 +172,7 @@ def parse_switch(text: str, source: str) -> bool:
 
 
 def parse_number(text: str, source: str) -> int:
-    if not (text.strip().isascii() and text.strip().isdigit() and len(text) < 20):
+    if not _is_number(text.strip()) or len(text) >= 20:
         raise UsageError(f'{source} is "{text}", which is not a whole number', "use digits only")
     return int(text)
 
@@ -178,21 +191,27 @@ def parse_setting(declared: Key, text: str, source: str) -> Any:
         return parse_choice(text, declared.choices, source)
     if not text.strip():
         return declared.default
-    value = parse_number(text, source) if declared.type in (int, int | None) else text.strip()
+    value: int | str = text.strip()
+    if declared.type in (int, int | None):
+        value = parse_number(text, source)
     try:
-        return declared.convert(value) if declared.convert else value
+        return declared.normalize(value)
     except ValueError as error:
         raise UsageError(f"{source} {error}") from None
 
 
 def source_date(env: Mapping[str, str]) -> int | None:
     text = env.get("SOURCE_DATE_EPOCH", "").strip()
-    if text and not (text.isascii() and text.isdigit() and len(text) <= 11):
+    if not text:
+        return None
+    if not _is_number(text) or len(text) > 11:
         raise UsageError(f'SOURCE_DATE_EPOCH is "{text}"', "set it to a whole number of seconds since 1970")
-    return int(text) if text else None
+    return int(text)
 
 
 def epoch_from(env: Mapping[str, str]) -> int:
     """The date of every file in an archive: 2000-01-01, unless SOURCE_DATE_EPOCH gives another."""
     stated = source_date(env)
-    return 946684800 if stated is None else stated
+    if stated is None:
+        return _DEFAULT_EPOCH
+    return stated

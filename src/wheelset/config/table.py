@@ -51,7 +51,7 @@ class Key:
         self.help = help
         self.choices = choices
         self.convert = convert
-        """Brings a value's spellings to one form, and raises ValueError for a bad value."""
+        """Normalizes a value, and raises ValueError for a bad value."""
         self.affects = affects
         """The default is the cautious one: the metadata waits until the value is known."""
         self.field = field
@@ -70,6 +70,11 @@ class Key:
         self.name = ""
         self.type: Any = None
 
+    def normalize(self, value: Any) -> Any:
+        if self.convert is None:
+            return value
+        return self.convert(value)
+
     def __get__(self, table: object, owner: object) -> Any:
         # Reached only for a key that was not given, since given ones are in the instance's dict.
         if table is None:
@@ -82,6 +87,8 @@ key: Callable[..., Any] = Key
 
 
 class Table:
+    """A TOML table. Subclasses declare its keys, and an instance holds only those that were given."""
+
     keys: ClassVar[dict[str, Key]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -89,7 +96,8 @@ class Table:
         for attribute, annotation in cls.__annotations__.items():
             declared = cls.__dict__.get(attribute)
             if isinstance(declared, Key):
-                declared.attribute, declared.type = attribute, annotation
+                declared.attribute = attribute
+                declared.type = annotation
                 declared.name = attribute.rstrip("_").replace("_", "-")
                 cls.keys[declared.name] = declared
 
@@ -104,16 +112,16 @@ class Table:
 
     def given(self) -> dict[str, Any]:
         """The keys that were given, by their names in the file."""
-        return {
-            name: vars(self)[key.attribute] for name, key in self.keys.items() if key.attribute in vars(self)
-        }
+        values = vars(self)
+        return {name: values[key.attribute] for name, key in self.keys.items() if key.attribute in values}
 
     def given_affecting(self, affects: Affects) -> list[str]:
         """The names of the keys that were given and can change `affects`."""
         return [name for name in self.given() if self.keys[name].affects & affects]
 
     def changed(self: T, **values: Any) -> T:
-        return type(self)(**{**vars(self), **values})
+        """A copy with these attributes replaced."""
+        return type(self)(**(vars(self) | values))
 
 
 def plain(value: Any) -> Any:
@@ -122,4 +130,6 @@ def plain(value: Any) -> Any:
         value = value.given()
     if isinstance(value, dict):
         return {name: plain(item) for name, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return value

@@ -1,11 +1,14 @@
-"""Checks of single values. Each returns the value in its one form, or raises ValueError with the fault."""
+"""Checks of single values. Each returns the value normalized, or raises ValueError with the reason."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from typing import Any
+from collections.abc import Mapping
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+_SCHEME_FOLDERS = ("{scripts}", "{headers}", "{data}", "{metadata}")
 _UNITS = {
     "": 1,
     "b": 1,
@@ -25,7 +28,9 @@ def not_empty(items: list[str]) -> list[str]:
 
 
 def as_list(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
 def identifier(name: str) -> str:
@@ -42,16 +47,14 @@ def module_name(name: str) -> str:
 
 def wheel_folder(path: str) -> str:
     clean = posixpath.normpath(path.replace("\\", "/"))
-    if clean.startswith("/") or clean.split("/")[0] == ".." or re.match(r"[A-Za-z]:", clean):
+    first = clean.split("/")[0]
+    if clean.startswith("/") or first == ".." or re.match(r"[A-Za-z]:", clean):
         raise ValueError(f'must stay inside the wheel, and "{path}" does not')
-    if clean.startswith("{") and clean.split("/")[0] not in (
-        "{scripts}",
-        "{headers}",
-        "{data}",
-        "{metadata}",
-    ):
+    if first.startswith("{") and first not in _SCHEME_FOLDERS:
         raise ValueError(f'may start with {{scripts}}, {{headers}} or {{data}}, but not as "{path}" does')
-    return "" if clean == "." else clean
+    if clean == ".":
+        return ""
+    return clean
 
 
 def module_path(path: str) -> str:
@@ -63,11 +66,7 @@ def module_path(path: str) -> str:
 def packages(value: list[str] | dict[str, str]) -> dict[str, str]:
     """A table from each package's path in the wheel to its source."""
     if isinstance(value, dict):
-        suffixes = {name: ".py" if source.endswith(".py") else "" for name, source in value.items()}
-        return {
-            wheel_folder(name.removesuffix(suffixes[name]).replace(".", "/")) + suffixes[name]: source
-            for name, source in value.items()
-        }
+        return {_package_path(name, source): source for name, source in value.items()}
     table: dict[str, str] = {}
     for source in value:
         name = posixpath.basename(posixpath.normpath(source.replace("\\", "/")))
@@ -78,10 +77,20 @@ def packages(value: list[str] | dict[str, str]) -> dict[str, str]:
     return table
 
 
-def macros(value: list[str] | dict[str, Any]) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    return {name: text if equals else True for name, equals, text in (item.partition("=") for item in value)}
+def _package_path(import_name: str, source: str) -> str:
+    if source.endswith(".py"):
+        return wheel_folder(import_name.removesuffix(".py").replace(".", "/")) + ".py"
+    return wheel_folder(import_name.replace(".", "/"))
+
+
+def macros(value: list[str] | Mapping[str, bool | int | str]) -> dict[str, bool | int | str]:
+    if not isinstance(value, list):
+        return dict(value)
+    table: dict[str, bool | int | str] = {}
+    for item in value:
+        name, equals, text = item.partition("=")
+        table[name] = text if equals else True
+    return table
 
 
 def size(value: str | int) -> int:
@@ -114,8 +123,6 @@ def version_regex(pattern: str) -> str:
 
 
 def specifier(text: str) -> str:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
     try:
         SpecifierSet(text)
     except InvalidSpecifier:

@@ -1,4 +1,4 @@
-"""From a folder and a call to a selection. The `get_requires` hooks go no further, so this imports little."""
+"""Loads a project and resolves an invocation to a build spec. The `get_requires` hooks go no further."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
 from wheelset.config.settings import Settings, combine_repeated
 from wheelset.host import report
+from wheelset.resolve.build_requires import package_requires, tool_requires
 from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
+from wheelset.target.cross import cross_target
 
 
 def hook_invocation(config_settings: Mapping[str, str | list[str]] | None) -> Invocation:
@@ -34,22 +36,21 @@ def make_request(root: Path, invocation: Invocation, python: str | None = None) 
         report.set_level(quiet=settings.quiet, verbose=settings.verbose)
         key = (settings.target, settings.target_python, frozenset(env.items()))
         if key not in targets:
-            targets[key] = Target.probe(python, env)
+            target = Target.probe(python, env)
             if settings.target:
-                from wheelset.target.cross import cross_target
-
-                targets[key] = cross_target(targets[key], settings.target, settings.target_python)
+                target = cross_target(target, settings.target, settings.target_python)
+            targets[key] = target
         return targets[key]
 
     return Request(load_project(root), invocation, target_for, time.time())
 
 
 def start(root: Path, invocation: Invocation, python: str | None = None) -> BuildSpec:
+    """The spec of the one build that an invocation asks for."""
     return resolve_spec(make_request(root, invocation, python))
 
 
 def requires_for_wheel(invocation: Invocation) -> list[str]:
-    from wheelset.resolve.build_requires import package_requires, tool_requires
-
+    """What building the project in the current folder requires, beyond build-system.requires."""
     spec = start(Path(), invocation)
     return package_requires(spec) + tool_requires(spec)
