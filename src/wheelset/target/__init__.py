@@ -19,17 +19,25 @@ __all__ = ["Platform", "Python", "Target"]
 
 
 class Target:
-    """What is costly to find out is probed on first use, and once."""
+    """What a build is for. Whatever is costly to find out is probed once, on first use.
+
+    The probes are imported on first use too, since their imports would double a `get_requires` hook's time.
+    """
 
     def __init__(
         self, python: Python, platform: Platform, env: Mapping[str, str], cross: Cross | None = None
     ) -> None:
-        self.python, self.platform, self.env, self.cross = python, platform, env, cross
+        self.python = python
+        self.platform = platform
+        self.env = env
+        self.cross = cross
         self.host = cross.host if cross else platform
 
     @classmethod
     def probe(cls, executable: str | None, env: Mapping[str, str]) -> Target:
-        return cls(*probe_python(executable, env), env)
+        """This machine, with the given interpreter. None is the one that is running."""
+        python, platform = probe_python(executable, env)
+        return cls(python, platform, env)
 
     def with_variable(self, name: str, value: str) -> Target:
         """A copy that keeps what has been probed."""
@@ -41,11 +49,9 @@ class Target:
     def installed(self) -> Installed:
         from wheelset.target.installed import Installed
 
-        version = self.python.version
-        return Installed(
-            self.python.site_dirs,
-            {"python_version": f"{version[0]}.{version[1]}", "python_full_version": self.python.dotted},
-        )
+        major, minor, _ = self.python.version
+        markers = {"python_version": f"{major}.{minor}", "python_full_version": self.python.dotted}
+        return Installed(self.python.site_dirs, markers)
 
     @cached_property
     def cuda(self) -> Toolkit | None:
@@ -60,11 +66,15 @@ class Target:
         return find_rocm(self.python, self.env)
 
     def toolkit(self, kind: str) -> Toolkit | None:
-        return self.cuda if kind == "cuda" else self.rocm
+        if kind == "cuda":
+            return self.cuda
+        return self.rocm
 
     @cached_property
     def torch(self) -> Torch | None:
         from wheelset.target.torch import probe_torch
 
         distribution = self.installed.get("torch")
-        return probe_torch(distribution, self.python.executable, self.env) if distribution else None
+        if distribution is None:
+            return None
+        return probe_torch(distribution, self.python.executable, self.env)

@@ -18,37 +18,42 @@ _ARCHS = {
     "windows": ("x86_64", "aarch64", "i686"),
 }
 
+# Where a compiler's or Python's name for an architecture differs from the platform tag's.
+_GNU_ARCHS = {"armv7l": "arm", "ppc64le": "powerpc64le"}
+_ZIG_ARCHS = {**_GNU_ARCHS, "i686": "x86"}
+_SUFFIX_ARCHS = {**_GNU_ARCHS, "i686": "i386"}
+
 
 class Cross(NamedTuple):
+    """How to compile for a target other than this machine."""
+
     host: Platform
     zig: str | None
     """zig's name for the target, if zig compiles."""
     prefix: str | None
-    """Of the GNU cross tools, if those compile."""
+    """The prefix of the GNU cross tools, if those compile."""
     how_to_install: str | None
-    """None where the machine's own compiler serves."""
+    """None where the machine's own compiler can compile for the target."""
     has_python: bool
     """Whether the Python headers at hand are right for the target."""
 
 
 def cross_target(host: Target, name: str, python_home: str | None) -> Target:
-    platform = _parse(name, host)
-    if platform.tag == name == host.platform.tag and platform.os != "macos" and not python_home:
-        return host
+    """The target that the settings `target` and `target-python` name."""
+    platform = _parse_target(name, host)
     # One macOS Python has the headers for both architectures.
-    same_abi = platform[:2] == host.platform[:2] or (platform.os == host.platform.os == "macos")
-    if (
-        same_abi
-        and platform.os == "macos"
-        and set(platform.archs) >= set(host.platform.archs)
-        and not python_home
-    ):
+    mac_to_mac = platform.os == host.platform.os == "macos"
+    if python_home:
+        python = _read_python(Path(python_home).absolute(), host.python, platform)
+    elif mac_to_mac and set(platform.archs) >= set(host.platform.archs):
         return Target(host.python, platform, host.env)
-    python = (
-        _installed_at(Path(python_home).absolute(), host.python, platform) if python_home else host.python
-    )
+    elif platform.os != "macos" and platform.tag == name == host.platform.tag:
+        return host
+    else:
+        python = host.python
     python = python._replace(ext_suffix=_ext_suffix(python, platform))
-    return Target(python, platform, host.env, _compilers(platform, host, bool(python_home) or same_abi))
+    has_python = bool(python_home) or mac_to_mac or _same_os_and_arch(platform, host.platform)
+    return Target(python, platform, host.env, _choose_compilers(platform, host, has_python))
 
 
 def python_objection(target: Target) -> tuple[str, str] | None:
@@ -61,100 +66,141 @@ def python_objection(target: Target) -> tuple[str, str] | None:
     )
 
 
-def _parse(name: str, host: Target) -> Platform:
+def _same_os_and_arch(platform: Platform, other: Platform) -> bool:
+    return platform.os == other.os and platform.arch == other.arch
+
+
+def _parse_target(name: str, host: Target) -> Platform:
+    """A target is a platform tag, or `windows_ARCH` or `macos_ARCH`."""
     tag = name.replace("-", "_")
     system, _, arch = tag.partition("_")
-    platform = {
-        "windows": Platform("windows", arch_name(arch)),
-        "macos": Platform("macos", arch_name(arch)),
-    }.get(system) or Platform.from_tag(tag)
+    platform = Platform.from_tag(tag)
+    if system in ("windows", "macos"):
+        platform = Platform(system, arch_name(arch))
     if platform is None or platform.arch not in _ARCHS[platform.os]:
         raise UsageError(f'"{name}" is not a target', f"use a platform tag, such as {_EXAMPLES}")
     if platform.os != "macos":
         return platform
-    # The target has named the architectures, and a tag has named the version too.
-    variables = ["MACOSX_DEPLOYMENT_TARGET"] * (system == "macos")
-    version = "11.0" if system == "macos" else "{}.{}".format(*platform.version)
-    return macos_platform(platform.arch, version, {key: host.env.get(key, "") for key in variables})
+    # The target overrides ARCHFLAGS, and a full tag overrides MACOSX_DEPLOYMENT_TARGET too.
+    if system == "macos":
+        env = {"MACOSX_DEPLOYMENT_TARGET": host.env.get("MACOSX_DEPLOYMENT_TARGET", "")}
+        return macos_platform(platform.arch, "11.0", env)
+    return macos_platform(platform.arch, _dotted_version(platform), {})
 
 
-def _compilers(platform: Platform, host: Target, has_python: bool) -> Cross:
-    if platform.os == host.platform.os != "linux":
-        return Cross(host.platform, None, None, None, has_python)
-    named = any(host.env.get(name, "").strip() for name in ("CC", "CXX", "CMAKE_TOOLCHAIN_FILE"))
-    zig = None if named else _zig_name(platform)
-    prefix = None if zig else _gnu_prefix(platform, host.platform)
-    package = f"mingw-w64-{platform.arch}-posix" if platform.os == "windows" else str(prefix)
-    on_debian = f" (Debian: `apt install g++-{package.replace('_', '-')}`)" * bool(prefix)
-    if platform[:2] == ("windows", "aarch64"):
-        on_debian = ", such as llvm-mingw"
-    return Cross(host.platform, zig, prefix, f"install a compiler for the target{on_debian}", has_python)
+def _dotted_version(platform: Platform) -> str:
+    major, minor = platform.version
+    return f"{major}.{minor}"
+
+
+def _choose_compilers(platform: Platform, host: Target, has_python: bool) -> Cross:
+    if platform.os == host.platform.os and platform.os != "linux":
+        return Cross(host.platform, zig=None, prefix=None, how_to_install=None, has_python=has_python)
+    user_chose = any(host.env.get(name, "").strip() for name in ("CC", "CXX", "CMAKE_TOOLCHAIN_FILE"))
+    zig = None
+    prefix = None
+    if not user_chose:
+        zig = _zig_name(platform)
+    if not zig:
+        prefix = _gnu_prefix(platform, host.platform)
+    return Cross(host.platform, zig, prefix, _install_hint(platform, prefix), has_python)
+
+
+def _install_hint(platform: Platform, prefix: str | None) -> str:
+    hint = "install a compiler for the target"
+    if platform.os == "windows" and platform.arch == "aarch64":
+        return f"{hint}, such as llvm-mingw"
+    if not prefix:
+        return hint
+    package = f"g++-{prefix}"
+    if platform.os == "windows":
+        package = f"g++-mingw-w64-{platform.arch}-posix"
+    return f"{hint} (Debian: `apt install {package.replace('_', '-')}`)"
 
 
 def _zig_name(platform: Platform) -> str | None:
     """zig compiles where it brings what a plain cross compiler lacks: an old C library, or Apple's."""
-    version = "{}.{}".format(*platform.version)
     if platform.os == "macos":
-        return f"{platform.arch}-macos.{version}"
+        return f"{platform.arch}-macos.{_dotted_version(platform)}"
     if platform.os != "linux" or platform.version == (0, 0):
         return None
-    arch = {"i686": "x86", "armv7l": "arm", "ppc64le": "powerpc64le"}.get(platform.arch, platform.arch)
-    float_abi = "eabihf" * (arch == "arm")
-    return f"{arch}-linux-" + (f"musl{float_abi}" if platform.libc == "musl" else f"gnu{float_abi}.{version}")
+    triple = _linux_triple(platform.arch, platform.libc, _ZIG_ARCHS)
+    if platform.libc == "musl":
+        return triple
+    return f"{triple}.{_dotted_version(platform)}"
 
 
 def _gnu_prefix(platform: Platform, host: Platform) -> str | None:
     if platform.os == "windows":
         return f"{platform.arch}-w64-mingw32"
-    if platform.os != "linux" or platform[:3] == host[:3]:
+    if platform.os != "linux":
         return None
-    arch = {"armv7l": "arm", "ppc64le": "powerpc64le"}.get(platform.arch, platform.arch)
-    return f"{arch}-linux-{'musl' if platform.libc == 'musl' else 'gnu'}{'eabihf' * (arch == 'arm')}"
+    if _same_os_and_arch(platform, host) and platform.libc == host.libc:
+        return None
+    return _linux_triple(platform.arch, platform.libc, _GNU_ARCHS)
 
 
-def _installed_at(home: Path, host: Python, platform: Platform) -> Python:
-    """The target's Python cannot be run, so it is read. Ours still runs the build's scripts."""
-    levels = [*sorted(home.glob("include/python3*/patchlevel.h")), *home.glob("[Ii]nclude/patchlevel.h")]
-    version = (
-        re.search(r'define PY_VERSION\s+"(\d+)\.(\d+)\.(\d+)', levels[0].read_text(errors="replace"))
-        if levels
-        else None
-    )
-    if version is None:
+def _linux_triple(arch: str, libc: str, arch_names: dict[str, str]) -> str:
+    """Such as `aarch64-linux-gnu` or `arm-linux-musleabihf`."""
+    abi = "musl" if libc == "musl" else "gnu"
+    if arch == "armv7l":
+        abi += "eabihf"
+    return f"{arch_names.get(arch, arch)}-linux-{abi}"
+
+
+def _read_python(prefix: Path, host: Python, platform: Platform) -> Python:
+    """The target's Python cannot be run, so its files are read. Ours still runs the build's scripts."""
+    headers = [*sorted(prefix.glob("include/python3*/patchlevel.h")), *prefix.glob("[Ii]nclude/patchlevel.h")]
+    match = None
+    if headers:
+        match = re.search(r'define PY_VERSION\s+"(\d+)\.(\d+)\.(\d+)', headers[0].read_text(errors="replace"))
+    if match is None:
         raise WheelsetError(
-            f"target-python is {home}, which has no Python headers",
+            f"target-python is {prefix}, which has no Python headers",
             "name the installation's prefix, the folder that holds include",
         )
-    if (home / "libs").is_dir() != (platform.os == "windows"):
-        state = (
-            "has no libs folder, as one for Windows would" if platform.os == "windows" else "is for Windows"
-        )
-        raise WheelsetError(
-            f"target-python is {home}, which {state}", f"name a Python installation for {platform.tag}"
-        )
-    # Windows' installer puts the free-threaded libraries beside the usual ones.
-    free_threaded = levels[0].parent.name.endswith("t") or (
-        any(home.glob("libs/python3*t.lib")) and not (home / f"libs/python3{version[2]}.lib").exists()
-    )
+    _check_system(prefix, platform)
+    major, minor, micro = map(int, match.groups())
+    include_dir = headers[0].parent
     return host._replace(
         implementation="cpython",
-        version=(int(version[1]), int(version[2]), int(version[3])),
-        free_threaded=free_threaded,
-        include_dirs=[os.fspath(levels[0].parent)],
-        base_prefix=os.fspath(home),
+        version=(major, minor, micro),
+        free_threaded=_is_free_threaded(prefix, include_dir, minor),
+        include_dirs=[os.fspath(include_dir)],
+        base_prefix=os.fspath(prefix),
         library="",
     )
 
 
+def _check_system(prefix: Path, platform: Platform) -> None:
+    is_for_windows = (prefix / "libs").is_dir()
+    hint = f"name a Python installation for {platform.tag}"
+    if is_for_windows and platform.os != "windows":
+        raise WheelsetError(f"target-python is {prefix}, which is for Windows", hint)
+    if not is_for_windows and platform.os == "windows":
+        raise WheelsetError(
+            f"target-python is {prefix}, which has no libs folder, as one for Windows would", hint
+        )
+
+
+def _is_free_threaded(prefix: Path, include_dir: Path, minor: int) -> bool:
+    if include_dir.name.endswith("t"):
+        return True
+    # Windows' installer puts the free-threaded libraries beside the usual ones.
+    has_usual_library = (prefix / f"libs/python3{minor}.lib").exists()
+    return not has_usual_library and any(prefix.glob("libs/python3*t.lib"))
+
+
 def _ext_suffix(python: Python, platform: Platform) -> str:
-    number = f"{python.version[0]}{python.version[1]}{'t' * python.free_threaded}"
+    version = f"{python.version[0]}{python.version[1]}"
+    if python.free_threaded:
+        version += "t"
     if platform.os == "windows":
-        return f".cp{number}-{platform.tag}.pyd"
+        return f".cp{version}-{platform.tag}.pyd"
     if platform.os == "macos":
-        return f".cpython-{number}-darwin.so"
-    # Before 3.11, Python took musl for glibc.
-    libc = "musl" if platform.libc == "musl" and python.version >= (3, 11) else "gnu"
-    arch, float_abi = {"i686": ("i386", ""), "armv7l": ("arm", "eabihf"), "ppc64le": ("powerpc64le", "")}.get(
-        platform.arch, (platform.arch, "")
-    )
-    return f".cpython-{number}-{arch}-linux-{libc}{float_abi}.so"
+        return f".cpython-{version}-darwin.so"
+    libc = platform.libc
+    if python.version < (3, 11):
+        # These versions take musl for glibc.
+        libc = "glibc"
+    return f".cpython-{version}-{_linux_triple(platform.arch, libc, _SUFFIX_ARCHS)}.so"

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Fields
 
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
+_SHARED_LIBRARY = re.compile(r"\.(so(\.\d[^/]*)?|dylib|dll)$")
 
 
 class Distribution:
-    """importlib.metadata would parse every METADATA file to list names, which costs more than a whole rebuild."""
+    """An installed distribution.
+
+    importlib.metadata would parse every METADATA file to list names, which costs more than a whole rebuild.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.site = folder, folder.parent
+        self.folder = folder
+        self.site = folder.parent
         self.name = normalize(folder.stem.partition("-")[0])
 
     def text(self, name: str) -> str:
+        """The text of a metadata file; empty if there is none."""
         try:
             return (self.folder / name).read_text(encoding="utf-8", errors="replace")
         except OSError:
@@ -40,44 +46,46 @@ class Distribution:
     @cached_property
     def files(self) -> dict[str, str]:
         """Paths relative to the site folder, with their hashes."""
-        return _rows(self.text("RECORD").splitlines())
+        return _parse_record(self.text("RECORD").splitlines())
 
     @cached_property
     def libraries(self) -> dict[str, str]:
         """The paths of its shared libraries, by file name."""
         # Of torch's 14,000 rows, a dozen are worth parsing.
-        lines = (line for line in self.text("RECORD").splitlines() if ".so" in line or ".d" in line)
-        paths = (
-            path
-            for path in _rows(lines)
-            if re.search(r"\.(so(\.\d[^/]*)?|dylib|dll)$", path) and path[:3] != "../"
-        )
-        return {path.rpartition("/")[2]: path for path in sorted(paths, key=len, reverse=True)}
+        lines = [line for line in self.text("RECORD").splitlines() if ".so" in line or ".d" in line]
+        paths = [path for path in _parse_record(lines) if _is_library_in_site(path)]
+        # Where two have the same name, the shorter path comes later and wins.
+        paths.sort(key=len, reverse=True)
+        return {path.rpartition("/")[2]: path for path in paths}
 
     def entry_points(self, group: str) -> dict[str, str]:
-        text = self.text("entry_points.txt")
-        if f"[{group}]" not in text:
+        if f"[{group}]" not in self.text("entry_points.txt"):
             return {}
+        # importlib.metadata is slow to import, and few builds get here.
         from importlib.metadata import PathDistribution
 
-        return {
-            point.name: point.value
-            for point in PathDistribution(self.folder).entry_points.select(group=group)
-        }
+        points = PathDistribution(self.folder).entry_points.select(group=group)
+        return {point.name: point.value for point in points}
 
 
-def _rows(lines: Iterable[str]) -> dict[str, str]:
-    import csv
-
+def _parse_record(lines: Iterable[str]) -> dict[str, str]:
     return {row[0]: row[1] for row in csv.reader(lines) if len(row) > 1}
 
 
+def _is_library_in_site(path: str) -> bool:
+    return _SHARED_LIBRARY.search(path) is not None and not path.startswith("../")
+
+
 class Installed:
+    """The distributions on an interpreter's module path. The first one of a name hides the others."""
+
     def __init__(self, site_dirs: Iterable[str], markers: Mapping[str, str]) -> None:
         self.markers = markers
         self._found: dict[str, Distribution] = {}
         for site in site_dirs:
-            for name in sorted(os.listdir(site)) if os.access(site, os.R_OK) else ():
+            if not os.access(site, os.R_OK):
+                continue
+            for name in sorted(os.listdir(site)):
                 if name.endswith((".dist-info", ".egg-info")):
                     distribution = Distribution(Path(site, name))
                     self._found.setdefault(distribution.name, distribution)
@@ -89,15 +97,14 @@ class Installed:
         return self._found.get(normalize(name))
 
     def applies(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
+        """Whether a requirement's marker holds here, without an extra or with one of these."""
         marker = requirement.marker
-        return marker is None or any(
-            marker.evaluate({**self.markers, "extra": extra}) for extra in ("", *extras)
-        )
+        if marker is None:
+            return True
+        return any(marker.evaluate({**self.markers, "extra": extra}) for extra in ("", *extras))
 
     def closure(self, requirements: Iterable[str]) -> list[Distribution]:
         """What is installed of these requirements and of all that they require, nearest first."""
-        from packaging.requirements import InvalidRequirement, Requirement
-
         found: dict[tuple[str, frozenset[str]], Distribution] = {}
         queue: list[tuple[str, Iterable[str]]] = [(line, ()) for line in requirements]
         for line, extras in queue:
@@ -105,10 +112,8 @@ class Installed:
                 requirement = Requirement(line)
             except InvalidRequirement:
                 continue
-            distribution, key = (
-                self.get(requirement.name),
-                (normalize(requirement.name), frozenset(requirement.extras)),
-            )
+            distribution = self.get(requirement.name)
+            key = (normalize(requirement.name), frozenset(requirement.extras))
             if distribution and key not in found and self.applies(requirement, extras):
                 found[key] = distribution
                 queue += [(line, requirement.extras) for line in distribution.metadata.all("Requires-Dist")]
@@ -119,14 +124,16 @@ class Installed:
         real = file.parent.resolve() / file.name
         for distribution in self:
             site = distribution.site.resolve()
-            if (
-                real.is_relative_to(site)
-                and (path := real.relative_to(site).as_posix()) in distribution.files
-            ):
+            if not real.is_relative_to(site):
+                continue
+            path = real.relative_to(site).as_posix()
+            if path in distribution.files:
                 return distribution, path
         return None
 
 
 def numpy_include(numpy: Distribution) -> Path:
     folder = numpy.site / "numpy/_core/include"
-    return folder if folder.is_dir() else numpy.site / "numpy/core/include"
+    if folder.is_dir():
+        return folder
+    return numpy.site / "numpy/core/include"  # before NumPy 2

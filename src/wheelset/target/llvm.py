@@ -11,16 +11,28 @@ from wheelset.host import process
 
 
 def find_llvm(name: str, env: Mapping[str, str], oldest: int = 0) -> str | None:
-    """Debian and others install some of them only with the version after the name."""
-    versioned = [
-        (int(path.name.rpartition("-")[2]), str(path))
-        for folder in filter(None, env.get("PATH", os.defpath).split(os.pathsep))
-        for path in Path(folder).glob(f"{name}-[0-9][0-9]")
-    ]
-    found = [process.which(name, env), *(path for _, path in sorted(versioned, reverse=True))]
-    return next((path for path in found if path and (not oldest or _version(path, env) >= oldest)), None)
+    """The path of an LLVM tool whose major version is at least `oldest`."""
+    for path in [process.which(name, env), *_versioned_paths(name, env)]:
+        if path and (not oldest or _major_version(path, env) >= oldest):
+            return path
+    return None
 
 
-def _version(path: str, env: Mapping[str, str]) -> int:
-    match = re.search(r"version (\d+)", process.try_capture([path, "--version"], env=env) or "")
-    return int(match[1]) if match else 0
+def _versioned_paths(name: str, env: Mapping[str, str]) -> list[str]:
+    """Programs named like `llvm-strip-19`, newest first. Debian installs some tools only under such names."""
+    found = []
+    for folder in env.get("PATH", os.defpath).split(os.pathsep):
+        if not folder:
+            continue
+        for path in Path(folder).glob(f"{name}-[0-9][0-9]"):
+            version = int(path.name.rpartition("-")[2])
+            found.append((version, str(path)))
+    return [path for _, path in sorted(found, reverse=True)]
+
+
+def _major_version(path: str, env: Mapping[str, str]) -> int:
+    output = process.try_capture([path, "--version"], env=env) or ""
+    match = re.search(r"version (\d+)", output)
+    if match is None:
+        return 0
+    return int(match[1])

@@ -16,36 +16,44 @@ def developer_environment(target: Target) -> dict[str, str]:
     env = target.env
     if process.which("cl", env) and "INCLUDE" in env:
         return dict(env)
-    folder = env.get("PROGRAMFILES(X86)") or env.get("PROGRAMFILES", "")
-    vswhere = process.which("vswhere", env) or os.path.join(
-        folder, "Microsoft Visual Studio", "Installer", "vswhere.exe"
-    )
-    component = "Microsoft.VisualStudio.Component.VC.Tools." + (
-        "ARM64" if target.platform.arch == "aarch64" else "x86.x64"
-    )
-    query = [
-        vswhere,
-        "-latest",
-        "-prerelease",
-        "-utf8",
-        "-products",
-        "*",
-        "-requires",
-        component,
-        "-property",
-        "installationPath",
-    ]
-    home = (process.try_capture(query, env=env) or "").strip()
-    if not home:
+    installation = _find_visual_studio(target)
+    if not installation:
         return {}
-    archs = "_".join(dict.fromkeys(_ARCHS[platform.arch] for platform in (target.host, target.platform)))
     # Run from its own folder, the script needs no quoting, which cmd and Python spell differently.
-    script = ["cmd", "/d", "/c", f"chcp 65001 >nul && call .\\vcvarsall.bat {archs} >nul && set"]
+    script = f"chcp 65001 >nul && call .\\vcvarsall.bat {_vcvars_archs(target)} >nul && set"
     output = process.capture(
-        script, env=env, cwd=Path(home, "VC", "Auxiliary", "Build"), hint="repair Visual Studio's C++ tools"
+        ["cmd", "/d", "/c", script],
+        env=env,
+        cwd=Path(installation, "VC", "Auxiliary", "Build"),
+        hint="repair Visual Studio's C++ tools",
     )
-    return {
-        name.upper(): value
-        for name, _, value in (line.partition("=") for line in output.splitlines())
-        if name and value
-    }
+    variables = {}
+    for line in output.splitlines():
+        name, _, value = line.partition("=")
+        if name and value:
+            variables[name.upper()] = value
+    return variables
+
+
+def _find_visual_studio(target: Target) -> str:
+    """The folder of the newest installation that can compile for the target; empty if there is none."""
+    env = target.env
+    vswhere = process.which("vswhere", env)
+    if not vswhere:
+        program_files = env.get("PROGRAMFILES(X86)") or env.get("PROGRAMFILES", "")
+        vswhere = os.path.join(program_files, "Microsoft Visual Studio", "Installer", "vswhere.exe")
+    tools = "ARM64" if target.platform.arch == "aarch64" else "x86.x64"
+    query = [vswhere, "-latest", "-prerelease", "-utf8", "-products", "*"]
+    query += ["-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{tools}"]
+    query += ["-property", "installationPath"]
+    output = process.try_capture(query, env=env) or ""
+    return output.strip()
+
+
+def _vcvars_archs(target: Target) -> str:
+    """vcvarsall.bat's argument, such as `amd64`, or `amd64_arm64` for a cross build."""
+    host_arch = _ARCHS[target.host.arch]
+    target_arch = _ARCHS[target.platform.arch]
+    if host_arch == target_arch:
+        return host_arch
+    return f"{host_arch}_{target_arch}"

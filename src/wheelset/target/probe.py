@@ -2,15 +2,37 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import sysconfig
-from typing import Any
+from typing import TypedDict
 
 
-def describe() -> dict[str, Any]:
+class InterpreterFacts(TypedDict):
+    """What this script prints, as one line of JSON."""
+
+    executable: str
+    implementation: str
+    version: list[int]
+    ext_suffix: str
+    free_threaded: bool
+    include_dirs: list[str]
+    site_dirs: list[str]
+    scripts_dir: str
+    prefix: str
+    base_prefix: str
+    library: str
+    platform: str
+    is_64bit: bool
+    libc: str
+    machine: str
+
+
+def describe() -> InterpreterFacts:
     paths = sysconfig.get_paths()
     variable = sysconfig.get_config_var
+    site_dirs = [path for path in dict.fromkeys(sys.path) if os.path.isabs(path) and os.path.isdir(path)]
     return {
         "executable": sys.executable,
         "implementation": sys.implementation.name,
@@ -18,9 +40,7 @@ def describe() -> dict[str, Any]:
         "ext_suffix": variable("EXT_SUFFIX"),
         "free_threaded": bool(variable("Py_GIL_DISABLED")),
         "include_dirs": list(dict.fromkeys([paths["include"], paths["platinclude"]])),
-        "site_dirs": [
-            path for path in dict.fromkeys(sys.path) if os.path.isabs(path) and os.path.isdir(path)
-        ],
+        "site_dirs": site_dirs,
         "scripts_dir": paths["scripts"],
         "prefix": sys.prefix,
         "base_prefix": sys.base_prefix,
@@ -43,6 +63,4 @@ def _libc() -> str:
 
 
 if __name__ == "__main__":
-    import json
-
     print(json.dumps(describe()))

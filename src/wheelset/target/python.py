@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from wheelset.host.errors import WheelsetError
 from wheelset.target import probe
@@ -20,6 +22,8 @@ def arch_name(spelling: str) -> str:
 
 
 class Platform(NamedTuple):
+    """An operating system and an architecture."""
+
     os: str
     arch: str
     libc: str = ""
@@ -28,7 +32,9 @@ class Platform(NamedTuple):
 
     @property
     def archs(self) -> tuple[str, ...]:
-        return ("x86_64", "aarch64") if self.arch == "universal2" else (self.arch,)
+        if self.arch == "universal2":
+            return ("x86_64", "aarch64")
+        return (self.arch,)
 
     @property
     def tag(self) -> str:
@@ -36,25 +42,39 @@ class Platform(NamedTuple):
         if self.os == "windows":
             return {"x86_64": "win_amd64", "aarch64": "win_arm64"}.get(self.arch, "win32")
         if self.os == "macos":
-            # No older system runs on Arm, and since macOS 11 installers know only major versions.
-            major, minor = max(self.version, (11, 0) if self.arch == "aarch64" else (10, 9))
-            return f"macosx_{major}_{minor if major == 10 else 0}_{self.arch.replace('aarch64', 'arm64')}"
+            return self._macos_tag()
         return f"{self.os}_{self.arch}"
+
+    def _macos_tag(self) -> str:
+        major, minor = max(self.version, (10, 9))
+        if self.arch == "aarch64":
+            # No older macOS runs on Arm.
+            major = max(major, 11)
+        if major >= 11:
+            # Since macOS 11, installers know only major versions.
+            minor = 0
+        arch = self.arch.replace("aarch64", "arm64")
+        return f"macosx_{major}_{minor}_{arch}"
 
     @classmethod
     def from_tag(cls, tag: str) -> Platform | None:
+        # Imported here, since it would add a third to the time of every `get_requires` hook.
         from wheelset.binary.policy import Policy
 
         if policy := Policy.parse(tag):
             return cls("linux", policy.arch, policy.libc, policy.version)
         if match := re.fullmatch(r"macosx_(\d+)_(\d+)_(\w+)", tag):
             return cls("macos", arch_name(match[3]), "", (int(match[1]), int(match[2])))
-        if match := re.fullmatch(r"win(32)|win_(amd64|arm64)", tag):
-            return cls("windows", "i686" if match[1] else arch_name(match[2]))
-        return cls("linux", tag[6:], "glibc") if tag.startswith("linux_") else None
+        if tag in ("win32", "win_amd64", "win_arm64"):
+            return cls("windows", arch_name(tag.removeprefix("win_")))
+        if tag.startswith("linux_"):
+            return cls("linux", tag.removeprefix("linux_"), "glibc")
+        return None
 
 
 class Python(NamedTuple):
+    """An interpreter, and where its files are."""
+
     executable: str
     implementation: str
     version: tuple[int, int, int]
@@ -82,23 +102,23 @@ class Python(NamedTuple):
 
     def stable_abi(self, python_tag: str | None) -> tuple[int, int] | None:
         """The oldest Python of an abi3 build. None too where this interpreter cannot use that ABI."""
-        if (
-            not python_tag
-            or not python_tag.endswith("-abi3")
-            or self.implementation != "cpython"
-            or self.free_threaded
-        ):
+        if not python_tag or not python_tag.endswith("-abi3"):
             return None
-        oldest = (3, int(python_tag[3:-5]))
-        return oldest if oldest <= self.version[:2] else None
+        if self.implementation != "cpython" or self.free_threaded:
+            return None
+        minor = int(python_tag.removeprefix("cp3").removesuffix("-abi3"))
+        if (3, minor) > self.version[:2]:
+            return None
+        return (3, minor)
 
     def import_library(self, *, stable: bool) -> Path:
         """What extensions link to on Windows."""
-        return Path(
-            self.base_prefix,
-            "libs",
-            f"python3{'' if stable else self.version[1]}{'t' * self.free_threaded}.lib",
-        )
+        name = "python3"
+        if not stable:
+            name += str(self.version[1])
+        if self.free_threaded:
+            name += "t"
+        return Path(self.base_prefix, "libs", f"{name}.lib")
 
 
 def abi_of_suffix(filename: str) -> str | None:
@@ -107,59 +127,85 @@ def abi_of_suffix(filename: str) -> str | None:
         return f"cp{match[1]}"
     if match := re.search(r"\.(pypy\d+-pp\d+|graalpy\d+-\d+-native)-[^./]+\.(?:so|pyd)$", filename):
         return match[1].replace("-", "_")
-    return "abi3" if filename.endswith(".abi3.so") else None
+    if filename.endswith(".abi3.so"):
+        return "abi3"
+    return None
 
 
 def probe_python(executable: str | None, env: Mapping[str, str]) -> tuple[Python, Platform]:
     """Ask an interpreter about itself. None is the one that is running."""
-    facts = probe.describe() if executable is None else _ask(executable, env)
-    facts["version"] = tuple(facts["version"])
-    python = Python(*(facts[name] for name in Python._fields))
-    return python, _platform(facts, env)
+    facts = probe.describe() if executable is None else _run_probe(executable, env)
+    major, minor, micro = facts["version"]
+    python = Python(
+        executable=facts["executable"],
+        implementation=facts["implementation"],
+        version=(major, minor, micro),
+        ext_suffix=facts["ext_suffix"],
+        free_threaded=facts["free_threaded"],
+        include_dirs=facts["include_dirs"],
+        site_dirs=facts["site_dirs"],
+        scripts_dir=facts["scripts_dir"],
+        prefix=facts["prefix"],
+        base_prefix=facts["base_prefix"],
+        library=facts["library"],
+    )
+    return python, _platform_of(facts, env)
 
 
-def _ask(executable: str, env: Mapping[str, str]) -> dict[str, Any]:
-    import json
-
+def run_script(executable: str, script: str, env: Mapping[str, str], hint: str) -> str:
+    """The last line that a script prints. Start-up hooks and imports may have printed others before it."""
+    # Imported here to keep subprocess out of the `get_requires` hooks, which rarely get this far.
     from wheelset.host import process
 
     # With -c, the script's folder stays off the module path.
-    with open(probe.__file__, encoding="utf-8") as script:
-        output = process.capture(
-            [executable, "-c", script.read()], env=env, hint="name a working Python 3.8 or newer"
-        )
-    try:
-        return dict(json.loads(output.strip().rpartition("\n")[2]))
-    except (ValueError, TypeError):
-        raise WheelsetError(
-            f"{executable} is not a Python interpreter", "name a Python version or executable"
-        ) from None
+    output = process.capture([executable, "-c", script], env=env, hint=hint)
+    return output.strip().rpartition("\n")[2]
 
 
-def _platform(facts: dict[str, Any], env: Mapping[str, str]) -> Platform:
-    system, *rest = facts["platform"].split("-")
-    if system.startswith("win"):
-        return Platform("windows", arch_name(rest[0] if rest else system))
+def _run_probe(executable: str, env: Mapping[str, str]) -> probe.InterpreterFacts:
+    script = Path(probe.__file__).read_text(encoding="utf-8")
+    answer = run_script(executable, script, env, hint="name a working Python 3.8 or newer")
+    with suppress(ValueError):
+        facts = json.loads(answer)
+        if isinstance(facts, dict):
+            return cast(probe.InterpreterFacts, facts)
+    raise WheelsetError(f"{executable} is not a Python interpreter", "name a Python version or executable")
+
+
+def _platform_of(facts: probe.InterpreterFacts, env: Mapping[str, str]) -> Platform:
+    # Such as "win32", "win-amd64", "macosx-11.0-arm64" or "linux-x86_64".
+    words = facts["platform"].split("-")
+    system = words[0]
     if system == "macosx":
-        return macos_platform(arch_name(facts["machine"]), rest[0], env)
-    arch = arch_name(rest[-1])
-    arch = arch if facts["is_64bit"] else _32_BIT.get(arch, arch)
+        return macos_platform(arch_name(facts["machine"]), words[1], env)
+    arch = arch_name(words[-1])
+    if system.startswith("win"):
+        return Platform("windows", arch)
+    if not facts["is_64bit"]:
+        # A 32-bit Python on a 64-bit kernel reports the kernel's architecture.
+        arch = _32_BIT.get(arch, arch)
     libc, _, version = facts["libc"].partition(" ")
-    return Platform(system, arch, libc, _pair(version or "0", "the C library's version"))
+    return Platform(system, arch, libc, _major_minor(version or "0", "the C library's version"))
 
 
 def macos_platform(arch: str, default_version: str, env: Mapping[str, str]) -> Platform:
-    archs = {arch_name(name) for name in re.findall(r"-arch\s+(\S+)", env.get("ARCHFLAGS", ""))} or {arch}
+    """A macOS platform, as ARCHFLAGS and MACOSX_DEPLOYMENT_TARGET change it."""
+    named = re.findall(r"-arch\s+(\S+)", env.get("ARCHFLAGS", ""))
+    archs = {arch_name(name) for name in named} or {arch}
     if not archs <= {"x86_64", "aarch64", "universal2"}:
         raise WheelsetError(
             f"ARCHFLAGS names {' and '.join(sorted(archs))}", 'use "-arch arm64", "-arch x86_64" or both'
         )
-    version = _pair(env.get("MACOSX_DEPLOYMENT_TARGET") or default_version, "MACOSX_DEPLOYMENT_TARGET")
-    arch = archs.pop() if len(archs) == 1 else "universal2"
-    return Platform("macos", arch, "", max(version, (11, 0)) if arch == "aarch64" else version)
+    version = _major_minor(env.get("MACOSX_DEPLOYMENT_TARGET") or default_version, "MACOSX_DEPLOYMENT_TARGET")
+    if len(archs) > 1:
+        return Platform("macos", "universal2", "", version)
+    arch = archs.pop()
+    if arch == "aarch64":
+        version = max(version, (11, 0))
+    return Platform("macos", arch, "", version)
 
 
-def _pair(version: str, label: str) -> tuple[int, int]:
+def _major_minor(version: str, label: str) -> tuple[int, int]:
     match = re.match(r"(\d+)(?:\.(\d+))?", version.strip())
     if not match:
         raise WheelsetError(f'{label} is "{version}", which is not a version', 'use a version such as "12.0"')
@@ -167,7 +213,9 @@ def _pair(version: str, label: str) -> tuple[int, int]:
 
 
 def executable_name(name: str) -> str:
-    return f"{name}.exe" if os.name == "nt" else name
+    if os.name == "nt":
+        return f"{name}.exe"
+    return name
 
 
 def is_temporary(path: str) -> bool:

@@ -14,30 +14,42 @@ MEMORY_PER_GPU_JOB = 4 << 30
 
 
 def cpu_limit(root: Path = Path("/")) -> int:
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many CPUs this process can keep busy. `root` is where /proc and /sys are."""
+    count = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0))
     for folder in _cgroups(root, "cpu"):
-        numbers = _numbers(folder / "cpu.max") or _numbers(folder / "cpu.cfs_quota_us") + _numbers(
-            folder / "cpu.cfs_period_us"
-        )
-        if len(numbers) == 2 and min(numbers) > 0:
-            count = min(count, math.ceil(numbers[0] / numbers[1]))
+        if quota := _cpu_quota(folder):
+            count = min(count, quota)
     return count
 
 
+def _cpu_quota(folder: Path) -> int | None:
+    """A control group's quota in whole CPUs, by the files of cgroup v2 or else of v1."""
+    numbers = _numbers(folder / "cpu.max")
+    if not numbers:
+        numbers = _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
+    if len(numbers) != 2 or min(numbers) <= 0:
+        return None
+    quota, period = numbers
+    return math.ceil(quota / period)
+
+
 def memory_limit(root: Path = Path("/")) -> int | None:
-    limits = [
-        n
-        for folder in _cgroups(root, "memory")
-        for name in ("memory.max", "memory.limit_in_bytes")
-        for n in _numbers(folder / name)
-    ]
+    """How many bytes of memory this process can use, if that is known."""
+    limits = []
+    for folder in _cgroups(root, "memory"):
+        limits += _numbers(folder / "memory.max")
+        limits += _numbers(folder / "memory.limit_in_bytes")
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
     return min(limits, default=None)
 
 
 def job_count(cpus: int, memory: int | None, memory_per_job: int) -> int:
-    return max(1, min(cpus, memory // memory_per_job)) if memory else cpus
+    if not memory:
+        return cpus
+    return max(1, min(cpus, memory // memory_per_job))
 
 
 def _cgroups(root: Path, controller: str) -> Iterator[Path]:
@@ -45,10 +57,15 @@ def _cgroups(root: Path, controller: str) -> Iterator[Path]:
     with suppress(OSError, ValueError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            if not controllers or controller in controllers.split(","):
-                group = Path(path.lstrip("/"))
-                mount = root / "sys/fs/cgroup" / (controller if controllers else "")
-                yield from (mount / level for level in (group, *group.parents))
+            if not controllers:
+                mount = root / "sys/fs/cgroup"  # cgroup v2
+            elif controller in controllers.split(","):
+                mount = root / "sys/fs/cgroup" / controller
+            else:
+                continue
+            group = Path(path.lstrip("/"))
+            for level in (group, *group.parents):
+                yield mount / level
 
 
 def _numbers(path: Path) -> list[int]:

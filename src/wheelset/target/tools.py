@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.specifiers import SpecifierSet
+
 from wheelset.host.errors import WheelsetError
 from wheelset.host.user_cache import cache_dir
 from wheelset.target.python import Python, executable_name, is_temporary
@@ -25,7 +27,7 @@ _VERSION = r"\d+\.\d+(?:\.\d+)?"
 
 
 class MissingTool(WheelsetError):
-    pass
+    """No installed version of a tool is acceptable."""
 
 
 class Tool(NamedTuple):
@@ -34,15 +36,21 @@ class Tool(NamedTuple):
 
 
 def find_tool(name: str, versions: str, python: Python, env: Mapping[str, str]) -> Tool | None:
-    return next((tool for tool in _candidates(name, python, env) if _allows(versions, tool.version)), None)
+    """The first installed tool of this name whose version is in the range `versions`."""
+    allowed = SpecifierSet(versions)
+    for tool in _candidates(name, python, env):
+        if allowed.contains(tool.version):
+            return tool
+    return None
 
 
 def need_tool(name: str, versions: str, python: Python, env: Mapping[str, str], purpose: str) -> Tool:
+    """Like `find_tool`, but raises MissingTool if there is none."""
     if tool := find_tool(name, versions, python, env):
         return tool
-    found = next(
-        (f"{tool.path} is {tool.version}" for tool in _candidates(name, python, env)), "none is installed"
-    )
+    found = "none is installed"
+    if unsuitable := next(_candidates(name, python, env), None):
+        found = f"{unsuitable.path} is {unsuitable.version}"
     raise MissingTool(
         f"{purpose} needs {name}{versions}, and {found}",
         f'run `pip install "{name}{versions}"`; for an isolated build, add it to build-system.requires',
@@ -52,50 +60,66 @@ def need_tool(name: str, versions: str, python: Python, env: Mapping[str, str], 
 def _candidates(name: str, python: Python, env: Mapping[str, str]) -> Iterator[Tool]:
     # PyPI's cmake comes first by its real path, since its script on PATH starts a Python each time.
     folders = [os.path.join(site, name, "data", "bin") for site in python.site_dirs]
-    for folder in dict.fromkeys(
-        [*folders, python.scripts_dir, *env.get("PATH", os.defpath).split(os.pathsep)]
-    ):
+    folders.append(python.scripts_dir)
+    folders += env.get("PATH", os.defpath).split(os.pathsep)
+    for folder in dict.fromkeys(folders):
         path = os.path.abspath(os.path.join(folder, executable_name(name)))
-        if folder and os.path.isfile(path) and (version := _version(path, frozenset(env.items()))):
+        if not folder or not os.path.isfile(path):
+            continue
+        if version := _version(path, frozenset(env.items())):
             yield Tool(path, version)
 
 
 @cache
 def _version(path: str, variables: frozenset[tuple[str, str]]) -> str | None:
-    """Starting the tools would be a third of what a `get_requires` hook costs, so their answers are kept."""
+    """Starting the tools would be a third of what a `get_requires` hook costs, so versions are cached on disk."""
     env = dict(variables)
-    kept = _where_kept(path, env)
-    with suppress(OSError, ValueError):
-        if kept and (match := re.fullmatch(rf"({_VERSION})\n", kept.read_bytes().decode())):
-            return match[1]
+    cache_file = _cache_file(path, env)
+    if cache_file is None:
+        return _ask_version(path, env)
+    if cached := _load_version(cache_file):
+        return cached
+    version = _ask_version(path, env)
+    if version:
+        _save_version(cache_file, version)
+    return version
+
+
+def _ask_version(path: str, env: Mapping[str, str]) -> str | None:
+    # Imported here to keep subprocess out of the `get_requires` hooks, which rarely get this far.
     from wheelset.host import process
 
-    match = re.search(_VERSION, process.try_capture([path, "--version"], env=env) or "")
-    with suppress(OSError):
-        if kept and match:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(f"{match[0]}\n".encode())
-    return match[0] if match else None
-
-
-def _where_kept(path: str, env: Mapping[str, str]) -> Path | None:
-    """None for a script or a shim, which can start another version tomorrow without changing."""
-    real = os.path.realpath(path)
-    if os.path.basename(real) != os.path.basename(path) or is_temporary(path):
-        return None
-    with suppress(OSError), open(real, "rb") as file:
-        if file.read(4) in (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"):
-            stat = os.fstat(file.fileno())
-            name = f"{os.path.basename(real)}-{stat.st_ino}-{stat.st_size}-{stat.st_ctime_ns}"
-            return cache_dir(env) / "probes" / f"tools-{FORMAT}" / name
+    output = process.try_capture([path, "--version"], env=env) or ""
+    if match := re.search(_VERSION, output):
+        return match[0]
     return None
 
 
-def _allows(versions: str, version: str) -> bool:
-    # Plain lower bounds are by far the usual case, and spare the hooks an import of packaging.
-    with suppress(ValueError):
-        bounds = [tuple(map(int, bound.removeprefix(">=").split("."))) for bound in versions.split(",")]
-        return (*map(int, version.split(".")), 0) >= max(bounds)
-    from packaging.specifiers import SpecifierSet
+def _load_version(cache_file: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        # The newline shows that the file was written to its end.
+        if match := re.fullmatch(rf"({_VERSION})\n", cache_file.read_bytes().decode()):
+            return match[1]
+    return None
 
-    return SpecifierSet(versions).contains(version)
+
+def _save_version(cache_file: Path, version: str) -> None:
+    with suppress(OSError):
+        cache_file.parent.mkdir(parents=True, exist_ok=True)
+        cache_file.write_bytes(f"{version}\n".encode())
+
+
+def _cache_file(path: str, env: Mapping[str, str]) -> Path | None:
+    """None for a script or a shim, which can start another version tomorrow without changing."""
+    real = os.path.realpath(path)
+    name = os.path.basename(real)
+    # On Windows, pip's launchers are executables too.
+    may_be_shim = os.name == "nt" or name != os.path.basename(path)
+    if may_be_shim or is_temporary(path):
+        return None
+    with suppress(OSError), open(real, "rb") as file:
+        if file.read(2) != b"#!":
+            stat = os.fstat(file.fileno())
+            identity = f"{name}-{stat.st_ino}-{stat.st_size}-{stat.st_ctime_ns}"
+            return cache_dir(env) / "probes" / f"tools-{FORMAT}" / identity
+    return None
