@@ -9,6 +9,8 @@ import pytest
 from support import ROOT
 from support.commands import source_env, wheelset
 
+from wheelset.cli.arguments import COMMANDS
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
@@ -41,8 +43,6 @@ def test_switches_take_a_value_or_none(project):
 
 
 def test_help_has_an_example_and_the_projects_options():
-    from wheelset.cli.parser import COMMANDS
-
     for command in COMMANDS:
         assert f"example:\n  wheelset {command} " in wheelset(command, "--help").stdout
     assert "USE_SYSTEM_LIBS" in wheelset("build", ROOT / "examples/framework", "--help").stdout

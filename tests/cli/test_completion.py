@@ -8,7 +8,7 @@ import pytest
 from support import need
 from support.commands import run, wheelset
 
-from wheelset.cli.parser import COMMANDS
+from wheelset.cli.arguments import COMMANDS
 
 CASES = {
     "insp": "inspect",
@@ -18,8 +18,14 @@ CASES = {
     "completion z": "zsh",
     "check de": "demo.whl",
     "diff demo.whl de": "demo.whl",
+    "check demo.whl demo.whl de": "demo.whl",
+    "check demo.whl --js": "--json",
+    "build --precompiled de": "demo.whl",
+    "build --no-rep": "--no-repair",
     "inspect --html no": "notes.txt",
     "build -o des": "dest",
+    "build des": "dest",
+    "build -C USE_X=1 --strip false des": "dest",
 }
 
 
@@ -51,11 +57,10 @@ def fish(path, line, folder):
     return [row.partition("\t")[0].rstrip("/") for row in output.splitlines()]
 
 
-def zsh(path, line, folder):
+def zsh(path, line, folder, setup=None):
     """zsh completes only on a terminal, so the line is typed, completed and run."""
-    (folder.parent / ".zshrc").write_text(
-        f"autoload compinit; compinit -u; source '{path}'\nwheelset() {{ print \"RAN<$@[-1]>\"; exit }}\n"
-    )
+    setup = setup or f"autoload compinit; compinit -u; source '{path}'"
+    (folder.parent / ".zshrc").write_text(f'{setup}\nwheelset() {{ print "RAN<$@[-1]>"; exit }}\n')
     terminal, other_end = pty.openpty()
     env = {"PATH": os.environ["PATH"], "ZDOTDIR": str(folder.parent), "TERM": "xterm"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), other_end)
@@ -75,7 +80,7 @@ def test_commands_flags_choices_and_paths_complete(complete, folder):
     path = script(complete.__name__, folder)
     for line, expected in CASES.items():
         if expected == "dest":
-            (folder / "dest").mkdir()
+            (folder / "dest").mkdir(exist_ok=True)
             (folder / "desk.txt").touch()
         assert complete(path, line, folder) == [expected], line
 
@@ -87,3 +92,27 @@ def test_bash_offers_every_command_and_no_hidden_flag(folder):
     assert bash(path, "build --compression = fa", folder) == ["fast"]
     (folder / "a b.whl").touch()
     assert sorted(bash(path, "check ", folder)) == ["a b.whl", "demo.whl"]
+
+
+def test_bash_completes_the_folder_after_a_config_setting(folder):
+    (folder / "dest").mkdir()
+    assert bash(script("bash", folder), "build -C USE_X = 1 de", folder) == ["dest"]
+
+
+@pytest.mark.parametrize("complete", [zsh, fish])
+def test_a_value_completes_after_an_equals_sign(complete, folder):
+    path = script(complete.__name__, folder)
+    assert complete(path, "build --compression=sm", folder) == ["--compression=small"]
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        'autoload compinit; compinit -u; eval "$(<$ZDOTDIR/_wheelset)"',
+        "fpath+=($ZDOTDIR); autoload compinit; compinit -u",
+    ],
+    ids=["evaluated", "autoloaded"],
+)
+def test_the_zsh_script_can_be_evaluated_or_autoloaded(setup, folder):
+    path = script("zsh", folder).rename(folder.parent / "_wheelset")
+    assert zsh(path, "check de", folder, setup) == ["demo.whl"]

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    # Imported here because the hooks import this package too, and need no parser.
+    from wheelset.cli.boundary import boundary
     from wheelset.cli.parser import parse
 
+    if argv is None:
+        argv = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # A file's name may hold anything, and printing it must not fail.
             stream.reconfigure(errors="backslashreplace")
-
-    from importlib import import_module
-
-    from wheelset.cli.boundary import boundary
-
     with boundary():
-        arguments = parse(sys.argv[1:] if argv is None else argv)
-        return int(
-            getattr(import_module(f"wheelset.cli.{arguments.module}"), arguments.command)(arguments) or 0
-        )
+        arguments = parse(argv)
+        module = import_module(f"wheelset.cli.{arguments.module}")
+        command = getattr(module, arguments.command)
+        return int(command(arguments) or 0)

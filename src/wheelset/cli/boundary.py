@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gc
+import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, from_os_error
@@ -13,35 +15,47 @@ from wheelset.host.errors import WheelsetError, from_os_error
 
 @contextmanager
 def boundary() -> Iterator[None]:
+    """Run a command or a hook. An expected failure is reported, and ends in SystemExit."""
     report.reset()
-    restore = _stop_on_sigterm()
-    # A manifest is many small objects that live to the end, and the collector would walk them again and again.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
     try:
-        yield
-    except (WheelsetError, OSError) as caught:
-        if isinstance(caught, BrokenPipeError):
-            raise SystemExit(1) from None
-        error = caught if isinstance(caught, WheelsetError) else from_os_error(caught)
-        report.failure(error.problems)
-        raise SystemExit(error.exit_status) from None
+        with _interrupt_on_sigterm(), _collect_garbage_rarely():
+            yield
+    except BrokenPipeError:
+        raise SystemExit(1) from None
+    except OSError as error:
+        _fail(from_os_error(error))
+    except WheelsetError as error:
+        _fail(error)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         raise SystemExit(130) from None
-    finally:
-        # Without this, all of them would be walked now and once more at exit.
-        gc.freeze()
-        gc.set_threshold(*thresholds)
-        restore()
 
 
-def _stop_on_sigterm() -> Callable[[], object]:
+def _fail(error: WheelsetError) -> NoReturn:
+    report.failure(error.problems)
+    raise SystemExit(error.exit_status) from None
+
+
+@contextmanager
+def _interrupt_on_sigterm() -> Iterator[None]:
     """CI cancels a job with SIGTERM, which would otherwise leave compilers running and partial files behind."""
-    import signal
-
     try:
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    except ValueError:  # not the main thread
-        return lambda: None
-    return lambda: signal.signal(signal.SIGTERM, before)
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    except ValueError:  # Only the main thread may set a handler.
+        previous = None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _collect_garbage_rarely() -> Iterator[None]:
+    """A manifest is many small objects that live to the end, and the collector would walk them again and again."""
+    previous = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*previous)

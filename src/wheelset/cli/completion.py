@@ -1,149 +1,112 @@
-"""Completion scripts, made from the parser so that they cannot fall behind it."""
+"""Completion scripts, which shtab makes from the commands' arguments."""
 
 from __future__ import annotations
 
-import argparse
-import shlex
-from dataclasses import dataclass
+from argparse import Action, ArgumentParser, Namespace
 
-from wheelset.cli.parser import COMMANDS, command_parser
+import shtab
 
-_FOLDERS, _FILES, _WHEELS = "folders", "files", "wheels"
-_PATHS = {"DIR": _FOLDERS, "FILE": _FILES, "PATH": _FILES, "VERSION|PATH": _FILES}
-_PATHS |= dict.fromkeys(("WHEEL", "A", "B"), _WHEELS)
-_SETTING_PATHS = {
-    "build-dir": _FOLDERS,
-    "precompiled": _WHEELS,
+from wheelset.cli.arguments import COMMANDS, destination_of
+from wheelset.config.settings import Settings
+
+_WHEELS = shtab.glob("*.whl")
+_PATHS_BY_METAVAR = {
+    "DIR": shtab.DIRECTORY,
+    "FILE": shtab.FILE,
+    "PATH": shtab.FILE,
+    "VERSION|PATH": shtab.FILE,
+    "WHEEL": _WHEELS,
+    "A": _WHEELS,
+    "B": _WHEELS,
+}
+_PATHS_BY_SETTING = {
+    "build-dir": shtab.DIRECTORY,
+    "debug-files": shtab.FILE,
     "prebuilt-part": _WHEELS,
-    "debug-files": _FILES,
+    "precompiled": _WHEELS,
+    "target-python": shtab.DIRECTORY,
 }
 
+# bash makes three words of `--flag=value` and of `-C NAME=VALUE`, and shtab would count them as
+# positional arguments. So it is shown only the command, the flag before the cursor and the current word.
+_BASH_WRAPPER = """
+_wheelset() {
+  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]} words=(wheelset)
+  if [[ $current == = ]]; then
+    current=
+  elif [[ $previous == = ]]; then
+    previous=${COMP_WORDS[COMP_CWORD-2]}
+  fi
+  (( COMP_CWORD > 1 )) && words+=("${COMP_WORDS[1]}")
+  [[ $previous == -* ]] && words+=("$previous")
+  local COMP_WORDS=("${words[@]}" "$current") COMP_CWORD=${#words[@]}
+  _shtab_wheelset
+  if [[ $COMP_CWORD == 1 && -z $current ]]; then
+    COMPREPLY+=(--help --version)
+  fi
+}
+complete -o bashdefault -F _wheelset wheelset"""
 
-@dataclass(frozen=True)
-class Argument:
-    flags: list[str]
-    """Empty for a positional argument."""
-    help: str
-    takes_value: bool
-    choices: list[str]
-    paths: str | None
-
-
-def completion(arguments: argparse.Namespace) -> None:
-    commands = {name: _arguments(name) for name in COMMANDS}
-    print({"bash": _bash, "zsh": _zsh, "fish": _fish}[arguments.shell](commands))
-
-
-def _arguments(command: str) -> list[Argument]:
-    found = []
-    for action in command_parser(command)._actions:
-        if action.help == argparse.SUPPRESS:
-            continue
-        metavar = str(action.metavar or "")
-        # A setting spells its choices in its metavar, and leaves checking them to the settings.
-        spelled = metavar.split("|") if "|" in metavar and not metavar.isupper() else []
-        found.append(
-            Argument(
-                list(action.option_strings),
-                " ".join((action.help or "").split()).split(". ")[0].rstrip("."),
-                action.nargs != 0,
-                list(action.choices or spelled),
-                _PATHS.get(metavar) or _SETTING_PATHS.get(action.dest.removeprefix("flag:")),
-            )
-        )
-    return found
-
-
-def _positional(arguments: list[Argument]) -> Argument:
-    return next((item for item in arguments if not item.flags), Argument([], "", True, [], None))
-
-
-_BASH = """_wheelset_offer() {{
-    local line
-    while IFS= read -r line; do COMPREPLY+=("$line"); done < <(compgen "$@" -- "$current")
-}}
+# shtab's script can be autoloaded or evaluated, but not sourced. As the body of a function, it can be all three.
+_ZSH_WRAPPER = """#compdef wheelset
 _wheelset() {{
-    local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}}
-    COMPREPLY=()
-    # bash makes three words of --flag=value.
-    if [[ $current == = ]]; then current=; elif [[ $previous == = ]]; then previous=${{COMP_WORDS[COMP_CWORD-2]}}; fi
-    if (( COMP_CWORD == 1 )); then _wheelset_offer -W '{commands} --help --version'; return 0; fi
-    case "${{COMP_WORDS[1]}} $previous $current" in
-{cases}
-    esac
-    return 0
-}}
-complete -o filenames -F _wheelset wheelset"""
-
-
-def _bash(commands: dict[str, list[Argument]]) -> str:
-    def offer(item: Argument) -> str:
-        paths = {_FOLDERS: "-d", _FILES: "-f", _WHEELS: "-o plusdirs -f -X '!*.whl'"}
-        words = f"-W {shlex.quote(' '.join(item.choices))}" if item.choices else paths.get(item.paths or "")
-        return f"_wheelset_offer {words}" if words else ":"
-
-    cases = []
-    for name, arguments in commands.items():
-        for item in arguments:
-            if item.flags and item.takes_value:
-                cases.append("|".join(f"'{name} {flag} '*" for flag in item.flags) + f") {offer(item)} ;;")
-        flags = " ".join(flag for item in arguments for flag in item.flags)
-        cases.append(
-            f"'{name} '*) if [[ $current == -* ]]; then _wheelset_offer -W '{flags}'; else {offer(_positional(arguments))}; fi ;;"
-        )
-    return _BASH.format(commands=" ".join(commands), cases="\n".join(f"        {case}" for case in cases))
-
-
-_ZSH = """#compdef wheelset
-_wheelset() {{
-    if (( CURRENT == 2 )); then
-        local -a names=({commands})
-        _describe command names
-        return
-    fi
-    shift words
-    (( CURRENT-- ))
-    case $words[1] in
-{cases}
-    esac
+{script}
 }}
 if [[ $zsh_eval_context[-1] == loadautofunc ]]; then _wheelset "$@"; else compdef _wheelset wheelset; fi"""
 
 
-def _zsh(commands: dict[str, list[Argument]]) -> str:
-    def specs(item: Argument) -> list[str]:
-        paths = {_FOLDERS: "_files -/", _FILES: "_files", _WHEELS: '_files -g "*.whl"'}
-        offer = f"({' '.join(item.choices)})" if item.choices else paths.get(item.paths or "", " ")
-        text = item.help.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
-        value = f":value:{offer}" * item.takes_value
-        joiners = {flag: ("=" if flag.startswith("--") else "+") * item.takes_value for flag in item.flags}
-        return [f"*{flag}{joiner}[{text}]{value}" for flag, joiner in joiners.items()] or [f"*{value}"]
+def completion(arguments: Namespace) -> None:
+    """Print the completion script for a shell."""
+    root = ArgumentParser(prog="wheelset")
+    root.add_argument("--version", action="store_true", help="print the version")
+    subparsers = root.add_subparsers()
+    parsers = {}
+    for name, command in COMMANDS.items():
+        parser = subparsers.add_parser(name, help=command.summary)
+        command.add_arguments(parser)
+        _attach_completers(parser)
+        parsers[name] = parser
 
-    cases = []
-    for name, arguments in commands.items():
-        words = dict.fromkeys(shlex.quote(spec) for item in arguments for spec in specs(item))
-        cases.append(" \\\n            ".join([f"        {name}) _arguments", *words]) + " ;;")
-    names = " ".join(shlex.quote(f"{name}:{COMMANDS[name][2]}") for name in commands)
-    return _ZSH.format(commands=names, cases="\n".join(cases))
+    if arguments.shell == "bash":
+        print(shtab.complete(root, "bash") + _BASH_WRAPPER)
+    elif arguments.shell == "zsh":
+        print(_zsh_script(root, parsers))
+    else:
+        print(shtab.complete(root, "fish"))
 
 
-def _fish(commands: dict[str, list[Argument]]) -> str:
-    def quote(text: str) -> str:
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+def _attach_completers(parser: ArgumentParser) -> None:
+    """Tell shtab which values and paths each argument takes."""
+    settings = {destination_of(name): key for name, key in Settings.keys.items()}
+    for action in parser._actions:
+        paths = _PATHS_BY_METAVAR.get(str(action.metavar))
+        if key := settings.get(action.dest):
+            action.choices = key.choices
+            paths = _PATHS_BY_SETTING.get(key.name)
+        if paths:
+            action.complete = paths  # type: ignore[attr-defined]
+        if action.nargs == "?":
+            # In `--strip false DIR`, shtab takes "false" for the one DIR.
+            action.nargs = "+"
 
-    paths = {_FOLDERS: "(__fish_complete_directories)", _WHEELS: "(__fish_complete_suffix .whl)"}
-    lines = [
-        'function __wheelset_is; set -l words (commandline -opc); test "$words[2]" = "$argv[1]"; end',
-        "complete -c wheelset -f",
+
+def _zsh_script(root: ArgumentParser, parsers: dict[str, ArgumentParser]) -> str:
+    preamble = []
+    for name, parser in parsers.items():
+        for action in parser._actions:
+            if action.nargs != 0:
+                _allow_attached_value(action)
+            if action.nargs == "+":
+                # shtab's spec for "+" completes the first word and rules out the rest, so they get their own.
+                action.nargs = None
+                completer = action.complete["zsh"]  # type: ignore[attr-defined]
+                preamble.append(f'_shtab_wheelset_{name}_options+=("*:{action.metavar}:{completer}")')
+    script = shtab.complete(root, "zsh", preamble="\n".join(preamble))
+    return _ZSH_WRAPPER.format(script=script)
+
+
+def _allow_attached_value(action: Action) -> None:
+    """zsh completes `--flag=VALUE` and `-fVALUE` only for flags that are declared as `--flag=` and `-f+`."""
+    action.option_strings = [
+        f"{flag}=" if flag.startswith("--") else f"{flag}+" for flag in action.option_strings
     ]
-    for name, arguments in commands.items():
-        lines.append(f"complete -c wheelset -n __wheelset_is -a {name} -d {quote(COMMANDS[name][2])}")
-        for item in arguments:
-            words = [f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in item.flags]
-            if item.flags and item.takes_value:
-                words.append("-r -F" if item.paths == _FILES else "-x")
-            if offer := " ".join(item.choices) or paths.get(item.paths or ""):
-                words.append(f"-a {quote(offer)}")
-            words += [f"-d {quote(item.help)}"] if item.flags else []
-            lines.append(f"complete -c wheelset -n '__wheelset_is {name}' {' '.join(words)}")
-    return "\n".join(dict.fromkeys(lines))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
+from wheelset.cli.arguments import destination_of
 from wheelset.config.overrides import Invocation
 from wheelset.config.settings import Settings, combine_repeated
 from wheelset.config.table import Key
@@ -22,11 +23,6 @@ def invocation_from(arguments: Namespace, *, one_variant: bool = False) -> Invoc
     if one_variant and arguments.variant:
         flags["variant"] = _only_variant(arguments)
     return Invocation(flags, config_settings, dict(os.environ))
-
-
-def destination_of(name: str) -> str:
-    """The attribute in which the parser stores a setting's flag."""
-    return f"flag:{name}"
 
 
 def _config_settings(assignments: list[str]) -> dict[str, str]:

@@ -1,0 +1,272 @@
+"""The commands, and the arguments that each one takes."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Callable
+from typing import NamedTuple
+
+from wheelset.config.settings import Settings
+
+
+class Command(NamedTuple):
+    module: str
+    """The module of `wheelset.cli` that has a function with the command's name."""
+    add_arguments: Callable[[ArgumentParser], None]
+    summary: str
+    example: str
+    """Arguments for the example in its help."""
+
+    @property
+    def takes_settings(self) -> bool:
+        return self.module == "project"
+
+
+def destination_of(name: str) -> str:
+    """The attribute in which the parser stores a setting's flag: a boolean, or a list of the values given."""
+    return f"flag:{name}"
+
+
+def _add_project(parser: ArgumentParser) -> None:
+    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    parser.add_argument(
+        "-C",
+        "--config-setting",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting or one of the project's options",
+    )
+    _add_settings(parser)
+
+
+def _add_settings(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "settings",
+        "Each is also -C NAME=VALUE and the variable WHEELSET_NAME. A switch also takes --NAME=false.",
+    )
+    for name, key in Settings.keys.items():
+        flags = [f"--{name}"]
+        if key.short:
+            flags.append(key.short)
+        text = key.help.replace("`", "")
+        if key.separator:
+            text += " Repeatable."
+        if name == "variant":
+            text += " For build and plan: repeatable, or all."
+            group.add_argument(*flags, action="append", default=[], help=text)
+        elif key.type is bool:
+            group.add_argument(*flags, dest=destination_of(name), action=BooleanOptionalAction, help=text)
+        else:
+            # Not argparse's `choices`: the setting checks its own value, in any case and with a hint.
+            metavar = "|".join(key.choices) or "VALUE"
+            group.add_argument(*flags, dest=destination_of(name), action="append", metavar=metavar, help=text)
+
+
+def _add_pythons(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--python",
+        action="append",
+        default=[],
+        metavar="VERSION|PATH",
+        help="build for this Python, in a cached environment; repeatable",
+    )
+
+
+def _build(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--out-dir", metavar="DIR", help="where to write; dist in the project by default"
+    )
+    parser.add_argument("--sdist", action="store_true", help="write only the sdist")
+    _add_pythons(parser)
+    _add_project(parser)
+
+
+def _plan(parser: ArgumentParser) -> None:
+    _add_json(parser)
+    _add_pythons(parser)
+    _add_project(parser)
+
+
+def _install(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the environment to build in and install into; wheelset's own by default",
+    )
+    parser.add_argument("--no-deps", action="store_true", help="do not install the project's requirements")
+    _add_project(parser)
+
+
+def _develop(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--refresh", action="store_true", help="only rebuild the files of an earlier editable install"
+    )
+    _install(parser)
+
+
+def _add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_wheels(parser: ArgumentParser) -> None:
+    parser.add_argument("wheels", nargs="+", metavar="WHEEL")
+
+
+def _check(parser: ArgumentParser) -> None:
+    _add_wheels(parser)
+    _add_json(parser)
+    parser.add_argument("--pypi", action="store_true", help="add PyPI's upload rules")
+    parser.add_argument(
+        "--exclude", action="append", default=[], metavar="PATTERN", help="a library that users supply"
+    )
+
+
+def _repair(parser: ArgumentParser) -> None:
+    _add_wheels(parser)
+    parser.add_argument(
+        "-o",
+        "--out-dir",
+        "-w",
+        "--wheel-dir",
+        default="wheelhouse",
+        metavar="DIR",
+        help="where to write; wheelhouse by default",
+    )
+    parser.add_argument(
+        "--exclude", action="append", default=[], metavar="PATTERN", help="a library never to bundle"
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="a binary in the wheel to treat as plain data",
+    )
+    parser.add_argument(
+        "--plat", "--platform-tag", metavar="TAG", help="the tag that must be met; AUDITWHEEL_PLAT by default"
+    )
+    parser.add_argument("--only-plat", action="store_true", help="do not add an older tag that fits as well")
+    parser.add_argument("--strip", action="store_true", help="strip symbols")
+    parser.add_argument("--clear-execstack", action="store_true", help="clear the executable-stack flag")
+
+
+def _split(parser: ArgumentParser) -> None:
+    parser.add_argument("wheel", metavar="WHEEL")
+    parser.add_argument(
+        "--part",
+        action="append",
+        required=True,
+        metavar="NAME=GLOB[,GLOB]",
+        help="a part and its files; repeatable",
+    )
+    parser.add_argument(
+        "-o", "--out-dir", default="wheelhouse", metavar="DIR", help="where to write; wheelhouse by default"
+    )
+
+
+def _edit(parser: ArgumentParser) -> None:
+    _add_wheels(parser)
+    parser.add_argument(
+        "-o", "--out-dir", metavar="DIR", help="where to write; beside the first wheel by default"
+    )
+    parser.add_argument("--name", help="the new name; parts follow it")
+    parser.add_argument("--version", help="the new version; the local label stays unless this has one")
+    parser.add_argument("--local", metavar="LABEL", help="the new local label, or none")
+    parser.add_argument("--build-tag", metavar="TAG", help="the new build tag; empty removes it")
+    parser.add_argument(
+        "--platform-tag", metavar="TAG", help="the new platform tag, which the binaries must meet"
+    )
+    parser.add_argument(
+        "--add-requirement", action="append", default=[], metavar="REQUIREMENT", help="repeatable"
+    )
+
+
+def _init(parser: ArgumentParser) -> None:
+    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    parser.add_argument(
+        "--template", choices=("cmake", "torch", "cuda"), help="the starter to write in an empty folder"
+    )
+    parser.add_argument(
+        "-y", "--yes", action="store_true", help="do not ask before running setup.py or writing"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the change and write nothing")
+    parser.add_argument(
+        "--timeout", type=float, default=120, metavar="SECONDS", help="how long setup.py may run"
+    )
+
+
+def _inspect(parser: ArgumentParser) -> None:
+    _add_wheels(parser)
+    _add_json(parser)
+    parser.add_argument("--html", metavar="FILE", help="write one self-contained page")
+
+
+def _diff(parser: ArgumentParser) -> None:
+    for name in ("a", "b"):
+        parser.add_argument(
+            name,
+            metavar=name.upper(),
+            help="a wheel, or a set: a folder, a quoted glob, or paths joined by commas",
+        )
+    _add_json(parser)
+
+
+def _completion(parser: ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+
+
+COMMANDS = {
+    "build": Command(
+        "project",
+        _build,
+        "build a project's release wheels, or its sdist",
+        "--variant all --python 3.11 --python 3.12",
+    ),
+    "plan": Command(
+        "project",
+        _plan,
+        "show what would be built, and where each value came from",
+        "--variant cu13 --verbose",
+    ),
+    "develop": Command("project", _develop, "install a project as editable", "--precompiled auto"),
+    "install": Command("project", _install, "build a project and install every part", "-C USE_MPI=on"),
+    "clean": Command("project", _add_project, "remove a project's build dirs", "path/to/project"),
+    "init": Command("setup", _init, "write the configuration, from a setup.py if there is one", "--dry-run"),
+    "check": Command(
+        "wheels",
+        _check,
+        "check that wheels are valid, loadable and truthfully tagged",
+        "--pypi dist/*.whl",
+    ),
+    "repair": Command(
+        "wheels",
+        _repair,
+        "bundle and link libraries, and set the platform tag",
+        "-w wheelhouse --exclude 'libcudnn*' dist/*.whl",
+    ),
+    "split": Command(
+        "wheels",
+        _split,
+        "split one wheel into several",
+        "ember-1.0-*.whl --part 'libember=ember/lib/**,ember/include/**'",
+    ),
+    "edit": Command(
+        "wheels",
+        _edit,
+        "give wheels a new name, version, tag or requirement",
+        "dist/*.whl --local none -o upload",
+    ),
+    "inspect": Command(
+        "examine",
+        _inspect,
+        "show where the bytes go, and the library graph",
+        "dist/*.whl --html report.html",
+    ),
+    "diff": Command(
+        "examine", _diff, "show what differs between two wheels or sets", "old/ember-1.0-*.whl dist"
+    ),
+    "completion": Command(
+        "completion", _completion, "print a shell's completion script", "bash >> ~/.bashrc"
+    ),
+}
