@@ -6,8 +6,6 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 _SCHEME_FOLDERS = ("{scripts}", "{headers}", "{data}", "{metadata}")
 _UNITS = {
     "": 1,
@@ -123,6 +121,9 @@ def version_regex(pattern: str) -> str:
 
 
 def specifier(text: str) -> str:
+    # Imported here, since only two keys need it and `wheelset --help` imports this module.
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
     try:
         SpecifierSet(text)
     except InvalidSpecifier:
