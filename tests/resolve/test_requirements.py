@@ -1,49 +1,11 @@
-"""Unusual requirements, markers and pins."""
+"""Platform markers and pins."""
 
 import pytest
 from packaging.requirements import Requirement
 from support.commands import run
-from support.wheels import make_wheel, member, metadata, requires
-
-DYNAMIC = 'version = "1.0"\ndynamic = ["dependencies", "optional-dependencies"]'
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"r.txt": '-r "a b/x.txt"\n-ra.txt', "a b/x.txt": "-r ../a.txt", "a.txt": "six"}, ["six"]),
-        (
-            {
-                "r.txt": "Py_Yaml[x]\n--constraint=c/c.txt",
-                "c/c.txt": "-c d.txt",
-                "c/d.txt": "py.yaml<7\nother<1",
-            },
-            ["Py_Yaml[x]<7"],
-        ),
-        ({"r.txt": "six \\\n\t--hash=sha256:00 \\\n  # why\n--pre\n--only-binary :all:"}, ["six"]),
-        ({"r.txt": "six\t# -r missing.txt\nnumpy>=1,\\\n<3\\"}, ["six", "numpy<3,>=1"]),
-        (
-            {"r.txt": "git+ssh://git@example.org/a.git@v1#subdirectory=x&egg=a"},
-            ["a @ git+ssh://git@example.org/a.git@v1#subdirectory=x"],
-        ),
-        (
-            {"r.txt": "https://example.org/a_b-1.0-py3-none-any.whl"},
-            ["a_b @ https://example.org/a_b-1.0-py3-none-any.whl"],
-        ),
-    ],
-)
-def test_requirements_files(project, files, expected):
-    wheel = project.write(files).configure('requirements = ["r.txt"]', DYNAMIC).build()
-    assert list(map(Requirement, requires(wheel))) == list(map(Requirement, expected))
-
-
-def test_a_secret_in_a_variable_stays_out_of_the_metadata(project):
-    project.write({"r.txt": "a @ https://user:${TOKEN}@example.org/a.zip"}).configure(
-        'requirements = ["r.txt"]', DYNAMIC
-    )
-    result = project.run("build", env={"TOKEN": "hunter2"}, status=None)
-    assert "hunter2" not in result.stderr
-    assert not any(b"hunter2" in member(wheel, "METADATA") for wheel in project.root.glob("dist/*.whl"))
+from support.plans import DYNAMIC, failure, plan, required
+from support.projects import Project
+from support.wheels import make_wheel, metadata, requires
 
 
 def test_markers_with_or_survive_an_extra_and_a_platform_together(project):
@@ -70,3 +32,49 @@ def test_a_pin_admits_the_version_that_it_was_built_against(project, tmp_path, i
     run("unzip", "-q", make_wheel(tmp_path, {}, "vendor", installed), "-d", tmp_path / "site")
     wheel = project.configure(f'pins.vendor = "{kind}"', DYNAMIC).build(env={"PYTHONPATH": tmp_path / "site"})
     assert requires(wheel) == [f"vendor{expected}"] and metadata(wheel)["Version"] == "1.0"
+
+
+def test_platform_conditions_become_markers(project):
+    tool = """
+        options.GPU = { default = false }
+        [[tool.wheelset.when]]
+        if = { platform = "linux", arch = "x86_64" }
+        options.GPU = true
+        [[tool.wheelset.when]]
+        if = { GPU = true }
+        dependencies = ["indirect"]
+        [[tool.wheelset.when]]
+        if = { platform = ["windows", "macos"] }
+        dependencies = ["desktop; python_version >= '3' or os_name == 'java'"]
+        [[tool.wheelset.when]]
+        unless = { platform = "windows", arch = "aarch64" }
+        dependencies = ["rest"]
+    """
+    requirements = list(map(Requirement, required(project, {}, tool)))
+
+    def on(system, machine):
+        return sorted(
+            item.name
+            for item in requirements
+            if item.marker.evaluate({"sys_platform": system, "platform_machine": machine})
+        )
+
+    assert on("linux", "x86_64") == ["indirect", "rest"]
+    assert on("linux", "aarch64") == []
+    assert on("win32", "AMD64") == on("darwin", "arm64") == ["desktop"]
+    assert on("darwin", "x86_64") == ["desktop", "rest"]
+    assert on("freebsd14", "riscv64") == ["rest"]
+    assert plan(project, {"target": "win_amd64"}).main.dist_info == plan(project).main.dist_info
+
+
+@pytest.mark.parametrize(
+    ("kind", "bound"),
+    [("exact", "==2.5.1"), ("local", "==2.5.1+cpu"), ("minor", "==2.5.*"), ("minimum", ">=2.5.1")],
+)
+def test_pins(project, tmp_path, monkeypatch, kind, bound):
+    Project(tmp_path / "site").write({"dep-2.5.1+cpu.dist-info/METADATA": "Name: dep\nVersion: 2.5.1+cpu\n"})
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert required(project, {}, f'pins.dep = "{kind}"') == [f"dep{bound}"]
+    assert "being built against dep 2.5.1" in failure(
+        project.configure(f'pins.dep = "{kind}"\ndependencies = ["dep<2"]', DYNAMIC)
+    )

@@ -10,7 +10,7 @@ from support.projects import Project
 from support.wheels import member, requires
 
 TABLE = 'dynamic = ["version", "dependencies", "optional-dependencies"]'
-FLAVOURS = """
+VARIANTS = """
 version = { file = "v", nightly = "date+run" }
 build-info = "demo/info.py"
 options.USE_CUDA = { default = false }
@@ -29,8 +29,8 @@ STATED = ["--variant=cu13", "--cuda-version=13.1"]
 
 
 @pytest.fixture
-def flavours(project):
-    return project.write({"v": "1.2.0"}).configure(FLAVOURS, TABLE)
+def with_variants(project):
+    return project.write({"v": "1.2.0"}).configure(VARIANTS, TABLE)
 
 
 def identity(project, *arguments, **more):
@@ -50,15 +50,15 @@ def identity(project, *arguments, **more):
         (["--variant=rocm", "--rocm-version=6.2.4", "--local={variant}.x"], "demo 1.2.0+rocm.x"),
     ],
 )
-def test_names_and_versions(flavours, arguments, expected):
-    assert identity(flavours, *arguments) == expected
+def test_names_and_versions(with_variants, arguments, expected):
+    assert identity(with_variants, *arguments) == expected
 
 
-def test_nightlies_sort_in_time_order_and_use_utc(flavours):
+def test_nightlies_sort_in_time_order_and_use_utc(with_variants):
     def nightly(epoch, run):
         return Version(
             identity(
-                flavours,
+                with_variants,
                 "--nightly",
                 f"--nightly-run={run}",
                 env={"SOURCE_DATE_EPOCH": epoch, "TZ": "Pacific/Auckland"},
@@ -67,14 +67,16 @@ def test_nightlies_sort_in_time_order_and_use_utc(flavours):
 
     assert nightly(1799193599, 9) < nightly(1799193599, 999) < nightly(1799193600, 0)
     assert str(nightly(1799193599, "20200101.7")) == "1.2.0.dev20270105007+cpu"
-    assert "from 0 to 999" in flavours.refuse("--nightly", "--nightly-run=1000", status=2)
-    assert '"date+run"' in flavours.edit("pyproject.toml", '"date+run"', '"date"').refuse(
+    assert "from 0 to 999" in with_variants.refuse("--nightly", "--nightly-run=1000", status=2)
+    assert '"date+run"' in with_variants.edit("pyproject.toml", '"date+run"', '"date"').refuse(
         "--nightly", "--nightly-run=3", status=2
     )
 
 
-def test_an_install_build_keeps_the_projects_name_and_has_no_label(flavours):
-    wheel = flavours.install_build({"variant": "cu13", "cuda-version": "13.0", "extra-requires": "a>=1 | b"})
+def test_an_install_build_keeps_the_projects_name_and_has_no_label(with_variants):
+    wheel = with_variants.install_build(
+        {"variant": "cu13", "cuda-version": "13.0", "extra-requires": "a>=1 | b"}
+    )
     assert wheel.name == "demo-1.2.0-py3-none-any.whl" and requires(wheel) == [
         "a>=1",
         "b",
@@ -96,46 +98,46 @@ def test_an_install_build_keeps_the_projects_name_and_has_no_label(flavours):
         (["--local={commit}"], 1, "not a git checkout"),
     ],
 )
-def test_refusals_come_before_any_work(flavours, arguments, status, words):
-    flavours.edit(
+def test_refusals_come_before_any_work(with_variants, arguments, status, words):
+    with_variants.edit(
         "pyproject.toml", "[tool.wheelset]", '[tool.wheelset]\ncommands = [{ run = ["touch", "ran"] }]'
     )
-    assert words in flavours.refuse(*arguments, status=status) and not (flavours / "ran").exists()
+    assert words in with_variants.refuse(*arguments, status=status) and not (with_variants / "ran").exists()
 
 
-def test_a_missing_toolkit_stops_the_variant(flavours):
-    assert "needs rocm, and no such toolkit is present" in flavours.refuse(
+def test_a_missing_toolkit_stops_the_variant(with_variants):
+    assert "needs rocm, and no such toolkit is present" in with_variants.refuse(
         "--variant=rocm", env={"PATH": "", "ROCM_HOME": None, "ROCM_PATH": None}
     )
 
 
-def test_auto_picks_by_toolkit_and_torch(flavours):
+def test_auto_picks_by_toolkit_and_torch(with_variants):
     need("nvcc")
     need_module("torch")
-    result = flavours.run("plan", "--variant=auto")
+    result = with_variants.run("plan", "--variant=auto")
     assert "demo-gpu 1.2.0+cu13" in result.stdout and 'picked "cu13": cuda 13.' in result.stderr
-    flavours.edit(
+    with_variants.edit(
         "pyproject.toml",
         "[tool.wheelset]",
         '[tool.wheelset]\npins.torch = "exact"\nlocal-suffix = "torch{torch.major}"',
     )
-    result = flavours.run("plan", "--variant=auto")
+    result = with_variants.run("plan", "--variant=auto")
     assert "demo 1.2.0+cpu.torch2" in result.stdout and "was not built for cuda" in result.stderr
 
 
-def test_all_variants_each_have_their_own_build_dir(flavours):
-    wheels = flavours.build_all("--variant=all", "--cuda-version=13.0", "--rocm-version=6.2")
+def test_all_variants_each_have_their_own_build_dir(with_variants):
+    wheels = with_variants.build_all("--variant=all", "--cuda-version=13.0", "--rocm-version=6.2")
     assert [wheel.name.rsplit("-", 3)[0] for wheel in wheels] == [
         "demo-1.2.0+cpu",
         "demo_gpu-1.2.0+cu130",
         "demo-1.2.0+rocm62",
     ]
-    assert len(list(flavours.root.glob("build/wheelset/*"))) == 3
+    assert len(list(with_variants.root.glob("build/wheelset/*"))) == 3
     assert b"toolkits = {'cuda': '13.0'" in member(wheels[1], "info.py")
 
 
-def test_pip_and_uv_build_the_plain_sdist_and_a_variants(flavours, site, wheelhouse):
-    plain, gpu = flavours.build("--sdist"), flavours.build("--sdist", "--variant=cu13")
+def test_pip_and_uv_build_the_plain_sdist_and_a_variants(with_variants, site, wheelhouse):
+    plain, gpu = with_variants.build("--sdist"), with_variants.build("--sdist", "--variant=cu13")
     assert (plain.name, gpu.name) == ("demo-1.2.0.tar.gz", "demo_gpu-1.2.0.tar.gz")
     for install, uninstall in ((site.pip, ["-y"]), (site.uv, [])):
         for sdist, name, variant in ((plain, "demo", "cpu"), (gpu, "demo-gpu", "cu13")):
@@ -154,15 +156,15 @@ def test_pip_and_uv_build_the_plain_sdist_and_a_variants(flavours, site, wheelho
             install("uninstall", *uninstall, name)
 
 
-def test_flavours_installed_over_each_other_are_found_at_import(flavours, site, tmp_path):
-    cpu, gpu = flavours.build(), flavours.build(*STATED)
+def test_variants_installed_over_each_other_are_found_at_import(with_variants, site, tmp_path):
+    cpu, gpu = with_variants.build(), with_variants.build(*STATED)
     bystander = Project(tmp_path / "tools").configure(name="demo-tools").build()
     assert site.install(cpu, bystander).execute("import demo; print('alone')") == "alone"
     assert "pip uninstall demo demo-gpu" in site.install(gpu).execute("import demo", status=1)
 
 
-def test_edit_keeps_generated_modules_true(flavours, site):
-    (wheel,) = written(wheelset("edit", flavours.build(), "--name=demo-next", "--version=2"))
+def test_edit_keeps_generated_modules_true(with_variants, site):
+    (wheel,) = written(wheelset("edit", with_variants.build(), "--name=demo-next", "--version=2"))
     assert (
         site.install(wheel).execute("from demo import info; print(info.name, info.__version__)")
         == "demo-next 2+cpu"
