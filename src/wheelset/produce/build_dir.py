@@ -1,18 +1,20 @@
-"""The build dir: ours alone, locked while in use, and kept between builds."""
+"""The build dir, which wheelset alone writes to, locks while in use, and keeps between builds."""
 
 from __future__ import annotations
 
-import copy
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
+from wheelset.host.fingerprints import Fingerprints
 from wheelset.host.patterns import BUILD_DIR_MARKER, is_build_dir
 from wheelset.host.user_cache import cache_dir
+from wheelset.produce import stored
 from wheelset.resolve.plan import Plan
 
 FORMAT = 1
@@ -20,6 +22,154 @@ _DEFAULT = "build/wheelset"
 _LOCK = "lock"
 # An editable install runs from its tree, so discarding a build must leave that in place.
 _KEPT = (BUILD_DIR_MARKER, _LOCK, ".gitignore", "editable")
+
+
+class _Marker(NamedTuple):
+    """The project that a build dir was made for, and where the build dir then was."""
+
+    project: str
+    folder: str
+
+    @classmethod
+    def read(cls, root: Path) -> _Marker | None:
+        data = storage.load_state(root / BUILD_DIR_MARKER, FORMAT)
+        try:
+            return cls(stored.value(data.get("project"), str), stored.value(data.get("folder"), str))
+        except stored.DamagedState:
+            return None
+
+    def write(self, root: Path) -> None:
+        storage.save_state(root / BUILD_DIR_MARKER, FORMAT, self._asdict())
+
+
+class BuildDir:
+    """The build dir of one variant, platform and build type.
+
+    All Pythons share it, and so share the objects that do not depend on Python.
+    """
+
+    def __init__(self, plan: Plan, root: Path | None = None, *, is_read_only: bool = False) -> None:
+        self._plan = plan
+        self.project = plan.root
+        self.root = root or _choose_parent(plan) / _folder_name(plan)
+        self.is_read_only = is_read_only
+        self.outdated: set[str] = set()
+        """The files that would have been written or removed if this build dir were not read-only."""
+
+    @property
+    def cmake(self) -> Path:
+        return self.root / "cmake"
+
+    @property
+    def stage(self) -> Path:
+        """Where CMake installs."""
+        return self.root / "stage"
+
+    @property
+    def scratch(self) -> Path:
+        """For temporary files. It exists only while the build dir is held."""
+        return self.root / "scratch"
+
+    @property
+    def mirror(self) -> Path:
+        """Where an isolated build environment's headers and CMake files are kept."""
+        return self.root / "env"
+
+    @property
+    def extensions(self) -> Path:
+        abi = "abi3" if self._plan.stable_abi else self._plan.target.python.abi
+        return self.root / "extensions" / abi
+
+    def read_only(self) -> BuildDir:
+        """The same build dir, for working out what a build would do without changing anything."""
+        return BuildDir(self._plan, self.root, is_read_only=True)
+
+    def at(self, folder: Path) -> BuildDir:
+        """A writable build dir with the same layout in another folder."""
+        return BuildDir(self._plan, folder)
+
+    def is_current(self) -> bool:
+        """Whether it exists and was made for this project at this place. If not, a build empties it."""
+        return _Marker.read(self.root) == self._marker
+
+    @property
+    def _marker(self) -> _Marker:
+        return _Marker(str(self.project), str(self.root))
+
+    def write(self, path: Path, text: str) -> None:
+        """Bring a generated file up to date, or only note that it is outdated if the build dir is read-only."""
+        if not self.is_read_only:
+            storage.write_if_changed(path, text)
+        elif not path.is_file() or path.read_bytes() != text.encode(errors="surrogateescape"):
+            self.outdated.add(str(path))
+
+    def write_program(self, path: Path, text: str) -> None:
+        """Like `write`, for an executable script."""
+        if self.is_read_only:
+            self.write(path, text)
+        else:
+            storage.write_program(path, text)
+
+    def changed_files(self, fingerprints: Fingerprints) -> list[str]:
+        """The tracked files that have changed, or that a build would change before it read them."""
+        changed = fingerprints.changed()
+        pending = self.outdated.intersection(fingerprints.saved).difference(changed)
+        return changed + sorted(pending)
+
+    def expand(self, text: str, python: str | None = None) -> str:
+        """Fill in placeholders such as {build}."""
+        values = {
+            "{build}": self.root,
+            "{cmake}": self.cmake,
+            "{extensions}": self.extensions / "lib",
+            "{python}": python or self._plan.target.python.executable,
+        }
+        for placeholder, value in values.items():
+            text = text.replace(placeholder, str(value))
+        return text
+
+    @contextmanager
+    def hold(self, *, fresh: bool = False) -> Iterator[None]:
+        """Lock the build dir and make it ready for a build. With `fresh`, earlier results are discarded."""
+        assert not self.is_read_only
+        self._refuse_foreign_folder()
+        with storage.locked(self.root / _LOCK, str(self.root)):
+            (self.root / BUILD_DIR_MARKER).touch()
+            if self.scratch.exists():
+                # The last build was killed outright, and its compilers may still be writing here.
+                process.kill_marked(process.MARK, str(self.root))
+                storage.remove_tree(self.scratch)
+            if fresh:
+                self._reset()
+            elif not self.is_current():
+                if _Marker.read(self.root):
+                    report.step("building afresh: the project or its build dir has moved")
+                self._reset()
+            self.scratch.mkdir(exist_ok=True)
+            try:
+                yield
+            finally:
+                storage.remove_tree(self.scratch)
+
+    def _refuse_foreign_folder(self) -> None:
+        if not self.root.is_dir():
+            return
+        has_files = any(name != _LOCK for name in os.listdir(self.root))
+        if has_files and not is_build_dir(self.root):
+            raise WheelsetError(
+                f"{self.root} exists, and wheelset did not make it",
+                "move it away, or choose another build-dir",
+            )
+
+    def _reset(self) -> None:
+        _empty(self.root, _KEPT)
+        (self.root / ".gitignore").write_text("*\n")
+        self._marker.write(self.root)
+
+
+def build_dir_for(plan: Plan) -> BuildDir:
+    """Choose a plan's build dir. Nothing is created until it is held."""
+    return BuildDir(plan, _choose_parent(plan) / _folder_name(plan))
 
 
 def build_roots(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> list[Path]:
@@ -30,134 +180,69 @@ def build_roots(project_root: Path, chosen: str | None, env: Mapping[str, str]) 
     return [project_root / _DEFAULT, cache_dir(env) / "builds" / key]
 
 
-class BuildDir:
-    """One per variant, platform and build type. All Pythons share it, and so share the core's objects."""
-
-    def __init__(self, plan: Plan) -> None:
-        settings, python = plan.settings, plan.target.python
-        roots = build_roots(plan.root, settings.build_dir, plan.env)
-        words = [
-            plan.variant or "default",
-            settings.target or plan.target.platform.tag,
-            settings.build_type.lower() * (settings.build_type != "Release"),
-            "precompiled" * bool(settings.precompiled),
-            "thin" * bool(settings.prebuilt_part),
-        ]
-        # Taking a donor's binaries leaves no trace in the source tree.
-        self.root = next(
-            filter(_writable, roots[-1:] if settings.precompiled else roots), roots[0]
-        ) / "-".join(filter(None, words))
-        self._abi = "abi3" if plan.stable_abi else python.abi
-        self._project, self._python = plan.root, python.executable
-        self.is_read_only = False
-
-    @property
-    def cmake(self) -> Path:
-        return self.root / "cmake"
-
-    @property
-    def stage(self) -> Path:
-        return self.root / "stage"
-
-    @property
-    def scratch(self) -> Path:
-        return self.root / "scratch"
-
-    @property
-    def mirror(self) -> Path:
-        return self.root / "env"
-
-    @property
-    def extensions(self) -> Path:
-        return self.root / "extensions" / self._abi
-
-    def read_only(self) -> BuildDir:
-        other = copy.copy(self)
-        other.is_read_only = True
-        return other
-
-    def at(self, folder: Path) -> BuildDir:
-        other = copy.copy(self)
-        other.root = folder
-        other.is_read_only = False
-        return other
-
-    def is_current(self) -> bool:
-        state = storage.load_state(self.root / BUILD_DIR_MARKER, FORMAT)
-        return state == {"project": str(self._project), "folder": str(self.root)}
-
-    def expand(self, text: str, python: str | None = None) -> str:
-        places = {
-            "{build}": self.root,
-            "{cmake}": self.cmake,
-            "{extensions}": self.extensions / "lib",
-            "{python}": python or self._python,
-        }
-        for name, place in places.items():
-            text = text.replace(name, str(place))
-        return text
-
-    @contextmanager
-    def hold(self, *, fresh: bool = False) -> Iterator[None]:
-        present = set(os.listdir(self.root)) if self.root.is_dir() else set()
-        if present - {_LOCK} and not is_build_dir(self.root):
-            raise WheelsetError(
-                f"{self.root} exists, and wheelset did not make it",
-                "move it away, or choose another build-dir",
-            )
-        with storage.locked(self.root / _LOCK, str(self.root)):
-            marker = self.root / BUILD_DIR_MARKER
-            marker.touch()
-            if self.scratch.exists():
-                # The last build was killed outright, and its compilers may still be writing here.
-                process.kill_marked(process.MARK, str(self.root))
-                storage.remove_tree(self.scratch)
-            state = storage.load_state(marker, FORMAT)
-            here = {"project": str(self._project), "folder": str(self.root)}
-            if fresh or state != here:
-                if state and not fresh:
-                    report.step("building afresh: the project or its build dir has moved")
-                _empty(self.root, _KEPT)
-                (self.root / ".gitignore").write_text("*\n")
-                storage.save_state(marker, FORMAT, here)
-            self.scratch.mkdir(exist_ok=True)
-            try:
-                yield
-            finally:
-                storage.remove_tree(self.scratch)
+def _choose_parent(plan: Plan) -> Path:
+    roots = build_roots(plan.root, plan.settings.build_dir, plan.env)
+    candidates = roots
+    if plan.settings.precompiled:
+        # Taking a precompiled wheel's binaries leaves no trace in the source tree.
+        candidates = roots[-1:]
+    for candidate in candidates:
+        if _is_writable(candidate):
+            return candidate
+    return roots[0]
 
 
-def build_dir_for(plan: Plan) -> BuildDir:
-    return BuildDir(plan)
+def _is_writable(folder: Path) -> bool:
+    # On macOS and Windows, a Bazel project's BUILD file takes the name of the default folder.
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return existing.is_dir() and os.access(existing, os.W_OK)
+
+
+def _folder_name(plan: Plan) -> str:
+    settings = plan.settings
+    words = [plan.variant or "default", settings.target or plan.target.platform.tag]
+    if settings.build_type != "Release":
+        words.append(settings.build_type.lower())
+    if settings.precompiled:
+        words.append("precompiled")
+    if settings.prebuilt_part:
+        words.append("thin")
+    return "-".join(words)
 
 
 def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> list[Path]:
-    """Remove this project's build dirs, and nothing that we did not make."""
+    """Remove this project's build dirs, and nothing that wheelset did not make. Returns those removed."""
     removed = []
     for root in build_roots(project_root, chosen, env):
-        for folder in sorted(root.iterdir()) if root.is_dir() else ():
-            if folder.is_symlink() or not is_build_dir(folder):
-                continue
-            owner = storage.load_state(folder / BUILD_DIR_MARKER, FORMAT).get("project", str(project_root))
-            if chosen and owner != str(project_root) and Path(owner).is_dir():
+        for folder in _build_dirs_in(root):
+            if chosen and _belongs_to_another_project(folder, project_root):
                 continue
             with storage.locked(folder / _LOCK, str(folder)):
                 _empty(folder, (BUILD_DIR_MARKER, _LOCK))
             storage.remove_tree(folder)
             removed.append(folder)
-    for folder in () if chosen else (project_root / _DEFAULT, (project_root / _DEFAULT).parent):
-        with suppress(OSError):
-            folder.rmdir()
+    if not chosen:
+        default = project_root / _DEFAULT
+        for folder in (default, default.parent):
+            with suppress(OSError):
+                folder.rmdir()
     return removed
+
+
+def _build_dirs_in(root: Path) -> list[Path]:
+    if not root.is_dir():
+        return []
+    return [folder for folder in sorted(root.iterdir()) if not folder.is_symlink() and is_build_dir(folder)]
+
+
+def _belongs_to_another_project(folder: Path, project_root: Path) -> bool:
+    marker = _Marker.read(folder)
+    if marker is None or marker.project == str(project_root):
+        return False
+    return Path(marker.project).is_dir()
 
 
 def _empty(folder: Path, kept: tuple[str, ...]) -> None:
     for path in folder.iterdir():
         if path.name not in kept:
             storage.remove_tree(path)
-
-
-def _writable(folder: Path) -> bool:
-    # On macOS and Windows, a Bazel project's BUILD file takes the name of the default folder.
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    return existing.is_dir() and os.access(existing, os.W_OK)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
@@ -16,65 +18,103 @@ from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 IGNORED = "ignored by git"
-_DEBRIS = frozenset(
+_JUNK = frozenset(
     {"__pycache__", ".git", ".hg", ".svn", ".DS_Store", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
 _GIT_FILES = frozenset({".gitignore", ".gitattributes"})
+# A folder that holds one of these is a build dir or a virtual environment.
+_GENERATED_MARKERS = frozenset({patterns.BUILD_DIR_MARKER, "pyvenv.cfg", "CMakeCache.txt"})
+
+
+class _IgnoreFile(NamedTuple):
+    """The rules of one .gitignore."""
+
+    prefix: str
+    """Its folder with a final slash, or nothing at the top of the project."""
+    ignores: Callable[[str], bool | None]
+    """Returns None for a path that no rule matches."""
 
 
 class Ignored:
     """Which files of a project are not source. Without git, its .gitignore files are read all the same."""
 
     def __init__(self, root: Path, checkout: Checkout | None) -> None:
-        self._root, self._checkout = os.path.join(root, ""), checkout
-        self._listed: set[str] | None = None
-        self._rules = cache(self._read_rules)
+        self._root = os.path.join(root, "")
+        self._checkout = checkout
+        self._ignore_files = cache(self._read_ignore_files)
 
     def __call__(self, path: str, is_folder: bool = False) -> bool:
         """Whether this path or a folder above it is ignored."""
         if not path.startswith(self._root):
             return False
-        parts = path[len(self._root) :].split(os.sep)
-        return any(
-            self._test("/".join(parts[:count]) + "/" * (is_folder or count < len(parts)))
-            for count in range(1, len(parts) + 1)
-        )
+        *folders, name = path.removeprefix(self._root).split(os.sep)
+        prefix = ""
+        for folder in folders:
+            prefix += folder + "/"
+            if self._matches(prefix):
+                return True
+        return self._matches(_marked(prefix + name, is_folder))
 
     def itself(self, path: str, is_folder: bool) -> bool:
-        """For a walk, which has already asked about the folders above."""
-        return path.startswith(self._root) and self._test(
-            path[len(self._root) :].replace(os.sep, "/") + "/" * is_folder
-        )
+        """Whether this very path is ignored. A walk has already asked about the folders above it."""
+        if not path.startswith(self._root):
+            return False
+        relative = path.removeprefix(self._root).replace(os.sep, "/")
+        return self._matches(_marked(relative, is_folder))
 
-    def _test(self, path: str) -> bool:
+    def _matches(self, path: str) -> bool:
         if self._checkout:
-            if self._listed is None:
-                self._listed = self._checkout.ignored(".")
-            return path in self._listed
-        for folder, rules in self._rules(path.rstrip("/").rpartition("/")[0]):
-            if (verdict := rules(path[len(folder) :])) is not None:
+            return path in self._listed_by_git
+        folder = path.rstrip("/").rpartition("/")[0]
+        for file in self._ignore_files(folder):
+            verdict = file.ignores(path.removeprefix(file.prefix))
+            if verdict is not None:
                 return verdict
         return False
 
-    def _read_rules(self, folder: str) -> list[tuple[str, Callable[[str], bool | None]]]:
-        """The rules that reach a folder, the nearest first."""
-        above = self._rules(folder.rpartition("/")[0]) if folder else []
-        file = os.path.join(self._root, folder, ".gitignore")
-        if not os.path.isfile(file):
+    @cached_property
+    def _listed_by_git(self) -> set[str]:
+        assert self._checkout
+        return self._checkout.ignored(".")
+
+    def _read_ignore_files(self, folder: str) -> list[_IgnoreFile]:
+        """The files whose rules apply in a folder, the nearest first."""
+        above = []
+        if folder:
+            above = self._ignore_files(folder.rpartition("/")[0])
+        path = os.path.join(self._root, folder, ".gitignore")
+        if not os.path.isfile(path):
             return above
-        return [(folder and folder + "/", patterns.gitignore(read_text(file).split("\n"))), *above]
+        rules = patterns.gitignore(read_text(path).split("\n"))
+        return [_IgnoreFile(_prefix_of(folder), rules), *above]
+
+
+class Skipped(NamedTuple):
+    path: str
+    """In the wheel. A folder's ends in a slash."""
+    reason: str
 
 
 class Collector:
+    """Collects files as entries, and keeps a list of those that it left out."""
+
     def __init__(self, exclude: list[str], keep_dotfiles: bool = False) -> None:
-        self.debris = _DEBRIS if keep_dotfiles else _DEBRIS | _GIT_FILES
+        self._junk = _JUNK if keep_dotfiles else _JUNK | _GIT_FILES
         self._exclude = patterns.gitignore(exclude)
-        self.skipped: list[tuple[str, str]] = []
+        self.skipped: list[Skipped] = []
+
+    def skip(self, path: str, reason: str) -> None:
+        self.skipped.append(Skipped(path, reason))
+
+    def is_junk(self, name: str) -> bool:
+        return name in self._junk or name.endswith((".pyc", ".pyo"))
 
     def excludes(self, path: str) -> bool:
-        if excluded := bool(self._exclude(path)):
-            self.skipped.append((path, "matches tool.wheelset.exclude"))
-        return excluded
+        """Whether `exclude` matches a path in the wheel. If so, the path is noted as skipped."""
+        if not self._exclude(path):
+            return False
+        self.skip(path, "matches tool.wheelset.exclude")
+        return True
 
     def collect(
         self,
@@ -84,72 +124,92 @@ class Collector:
         inside: Sequence[Path] | None,
         ignored: Ignored | None = None,
     ) -> Iterator[Entry]:
-        """A file or a folder, to be placed at `path`. Links must stay `inside` these folders, if any are given."""
+        """The entries of a file or folder placed at `path`. Links must stay `inside` these folders, if given."""
         return _Walk(self, origin, inside, ignored).visit(str(source), path, ())
 
 
+@dataclass
 class _Walk:
-    def __init__(
-        self, collector: Collector, origin: str, inside: Sequence[Path] | None, ignored: Ignored | None
-    ) -> None:
-        self._collector, self._origin, self._inside, self._ignored = collector, origin, inside, ignored
+    collector: Collector
+    origin: str
+    inside: Sequence[Path] | None
+    ignored: Ignored | None
 
-    def visit(self, source: str, path: str, parents: tuple[tuple[int, int], ...]) -> Iterator[Entry]:
+    def visit(self, source: str, path: str, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
         status = os.lstat(source)
         is_link = stat.S_ISLNK(status.st_mode)
-        if not (
-            os.path.isdir(source) if is_link else stat.S_ISDIR(status.st_mode)
-        ) and self._collector.excludes(path):
+        is_folder = stat.S_ISDIR(status.st_mode) or (is_link and os.path.isdir(source))
+        if not is_folder and self.collector.excludes(path):
             return
-        real = self._follow(source) if is_link else None
-        status = os.stat(real) if real else status
-        if stat.S_ISREG(status.st_mode):
-            yield Entry(
-                path, OnDisk(source, status), self._origin, bool(status.st_mode & 0o100), real_path=real
-            )
-        elif not stat.S_ISDIR(status.st_mode):
-            raise WheelsetError(
-                f"{source} (from {self._origin}) is neither a file nor a folder", "remove it, or exclude it"
-            )
-        elif status.st_ino and (status.st_dev, status.st_ino) in parents:
-            raise WheelsetError(
-                f"the link {source} (from {self._origin}) leads back to a folder above it", "remove it"
-            )
-        else:
-            yield from self._children(source, path and path + "/", (*parents, (status.st_dev, status.st_ino)))
 
-    def _children(self, folder: str, prefix: str, parents: tuple[tuple[int, int], ...]) -> Iterator[Entry]:
+        real = None
+        if is_link:
+            real = self._follow(source)
+            status = os.stat(real)
+
+        if stat.S_ISREG(status.st_mode):
+            executable = bool(status.st_mode & stat.S_IXUSR)
+            yield Entry(path, OnDisk(source, status), self.origin, executable, real_path=real)
+            return
+        if not stat.S_ISDIR(status.st_mode):
+            raise WheelsetError(
+                f"{source} (from {self.origin}) is neither a file nor a folder", "remove it, or exclude it"
+            )
+        # Some file systems give every folder the inode number 0.
+        if status.st_ino and any(os.path.samestat(status, parent) for parent in parents):
+            raise WheelsetError(
+                f"the link {source} (from {self.origin}) leads back to a folder above it", "remove it"
+            )
+        yield from self._children(source, _prefix_of(path), (*parents, status))
+
+    def _children(self, folder: str, prefix: str, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
         with os.scandir(folder) as scan:
             items = sorted(scan, key=lambda item: item.name)
-        if parents[1:] and any(
-            item.name in (patterns.BUILD_DIR_MARKER, "pyvenv.cfg", "CMakeCache.txt") for item in items
-        ):
-            self._collector.skipped.append((prefix, "a build dir or a virtual environment"))
+        is_top = len(parents) == 1
+        if not is_top and any(item.name in _GENERATED_MARKERS for item in items):
+            self.collector.skip(prefix, "a build dir or a virtual environment")
             return
         for item in items:
+            path = prefix + item.name
             is_folder = item.is_dir(follow_symlinks=False)
-            if item.name in self._collector.debris or item.name.endswith((".pyc", ".pyo")):
-                self._collector.skipped.append(
-                    (prefix + item.name + "/" * is_folder, "a cache or version control file")
-                )
-            elif self._ignored and self._ignored.itself(item.path, is_folder):
-                self._collector.skipped.append((prefix + item.name + "/" * is_folder, IGNORED))
+            if self.collector.is_junk(item.name):
+                self.collector.skip(_marked(path, is_folder), "a cache or version control file")
+            elif self.ignored and self.ignored.itself(item.path, is_folder):
+                self.collector.skip(_marked(path, is_folder), IGNORED)
             else:
-                yield from self.visit(item.path, prefix + item.name, parents)
+                yield from self.visit(item.path, path, parents)
 
     def _follow(self, link: str) -> str:
+        subject = f"the link {link} (from {self.origin})"
+        hint = "correct it, remove it, or exclude it"
         try:
             real = os.path.realpath(link, strict=True)
-        except OSError as error:
-            fault = "leads nowhere" if isinstance(error, FileNotFoundError | NotADirectoryError) else "loops"
+        except (FileNotFoundError, NotADirectoryError):
+            raise WheelsetError(f"{subject} leads nowhere", hint) from None
+        except OSError:
+            raise WheelsetError(f"{subject} loops", hint) from None
+        if not self._is_inside(Path(real)):
             raise WheelsetError(
-                f"the link {link} (from {self._origin}) {fault}", "correct it, remove it, or exclude it"
-            ) from None
-        if self._inside is not None and not any(
-            Path(real).is_relative_to(folder.resolve()) for folder in self._inside
-        ):
-            raise WheelsetError(
-                f"the link {link} (from {self._origin}) leads out of the project, to {real}",
+                f"{subject} leads out of the project, to {real}",
                 "if that is meant, name it in a [[tool.wheelset.files]] rule",
             )
         return real
+
+    def _is_inside(self, real: Path) -> bool:
+        if self.inside is None:
+            return True
+        return any(real.is_relative_to(folder.resolve()) for folder in self.inside)
+
+
+def _marked(path: str, is_folder: bool) -> str:
+    """A path as git lists it, with a final slash on a folder."""
+    if is_folder:
+        return path + "/"
+    return path
+
+
+def _prefix_of(folder: str) -> str:
+    """What the paths in a folder start with. The top folder is the empty string."""
+    if folder:
+        return folder + "/"
+    return ""

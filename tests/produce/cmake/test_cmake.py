@@ -280,3 +280,25 @@ def test_a_disk_that_filled_up_unnoticed_by_cmake(copy_of):
         reply.unlink()
     assert "check that the disk is not full" in plain.refuse()
     assert plain.build("--fresh").read_bytes() == clean
+
+
+@pytest.mark.parametrize("spelling", ["-D{}={}", "-D {}={}", "-D{}:STRING={}", "-D {}:STRING={}"])
+class TestSpellingsOfADefine:
+    def test_a_setting_overrides_an_option_in_cmake_args(self, project, spelling):
+        reporting(project, "USE_FAST", "OTHER", tool="options.USE_FAST = { default = false }")
+        words = [spelling.format("USE_FAST", "OFF"), spelling.format("OTHER", "kept")]
+        wheel = project.build("-C", "USE_FAST=on", env={"CMAKE_ARGS": " ".join(words)})
+        assert seen(wheel, "USE_FAST", "OTHER") == ["ON", "kept"]
+
+    @pytest.mark.parametrize("place", ["CMAKE_ARGS", "cmake.args"])
+    def test_a_toolchain_file_replaces_the_cross_defaults(self, project, spelling, place):
+        words = spelling.format("CMAKE_TOOLCHAIN_FILE", "own.cmake")
+        project.write({"own.cmake": ""})
+        env = {}
+        if place == "CMAKE_ARGS":
+            reporting(project, "CMAKE_C_COMPILER")
+            env["CMAKE_ARGS"] = words
+        else:
+            reporting(project, "CMAKE_C_COMPILER", tool=f"cmake.args = {json.dumps(words.split())}")
+        wheel = project.build("--target", "linux_riscv64", env=env)
+        assert seen(wheel, "CMAKE_C_COMPILER") == [""]

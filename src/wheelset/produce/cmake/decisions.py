@@ -3,40 +3,41 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 
 from wheelset.config.model import Scalar
 from wheelset.config.rules import AUTO, declared_options, spell
 from wheelset.host import report
 from wheelset.host.errors import Problems
 from wheelset.produce.cmake import replies
-from wheelset.produce.cmake.configure import Configuration
+from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.replies import CacheEntry
 
 _LIBRARY = re.compile(r"\.(so[.\d]*|a|dylib|tbd|lib|framework)$")
 
+_Row = tuple[str, ...]
 
-def decided_options(configuration: Configuration) -> dict[str, Scalar]:
+
+def decided_options(project: CMakeProject) -> dict[str, Scalar]:
     """The "auto" options, and any default that CMake or an edit of its cache has overridden."""
-    plan, facts = configuration.build.plan, replies.read_report(configuration.folder)
-    declared, problems = declared_options(plan.project.config), Problems()
+    plan = project.build.plan
+    reported = replies.read_report(project.folder)
+    declared = declared_options(plan.project.config)
+    problems = Problems()
     decided: dict[str, Scalar] = {}
     for name, option in plan.options.items():
-        text = facts.get(name, "")
-        is_switch = isinstance(option.value, bool) or (option.value == AUTO and not declared[name].choices)
-        spelled = next((choice for choice in declared[name].choices if choice.lower() == text.lower()), text)
-        actual: Scalar = replies.is_true(text) if is_switch else spelled
-        if spell(actual) == spell(option.value) or "\n" in spell(option.value):
+        asked = spell(option.value)
+        actual = _parse_option(reported.get(name, ""), option.value, declared[name].choices)
+        # CMake's cache keeps only the first line of a value.
+        if spell(actual) == asked or "\n" in asked:
             continue
         if option.demanded:
             problems.add(
-                f"{option.source} asks for {name}={spell(option.value)}, but CMake settled on {spell(actual)}",
+                f"{option.source} asks for {name}={asked}, but CMake settled on {spell(actual)}",
                 f"CMake's output says why; provide what it lacks, or do not ask for {name}",
             )
         decided[name] = actual
-    if (
-        plan.release
-        and facts.get("CMAKE_CUDA_ARCHITECTURES") == "native"
-        and "CMAKE_CUDA_COMPILER_VERSION" in facts
-    ):
+    if plan.release and _compiles_for_local_gpu(reported):
         problems.add(
             "a release must not depend on this machine's GPU, but the CUDA architectures are `native`",
             "set TORCH_CUDA_ARCH_LIST",
@@ -45,45 +46,90 @@ def decided_options(configuration: Configuration) -> dict[str, Scalar]:
     return decided
 
 
-def used_toolkits(configuration: Configuration) -> dict[str, str]:
-    facts, found = replies.read_report(configuration.folder), {}
-    if version := facts.get("CMAKE_CUDA_COMPILER_VERSION") or facts.get("CUDAToolkit_VERSION"):
-        found["cuda"] = ".".join(version.split(".")[:2])
-    if facts.get("CMAKE_HIP_COMPILER") and (rocm := configuration.build.target.rocm):
-        found["rocm"] = rocm.version
-    return found
+def _parse_option(text: str, asked: Scalar, choices: Sequence[str]) -> Scalar:
+    """CMake's value of an option, as a switch or in the spelling of one of the option's choices."""
+    is_switch = isinstance(asked, bool) or (asked == AUTO and not choices)
+    if is_switch:
+        return replies.is_true(text)
+    for choice in choices:
+        if choice.lower() == text.lower():
+            return choice
+    return text
 
 
-def show_summary(configuration: Configuration, decided: dict[str, Scalar]) -> None:
-    plan, facts = configuration.build.plan, replies.read_report(configuration.folder)
-    rows: list[tuple[str, ...]] = []
-    for name, option in plan.options.items():
-        value = decided.get(name, option.value)
-        source = "CMake" if name in decided else option.source
-        source = "an edit of the cache" if name in configuration.state["edits"] else source
-        rows.append(
-            (name, ("on" if value else "off") if isinstance(value, bool) else str(value), f"from {source}")
-        )
-    cache = replies.read_cache(configuration.folder)
-    for package in filter(None, facts.get("WHEELSET_FOUND", "").split(";")):
-        places = (cache[name].value for name in (f"{package}_DIR", f"{package}_EXECUTABLE") if name in cache)
-        rows.append((package, "found", next((place for place in places if replies.is_true(place)), "")))
-    rows += [
-        (package, "not found", "") for package in filter(None, facts.get("WHEELSET_NOT_FOUND", "").split(";"))
-    ]
-    for name, entry in cache.items():
-        if (
-            entry.type == "FILEPATH"
-            and not name.startswith(("CMAKE_", "CUDA_", "PYTHON_"))
-            and _LIBRARY.search(entry.value)
-        ):
-            rows.append((name, "found", entry.value))
-        elif (
-            entry.type == "FILEPATH"
-            and name.endswith("_LIBRARY")
-            and not name.startswith("CUDA_")
-            and entry.value.endswith("NOTFOUND")
-        ):
-            rows.append((name, "not found", ""))
+def _compiles_for_local_gpu(reported: Mapping[str, str]) -> bool:
+    return "CMAKE_CUDA_COMPILER_VERSION" in reported and reported.get("CMAKE_CUDA_ARCHITECTURES") == "native"
+
+
+def used_toolkits(project: CMakeProject) -> dict[str, str]:
+    """The versions of the GPU toolkits that CMake found."""
+    reported = replies.read_report(project.folder)
+    target = project.build.target
+    toolkits = {}
+    cuda_version = reported.get("CMAKE_CUDA_COMPILER_VERSION") or reported.get("CUDAToolkit_VERSION")
+    if cuda_version:
+        toolkits["cuda"] = ".".join(cuda_version.split(".")[:2])
+    if reported.get("CMAKE_HIP_COMPILER") and target.rocm:
+        toolkits["rocm"] = target.rocm.version
+    return toolkits
+
+
+def show_summary(project: CMakeProject, decided: dict[str, Scalar]) -> None:
+    """Show the options, and the packages and libraries that CMake looked for."""
+    cache = replies.read_cache(project.folder)
+    rows = _option_rows(project, decided)
+    rows += _package_rows(replies.read_report(project.folder), cache)
+    rows += _library_rows(cache)
     if rows:
         report.step("configured\n" + report.table(rows))
+
+
+def _option_rows(project: CMakeProject, decided: dict[str, Scalar]) -> list[_Row]:
+    rows: list[_Row] = []
+    for name, option in project.build.plan.options.items():
+        if name in project.state.edits:
+            source = "an edit of the cache"
+        elif name in decided:
+            source = "CMake"
+        else:
+            source = option.source
+        rows.append((name, _show_value(decided.get(name, option.value)), f"from {source}"))
+    return rows
+
+
+def _show_value(value: Scalar) -> str:
+    if value is True:
+        return "on"
+    if value is False:
+        return "off"
+    return str(value)
+
+
+def _package_rows(reported: Mapping[str, str], cache: Mapping[str, CacheEntry]) -> list[_Row]:
+    rows: list[_Row] = []
+    for package in reported.get("WHEELSET_FOUND", "").split(";"):
+        if package:
+            rows.append((package, "found", _package_location(package, cache)))
+    for package in reported.get("WHEELSET_NOT_FOUND", "").split(";"):
+        if package:
+            rows.append((package, "not found", ""))
+    return rows
+
+
+def _package_location(package: str, cache: Mapping[str, CacheEntry]) -> str:
+    for name in (f"{package}_DIR", f"{package}_EXECUTABLE"):
+        if name in cache and replies.is_true(cache[name].value):
+            return cache[name].value
+    return ""
+
+
+def _library_rows(cache: Mapping[str, CacheEntry]) -> list[_Row]:
+    rows: list[_Row] = []
+    for name, entry in cache.items():
+        if entry.type != "FILEPATH" or name.startswith("CUDA_"):
+            continue
+        if _LIBRARY.search(entry.value) and not name.startswith(("CMAKE_", "PYTHON_")):
+            rows.append((name, "found", entry.value))
+        elif name.endswith("_LIBRARY") and entry.value.endswith("NOTFOUND"):
+            rows.append((name, "not found", ""))
+    return rows

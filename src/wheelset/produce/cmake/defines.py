@@ -1,4 +1,4 @@
-"""What CMake is told."""
+"""The cache entries that CMake is given."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from pathlib import Path
 from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config.model import CMake
 from wheelset.config.rules import AUTO
-from wheelset.host import process
+from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
+from wheelset.produce.cmake import search_paths
+from wheelset.produce.cmake.state import Defines
+from wheelset.produce.cmake.syntax import cmake_list
 from wheelset.produce.toolchain import gpu
-from wheelset.target.installed import Distribution, numpy_include
-from wheelset.target.python import is_temporary
-
-Defines = dict[str, str | bool]
+from wheelset.target import Python
+from wheelset.target.installed import numpy_include
 
 SCHEME_DIRS = {
     "platlib": "",
@@ -25,6 +26,11 @@ SCHEME_DIRS = {
     "data": "{data}",
     "metadata": "{metadata}",
 }
+"""The folders that CMake installs into, each with its place in the wheel."""
+STAGE_DIRS = (*SCHEME_DIRS, "null")
+"""The same, and the folder for what is installed only to be dropped."""
+
+# hook.cmake reports the final values of these, and of the options.
 _REPORTED = (
     "CMAKE_CUDA_COMPILER_VERSION",
     "CUDAToolkit_VERSION",
@@ -36,14 +42,19 @@ _REPORTED = (
 
 
 def version_defines(version: str) -> Defines:
+    # project() takes at most four numbers.
     release = re.match(r"(?:\d+!)?(\d+(?:\.\d+){0,3})", version)
     assert release
     return {"SKBUILD_PROJECT_VERSION": release[1], "SKBUILD_PROJECT_VERSION_FULL": version}
 
 
+def soabi(python: Python) -> str:
+    """The extension suffix without its first dot and its file type, such as cpython-312-darwin."""
+    return python.ext_suffix[1:].rpartition(".")[0]
+
+
 def defaults(build: Build) -> Defines:
-    """Values that a preset, a toolchain file or the project's own `defines` may replace."""
-    toolchain = build.toolchain
+    """The entries that a preset, a toolchain file or the project's own `defines` may replace."""
     found: Defines = {
         "CMAKE_BUILD_TYPE": build.plan.settings.build_type,
         "CMAKE_EXPORT_COMPILE_COMMANDS": True,
@@ -51,193 +62,212 @@ def defaults(build: Build) -> Defines:
         "CMAKE_INSTALL_MESSAGE": "NEVER",
         "CMAKE_BUILD_RPATH_USE_ORIGIN": True,
     }
-    for language in ("c", "cxx", "cuda", "hip"):
-        variable = f"CMAKE_{language.upper()}_COMPILER_LAUNCHER"
-        if (
-            launcher := toolchain.launcher_for(language, build.build_dir.cmake)
-        ) and variable not in toolchain.env:
+    found |= _launchers(build)
+    found |= _python(build)
+    found |= _find_python_hints(build, "Python")
+    found |= _find_python_hints(build, "Python3")
+    found |= _platform(build)
+    found |= _cuda(build)
+    found |= _rocm_and_mpi(build.plan.env)
+    return found
+
+
+def _launchers(build: Build) -> Defines:
+    found: Defines = {}
+    for language in (C, CXX, CUDA, HIP):
+        variable = f"CMAKE_{language.name.upper()}_COMPILER_LAUNCHER"
+        launcher = build.toolchain.launcher_for(language, build.build_dir.cmake)
+        if launcher and variable not in build.toolchain.env:
             found[variable] = ";".join(launcher)
-    return found | _python(build) | _platform(build) | _toolkits(build)
-
-
-def forced(build: Build, cmake: CMake) -> Defines:
-    plan, stage = build.plan, build.build_dir.stage
-    found: Defines = {
-        "SKBUILD": "2",
-        "SKBUILD_STATE": "wheel",
-        "SKBUILD_PROJECT_NAME": re.sub(r"[-.]", "_", plan.project.base_name),
-        **{f"SKBUILD_{name.upper()}_DIR": (stage / name).as_posix() for name in (*SCHEME_DIRS, "null")},
-        "CMAKE_INSTALL_PREFIX": (stage / "platlib" / cmake.install_dir).as_posix(),
-        "WHEELSET": True,
-        "WHEELSET_VARIANT": plan.variant or "",
-    }
-    supplied = [
-        plan.config.parts[wheel.part].prebuilt_defines
-        for wheel in plan.wheels
-        if wheel.part and wheel.supplied
-    ]
-    tables: list[Mapping[str, object]] = [cmake.defines, *supplied]
-    for table in tables:
-        for name, value in table.items():
-            found[name] = value if isinstance(value, bool) else build.expand(_join(value))
-    for name, setting in plan.option_values.items():
-        if setting != AUTO:
-            found[name] = setting if isinstance(setting, bool) else str(setting)
-    if "build-type" in plan.settings.given() and (cmake.preset or "CMAKE_BUILD_TYPE" in found):
-        found["CMAKE_BUILD_TYPE"] = plan.settings.build_type
-    found |= plan.user_defines
-    for name, ours in _search_paths(build).items():
-        found[name] = (
-            ";".join(filter(None, (str(found.get(name, "")), str(ours))))
-            if name.endswith("_PATH")
-            else found.get(name, ours)
-        )
-    return found | _hook(build, found)
-
-
-def _hook(build: Build, found: Defines) -> Defines:
-    system = build.target.platform.os
-    maps = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in build.toolchain.prefix_maps]
-    linker = {"linux": "-Wl,-z,noexecstack -Wl,--build-id", "macos": "-Wl,-headerpad_max_install_names"}
-    if system == "windows" and not build.toolchain.msvc:
-        linker[system] = "-Wl,--no-insert-timestamp"
-    return {
-        "WHEELSET_USER_PROJECT_INCLUDE": found.get("CMAKE_PROJECT_INCLUDE", ""),
-        "CMAKE_PROJECT_INCLUDE": (build.build_dir.root / "hook.cmake").as_posix(),
-        "WHEELSET_RESERVED_RPATH": RPATH_PADDING if system == "linux" else "",
-        "WHEELSET_LINKER_FLAGS": linker.get(system, ""),
-        "WHEELSET_COMPILE_FLAGS": _join(
-            maps + build.toolchain.platform_flags + ["-g"] * build.plan.settings.debug_symbols
-        ),
-        "WHEELSET_DEBUG_FILES": _join([path.as_posix() for path in build.debug_files]),
-        "WHEELSET_REPORTED": _join([*build.plan.options, *_REPORTED]),
-    }
-
-
-def _join(value: object) -> str:
-    return ";".join(item.replace(";", "\\;") for item in value) if isinstance(value, list) else str(value)
+    return found
 
 
 def _python(build: Build) -> Defines:
-    plan, python = build.plan, build.target.python
-    windows, oldest = build.target.platform.os == "windows", plan.stable_abi
-    executable, include = Path(python.executable).as_posix(), Path(python.include_dirs[0]).as_posix()
+    python = build.target.python
+    is_windows = build.target.platform.os == "windows"
     found: Defines = {
-        "PYTHON_EXECUTABLE": executable,
-        "PYTHON_INCLUDE_DIR": include,
-        "SKBUILD_SOABI": ("" if windows else "abi3") if oldest else python.ext_suffix[1:].rpartition(".")[0],
-        "SKBUILD_SABI_COMPONENT": "Development.SABIModule" if oldest else "",
-        "SKBUILD_SABI_VERSION": f"3.{oldest[1]}" if oldest else "",
+        "PYTHON_EXECUTABLE": Path(python.executable).as_posix(),
+        "PYTHON_INCLUDE_DIR": Path(python.include_dirs[0]).as_posix(),
+        "SKBUILD_SOABI": soabi(python),
+        "SKBUILD_SABI_COMPONENT": "",
+        "SKBUILD_SABI_VERSION": "",
     }
-    library = python.import_library(stable=False) if windows else Path(python.library)
+    if oldest := build.plan.stable_abi:
+        found["SKBUILD_SOABI"] = "" if is_windows else "abi3"
+        found["SKBUILD_SABI_COMPONENT"] = "Development.SABIModule"
+        found["SKBUILD_SABI_VERSION"] = f"3.{oldest[1]}"
+
+    library = Path(python.library)
+    if is_windows:
+        library = python.import_library(stable=False)
     if library.is_file():
         found["PYTHON_LIBRARY"] = library.as_posix()
-    for prefix in ("Python", "Python3"):
-        found |= {
-            f"{prefix}_INCLUDE_DIR": include,
-            f"{prefix}_ROOT_DIR": Path(python.base_prefix).as_posix(),
-            f"{prefix}_FIND_REGISTRY": "NEVER",
-        }
-        found[f"{prefix}_EXECUTABLE"] = executable
-        if python.free_threaded:
-            found[f"{prefix}_FIND_ABI"] = "ANY;ANY;ANY;ON"
-        if windows:
-            found[f"{prefix}_LIBRARY"] = library.as_posix()
-            found[f"{prefix}_SABI_LIBRARY"] = python.import_library(stable=True).as_posix()
-        if numpy := build.target.installed.get("numpy"):
-            found[f"{prefix}_NumPy_INCLUDE_DIR"] = numpy_include(numpy).as_posix()
+    return found
+
+
+def _find_python_hints(build: Build, package: str) -> Defines:
+    """What makes find_package(Python) or find_package(Python3) choose the target's Python."""
+    python = build.target.python
+    found: Defines = {
+        f"{package}_INCLUDE_DIR": Path(python.include_dirs[0]).as_posix(),
+        f"{package}_ROOT_DIR": Path(python.base_prefix).as_posix(),
+        f"{package}_FIND_REGISTRY": "NEVER",
+        f"{package}_EXECUTABLE": Path(python.executable).as_posix(),
+    }
+    if python.free_threaded:
+        found[f"{package}_FIND_ABI"] = "ANY;ANY;ANY;ON"
+    if build.target.platform.os == "windows":
+        found[f"{package}_LIBRARY"] = python.import_library(stable=False).as_posix()
+        found[f"{package}_SABI_LIBRARY"] = python.import_library(stable=True).as_posix()
+    if numpy := build.target.installed.get("numpy"):
+        found[f"{package}_NumPy_INCLUDE_DIR"] = numpy_include(numpy).as_posix()
     return found
 
 
 def _platform(build: Build) -> Defines:
-    target, toolchain = build.target, build.toolchain
+    platform = build.target.platform
+    toolchain = build.toolchain
     found: Defines = {}
-    if toolchain.msvc:
+    if toolchain.is_msvc:
         # The debug runtime would make Python.h ask for a debug build of Python.
         found["CMAKE_MSVC_RUNTIME_LIBRARY"] = "MultiThreadedDLL"
-    if target.platform.os == "macos":
+    if platform.os == "macos":
         found["CMAKE_OSX_DEPLOYMENT_TARGET"] = toolchain.env["MACOSX_DEPLOYMENT_TARGET"]
-        if not (target.cross and target.cross.zig):
-            found["CMAKE_OSX_ARCHITECTURES"] = ";".join(target.platform.archs).replace("aarch64", "arm64")
+        if not toolchain.is_zig:
+            found["CMAKE_OSX_ARCHITECTURES"] = ";".join(platform.archs).replace("aarch64", "arm64")
     return found
 
 
-def _toolkits(build: Build) -> Defines:
-    env, found = build.plan.env, Defines()
-    if (home := env.get("CUDA_HOME") or env.get("CUDA_PATH")) and Path(home, "bin").is_dir():
-        found["CUDAToolkit_ROOT"] = Path(home).as_posix()
-    if "CUDACXX" not in env and (found or "cuda" in build.plan.toolkits) and (cuda := build.target.cuda):
-        found["CMAKE_CUDA_COMPILER"] = Path(cuda.compiler).as_posix()
-    if (archs := env.get("TORCH_CUDA_ARCH_LIST", "").strip()) and "CUDAARCHS" not in env:
-        listed = [] if archs.lower() == "native" else gpu.parse_cuda_archs(archs, "TORCH_CUDA_ARCH_LIST")
-        found["CMAKE_CUDA_ARCHITECTURES"] = ";".join(arch.cmake for arch in listed) or "native"
-    if archs := env.get("PYTORCH_ROCM_ARCH", ""):
+def _cuda(build: Build) -> Defines:
+    env = build.plan.env
+    found: Defines = {}
+    root = env.get("CUDA_HOME") or env.get("CUDA_PATH")
+    if root and Path(root, "bin").is_dir():
+        found["CUDAToolkit_ROOT"] = Path(root).as_posix()
+
+    uses_cuda = "CUDAToolkit_ROOT" in found or "cuda" in build.plan.toolkits
+    if uses_cuda and "CUDACXX" not in env and build.target.cuda:
+        found["CMAKE_CUDA_COMPILER"] = Path(build.target.cuda.compiler).as_posix()
+
+    archs = env.get("TORCH_CUDA_ARCH_LIST", "").strip()
+    if archs and "CUDAARCHS" not in env:
+        found["CMAKE_CUDA_ARCHITECTURES"] = _cuda_architectures(archs)
+    return found
+
+
+def _cuda_architectures(text: str) -> str:
+    if text.lower() == "native":
+        return "native"
+    archs = gpu.parse_cuda_archs(text, "TORCH_CUDA_ARCH_LIST")
+    return ";".join(arch.cmake for arch in archs) or "native"
+
+
+def _rocm_and_mpi(env: Mapping[str, str]) -> Defines:
+    found: Defines = {}
+    if archs := env.get("PYTORCH_ROCM_ARCH"):
         found["CMAKE_HIP_ARCHITECTURES"] = ";".join(gpu.split_list(archs))
-    return found | {
-        f"MPI_{language}_COMPILER": env[name]
-        for language, name in (("C", "MPICC"), ("CXX", "MPICXX"))
-        if env.get(name)
+    if compiler := env.get("MPICC"):
+        found["MPI_C_COMPILER"] = compiler
+    if compiler := env.get("MPICXX"):
+        found["MPI_CXX_COMPILER"] = compiler
+    return found
+
+
+def forced(build: Build, cmake: CMake) -> Defines:
+    """The entries that replace whatever the cache holds. Later ones here win over earlier ones."""
+    plan = build.plan
+    found = _layout(build, cmake)
+    found |= _expand_table(build, cmake.defines)
+    for wheel in plan.wheels:
+        if wheel.part and wheel.supplied:
+            found |= _expand_table(build, plan.config.parts[wheel.part].prebuilt_defines)
+    found |= _options(build)
+
+    build_type_is_contested = cmake.preset or "CMAKE_BUILD_TYPE" in found
+    if "build-type" in plan.settings.given() and build_type_is_contested:
+        found["CMAKE_BUILD_TYPE"] = plan.settings.build_type
+    found |= plan.user_defines
+
+    _append_folders(found, "CMAKE_PREFIX_PATH", search_paths.prefix_path(build))
+    _append_folders(found, "CMAKE_MODULE_PATH", search_paths.module_path(build))
+    for name, folder in search_paths.package_roots(build).items():
+        found.setdefault(name, folder)
+    return found | _hook(build, found.get("CMAKE_PROJECT_INCLUDE", ""))
+
+
+def _layout(build: Build, cmake: CMake) -> Defines:
+    """The project's name and where it installs, in the variables that scikit-build-core also sets."""
+    stage = build.build_dir.stage
+    found: Defines = {
+        "SKBUILD": "2",
+        "SKBUILD_STATE": "wheel",
+        "SKBUILD_PROJECT_NAME": re.sub(r"[-.]", "_", build.plan.project.base_name),
     }
+    for name in STAGE_DIRS:
+        found[f"SKBUILD_{name.upper()}_DIR"] = (stage / name).as_posix()
+    found["CMAKE_INSTALL_PREFIX"] = (stage / "platlib" / cmake.install_dir).as_posix()
+    found["WHEELSET"] = True
+    found["WHEELSET_VARIANT"] = build.plan.variant or ""
+    return found
 
 
-def _search_paths(build: Build) -> Defines:
-    groups: dict[str, dict[str, str]] = {"cmake.prefix": {}, "cmake.module": {}, "cmake.root": {}}
-    own = {part.package for part in build.plan.config.parts.values()}
-    for distribution in build.target.installed:
-        for group, found in groups.items():
-            for name, value in distribution.entry_points(group).items():
-                # An earlier build of our own library must not stand in for the one being built.
-                if value not in own:
-                    found[name] = _entry_point_path(build, distribution, value)
-    # Any other folder on the module path may be an editable install of this very project.
-    sites = [
-        site
-        for site in build.target.python.site_dirs
-        if Path(site) == build.mirror / "site"
-        or (not is_temporary(site) and site.endswith(("site-packages", "dist-packages")))
-    ]
-    torch = build.target.installed.get("torch")
-    prefixes: list[str | Path] = [
-        *build.prefixes,
-        *groups["cmake.prefix"].values(),
-        *([torch.site / "torch/share/cmake"] if torch else ()),
-        *sites,
-    ]
+def _expand_table(build: Build, table: Mapping[str, object]) -> Defines:
+    found: Defines = {}
+    for name, value in table.items():
+        if isinstance(value, bool):
+            found[name] = value
+        elif isinstance(value, list):
+            found[name] = build.expand(cmake_list(value))
+        else:
+            found[name] = build.expand(str(value))
+    return found
+
+
+def _options(build: Build) -> Defines:
+    found: Defines = {}
+    for name, value in build.plan.option_values.items():
+        if isinstance(value, bool):
+            found[name] = value
+        elif value != AUTO:
+            found[name] = str(value)
+    return found
+
+
+def _append_folders(found: Defines, name: str, folders: list[str]) -> None:
+    """Add folders to a search path, after those that the project or the user gave."""
+    lists = [str(found.get(name, "")), cmake_list(folders)]
+    found[name] = ";".join(text for text in lists if text)
+
+
+def _hook(build: Build, user_include: str | bool) -> Defines:
+    """The entries that hook.cmake reads. It includes the user's own CMAKE_PROJECT_INCLUDE in turn."""
+    is_linux = build.target.platform.os == "linux"
     return {
-        "CMAKE_PREFIX_PATH": _join([Path(path).as_posix() for path in prefixes]),
-        "CMAKE_MODULE_PATH": _join(list(groups["cmake.module"].values())),
-        **{
-            f"{spelling}_ROOT": path
-            for name, path in groups["cmake.root"].items()
-            for spelling in (name, name.upper())
-        },
+        "WHEELSET_USER_PROJECT_INCLUDE": user_include,
+        "CMAKE_PROJECT_INCLUDE": (build.build_dir.root / "hook.cmake").as_posix(),
+        "WHEELSET_RESERVED_RPATH": RPATH_PADDING if is_linux else "",
+        "WHEELSET_LINKER_FLAGS": _linker_flags(build),
+        "WHEELSET_COMPILE_FLAGS": cmake_list(_compile_flags(build)),
+        "WHEELSET_DEBUG_FILES": cmake_list(path.as_posix() for path in build.debug_files),
+        "WHEELSET_REPORTED": cmake_list([*build.plan.options, *_REPORTED]),
     }
 
 
-def _entry_point_path(build: Build, distribution: Distribution, value: str) -> str:
-    folder = distribution.site.joinpath(*value.split("."))
-    if ":" in value or not folder.is_dir():
-        script = "import pkgutil, sys; x = pkgutil.resolve_name(sys.argv[1]); print(list(x.__path__)[0] if hasattr(x, '__path__') else x)"
-        hint = f"the CMake entry point {value} of {distribution.name} is broken; reinstall or remove it"
-        folder = Path(
-            process.capture(
-                [build.target.python.executable, "-c", script, value], env=build.target.env, hint=hint
-            ).strip()
-        )
-    return folder.as_posix()
+def _linker_flags(build: Build) -> str:
+    system = build.target.platform.os
+    if system == "linux":
+        return "-Wl,-z,noexecstack -Wl,--build-id"
+    if system == "macos":
+        return "-Wl,-headerpad_max_install_names"
+    if system == "windows" and not build.toolchain.is_msvc:
+        return "-Wl,--no-insert-timestamp"
+    return ""
 
 
-def cache_script(soft: Mapping[str, str | bool], hard: Mapping[str, str | bool]) -> str:
-    """A script for `cmake -C`. Unlike -D, it passes any text unchanged and has no length limit."""
-    lines = [_set(name, value, "") for name, value in soft.items() if name not in hard]
-    lines += [_set(name, value, " FORCE") for name, value in hard.items()]
-    return "\n".join(lines) + "\n"
-
-
-def _set(name: str, value: str | bool, force: str) -> str:
-    kind, text = ("BOOL", "ON" if value else "OFF") if isinstance(value, bool) else ("STRING", value)
-    return f'set({_quote(name)} {_quote(text)} CACHE {kind} ""{force})'
-
-
-def _quote(text: str) -> str:
-    return '"' + re.sub(r'[\\"$@]', r"\\\g<0>", text).replace("\n", "\\n").replace("\r", "\\r") + '"'
+def _compile_flags(build: Build) -> list[str]:
+    toolchain = build.toolchain
+    flags = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in toolchain.prefix_maps]
+    flags += toolchain.platform_flags
+    if build.plan.settings.debug_symbols:
+        flags.append("-g")
+    return flags

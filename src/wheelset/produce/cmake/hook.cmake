@@ -1,4 +1,4 @@
-# Included after every project() call. It gives each binary room for a run path, keeps this machine's
+# Included after every project() call. It pads each binary's run path, keeps this machine's
 # folders out of the objects, and reports what the project finally decided.
 
 foreach(_wheelset_file IN LISTS WHEELSET_USER_PROJECT_INCLUDE)

@@ -1,11 +1,10 @@
-"""Reading what CMake leaves in its build dir: the cache, our hook's report, and the file API's replies."""
+"""Reading what CMake leaves in its build dir: the cache, the hook's report, and the file API's replies."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +12,12 @@ from typing import Any, NamedTuple
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 
+REPORT = "wheelset-report.txt"
+"""The file in which hook.cmake writes the final values of variables."""
+
 _QUERY = ".cmake/api/v1/query/client-wheelset"
-_ENTRY = re.compile(r'^(?!//|#)"?([^"\n]+?)"?:([A-Z]+)=(.*?)\r?$', re.MULTILINE)
+_CACHE_ENTRY = re.compile(r'^(?!//|#)"?([^"\n]+?)"?:([A-Z]+)=(.*?)\r?$', re.MULTILINE)
+_FALSE_WORDS = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
 
 
 class CacheEntry(NamedTuple):
@@ -22,43 +25,126 @@ class CacheEntry(NamedTuple):
     value: str
 
 
+class Installer(NamedTuple):
+    """One install() rule."""
+
+    component: str
+    destination: str
+    is_excluded_from_all: bool
+    copied: list[Path]
+    """The files and folders that it installs as they are."""
+
+
 def read_cache(folder: Path) -> dict[str, CacheEntry]:
-    """The entries that a person could edit."""
+    """The cache entries that a person could edit."""
     try:
         text = (folder / "CMakeCache.txt").read_text(encoding="utf-8", errors="surrogateescape")
     except FileNotFoundError:
         return {}
-    return {
-        name: CacheEntry(kind, value)
-        for name, kind, value in _ENTRY.findall(text)
-        if kind not in ("INTERNAL", "STATIC")
-    }
+    entries = {}
+    for name, kind, value in _CACHE_ENTRY.findall(text):
+        if kind not in ("INTERNAL", "STATIC"):
+            entries[name] = CacheEntry(kind, value)
+    return entries
 
 
 def read_report(folder: Path) -> dict[str, str]:
-    path = folder / "wheelset-report.txt"
-    pairs = (line.partition("=") for line in (path.read_text().split() if path.exists() else ()))
-    return {name: bytes.fromhex(value).decode(errors="surrogateescape") for name, _, value in pairs}
+    """The variables that hook.cmake reported. It writes them in hex, so that any text fits on a line."""
+    path = folder / REPORT
+    if not path.exists():
+        return {}
+    values = {}
+    for line in path.read_text().split():
+        name, _, digits = line.partition("=")
+        values[name] = bytes.fromhex(digits).decode(errors="surrogateescape")
+    return values
 
 
 def is_true(value: str) -> bool:
-    """As CMake's `if` judges a variable."""
+    """Whether CMake's `if` takes a variable with this value for true."""
     word = value.upper()
-    return word not in ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND") and not word.endswith(
-        "-NOTFOUND"
-    )
+    return word not in _FALSE_WORDS and not word.endswith("-NOTFOUND")
 
 
 def ask_file_api(folder: Path) -> None:
+    """Have the next run of CMake describe the build."""
     (folder / _QUERY).mkdir(parents=True, exist_ok=True)
     for kind in ("codemodel-v2", "cmakeFiles-v1"):
         (folder / _QUERY / kind).touch()
 
 
 class FileApi:
+    """CMake's description of a configured build."""
+
     def __init__(self, folder: Path, source: Path, build_type: str) -> None:
-        self._folder, self._source, self._build_type = folder, source, build_type
+        self._folder = folder
+        self._source = source
+        self._build_type = build_type
         self._replies = folder / ".cmake/api/v1/reply"
+
+    def configure_inputs(self) -> list[str]:
+        """The files that CMake read, apart from its own modules and what it generated."""
+        paths = set()
+        for item in self._reply("cmakeFiles-v1")["inputs"]:
+            if not item.get("isGenerated") and not item.get("isCMake"):
+                paths.add(self._absolute(item["path"]))
+        return sorted(path for path in paths if not Path(path).is_relative_to(self._folder))
+
+    def installers(self) -> list[Installer]:
+        installers = []
+        for directory in self._model["directories"]:
+            for item in self._load(directory["jsonFile"]).get("installers", []):
+                installer = Installer(
+                    component=item["component"],
+                    destination=item.get("destination", "."),
+                    is_excluded_from_all=item.get("isExcludeFromAll", False),
+                    copied=self._copied_paths(item),
+                )
+                installers.append(installer)
+        return installers
+
+    def _copied_paths(self, item: Any) -> list[Path]:
+        if item["type"] not in ("file", "directory", "fileSet"):
+            return []
+        paths = []
+        for path in item.get("paths", []):
+            # A path that is renamed as it is installed comes as a table.
+            source = path if isinstance(path, str) else path["from"]
+            paths.append(Path(self._absolute(source)))
+        return paths
+
+    def library_dirs(self) -> list[str]:
+        """The folders in which the linker is told to find libraries."""
+        folders = []
+        for word in self._library_arguments():
+            if word.startswith("-L"):
+                folders.append(word.removeprefix("-L"))
+            elif not word.startswith("-"):
+                folders.append(os.path.dirname(word))
+        absolute = [os.path.normpath(self._folder / folder) for folder in folders]
+        return list(dict.fromkeys(absolute))
+
+    def _library_arguments(self) -> list[str]:
+        words = []
+        for target in self._model["targets"]:
+            link = self._load(target["jsonFile"]).get("link", {})
+            for item in link.get("commandFragments", []):
+                if item["role"] in ("libraries", "libraryPath"):
+                    words += process.split(item["fragment"], "a link line")
+        return words
+
+    @cached_property
+    def _model(self) -> Any:
+        models = self._reply("codemodel-v2")["configurations"]
+        for model in models:
+            if model["name"] == self._build_type:
+                return model
+        return models[0]
+
+    def _reply(self, kind: str) -> Any:
+        names = [path.name for path in self._replies.glob("index-*.json")]
+        newest_index = self._load(max(names, default="index"))
+        return self._load(newest_index["reply"]["client-wheelset"][kind]["jsonFile"])
 
     def _load(self, name: str) -> Any:
         try:
@@ -70,54 +156,5 @@ class FileApi:
                 "check that the disk is not full, and build again with --fresh",
             ) from None
 
-    def _reply(self, kind: str) -> Any:
-        index = self._load(max((path.name for path in self._replies.glob("index-*.json")), default="index"))
-        return self._load(index["reply"]["client-wheelset"][kind]["jsonFile"])
-
-    @cached_property
-    def _model(self) -> Any:
-        models = self._reply("codemodel-v2")["configurations"]
-        return next((model for model in models if model["name"] == self._build_type), models[0])
-
     def _absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self._source, path))
-
-    def configure_inputs(self) -> list[str]:
-        inputs = self._reply("cmakeFiles-v1")["inputs"]
-        paths = {
-            self._absolute(item["path"])
-            for item in inputs
-            if not item.get("isGenerated") and not item.get("isCMake")
-        }
-        return sorted(path for path in paths if not Path(path).is_relative_to(self._folder))
-
-    @cached_property
-    def installers(self) -> list[dict[str, Any]]:
-        return [
-            item
-            for folder in self._model["directories"]
-            for item in self._load(folder["jsonFile"]).get("installers", [])
-        ]
-
-    def installed_sources(self) -> Iterator[Path]:
-        """The files and folders that are installed as they are."""
-        for installer in self.installers:
-            for path in (
-                installer.get("paths", []) if installer["type"] in ("file", "directory", "fileSet") else ()
-            ):
-                yield Path(self._absolute(path if isinstance(path, str) else path["from"]))
-
-    def library_dirs(self) -> list[str]:
-        words = (
-            word
-            for target in self._model["targets"]
-            for item in self._load(target["jsonFile"]).get("link", {}).get("commandFragments", [])
-            if item["role"] in ("libraries", "libraryPath")
-            for word in process.split(item["fragment"], "a link line")
-        )
-        folders = (
-            word[2:] if word.startswith("-L") else os.path.dirname(word)
-            for word in words
-            if word.startswith("-L") or not word.startswith("-")
-        )
-        return list(dict.fromkeys(os.path.normpath(self._folder / folder) for folder in folders))

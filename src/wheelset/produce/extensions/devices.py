@@ -6,6 +6,7 @@ import re
 
 from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.languages import CUDA, CXX, HIP, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.produce.toolchain import gpu
@@ -13,134 +14,169 @@ from wheelset.target.toolkits import INSTALL_HINTS, Toolkit
 
 _ARCH_FLAGS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
 _RDC_FLAGS = ("-rdc=true", "--relocatable-device-code=true", "-dc")
+_HOST_COMPILER_FLAGS = ("-ccbin", "--compiler-bindir")
 
 
 def apply_devices(build: Build, recipe: Recipe) -> dict[str, str]:
-    """Returns the versions of the toolkits that are used."""
-    used = {}
-    for language, kind, apply in (("cuda", "cuda", _cuda), ("hip", "rocm", _hip)):
-        if recipe.has(language):
-            toolkit = build.target.toolkit(kind)
-            if toolkit is None:
-                raise WheelsetError(
-                    f"{recipe.extension.name} has {language.upper()} sources, and no toolkit is present",
-                    INSTALL_HINTS[kind],
-                )
-            _check_against_torch(build, recipe, kind, toolkit)
-            recipe.compilers[language] = [toolkit.compiler]
-            recipe.library_dirs += toolkit.library_dirs
-            if toolkit.library_dirs:
-                recipe.system_include_dirs.append(toolkit.home / "include")
-            apply(build, recipe, toolkit)
-            used[kind] = toolkit.version
-    return used
+    """Add the GPU toolkits that the sources need, and return their versions."""
+    versions = {}
+    if recipe.has(CUDA):
+        toolkit = _add_toolkit(build, recipe, CUDA)
+        _add_cuda(build, recipe, toolkit)
+        versions["cuda"] = toolkit.version
+    if recipe.has(HIP):
+        toolkit = _add_toolkit(build, recipe, HIP)
+        _add_hip(build, recipe)
+        versions["rocm"] = toolkit.version
+    return versions
 
 
 def is_relocatable(recipe: Recipe) -> bool:
-    return recipe.has("cuda") and (
-        recipe.extension.rdc or any(flag in _RDC_FLAGS for flag in recipe.extension.flags.cuda)
-    )
+    """Whether the CUDA sources are compiled separately, and so need a device link."""
+    if not recipe.has(CUDA):
+        return False
+    return recipe.extension.rdc or any(flag in _RDC_FLAGS for flag in recipe.own_flags(CUDA))
 
 
-def _check_against_torch(build: Build, recipe: Recipe, kind: str, toolkit: Toolkit) -> None:
-    torch = build.target.torch if any(use.startswith("torch") for use in recipe.extension.uses) else None
+def _add_toolkit(build: Build, recipe: Recipe, language: Language) -> Toolkit:
+    kind = language.toolkit
+    assert kind
+    toolkit = build.target.toolkit(kind)
+    if toolkit is None:
+        raise WheelsetError(
+            f"{recipe.extension.name} has {language.name.upper()} sources, and no toolkit is present",
+            INSTALL_HINTS[kind],
+        )
+    if any(use.startswith("torch") for use in recipe.extension.uses):
+        _check_against_torch(build, kind, toolkit)
+    recipe.compilers[language] = [toolkit.compiler]
+    recipe.library_dirs += toolkit.library_dirs
+    if toolkit.library_dirs:
+        recipe.system_include_dirs.append(toolkit.home / "include")
+    return toolkit
+
+
+def _check_against_torch(build: Build, kind: str, toolkit: Toolkit) -> None:
+    torch = build.target.torch
     if torch is None:
         return
     built_for = torch.cuda if kind == "cuda" else torch.rocm
     if built_for is None:
         report.warn(
-            f"torch {torch.version} has no {kind} support: the kernels compile, but this torch cannot give them GPU tensors"
+            f"torch {torch.version} has no {kind} support: "
+            "the kernels compile, but this torch cannot give them GPU tensors"
         )
-    elif built_for.split(".")[0] != toolkit.version.split(".")[0]:
+        return
+
+    expected = built_for.split(".")[:2]
+    present = toolkit.version.split(".")
+    if expected[0] != present[0]:
         raise WheelsetError(
-            f"torch {torch.version} was built for {kind} {built_for}, and the toolkit in {toolkit.home} is {toolkit.version}",
+            f"torch {torch.version} was built for {kind} {built_for}, "
+            f"and the toolkit in {toolkit.home} is {toolkit.version}",
             f"point {kind.upper()}_HOME at a {built_for} toolkit, or install a torch built for {toolkit.version}",
         )
-    elif built_for.split(".")[:2] != toolkit.version.split("."):
+    if expected != present:
         report.note(
-            f"torch was built for {kind} {built_for} and the toolkit is {toolkit.version}; within one major version that works"
+            f"torch was built for {kind} {built_for} and the toolkit is {toolkit.version}; "
+            "within one major version that works"
         )
 
 
-def _cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
+def _add_cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
     toolchain = build.toolchain
-    host = (
-        toolchain.stated("CUDAHOSTCXX")
-        or recipe.own_compiler("cxx")
-        or toolchain.stated("CXX")
-        or toolchain.stated("CC")
-    )
-    if host and not any(
-        flag.startswith(("-ccbin", "--compiler-bindir")) for flag in recipe.extension.flags.cuda
-    ):
-        recipe.flags["cuda"] += ["-ccbin", host[0]]
-    recipe.flags["cuda"] += _cuda_arch_flags(build, recipe, toolkit)
+    flags = recipe.flags[CUDA]
+    host = toolchain.stated("CUDAHOSTCXX") or recipe.own_compiler(CXX) or toolchain.stated("CXX", "CC")
+    names_host = any(flag.startswith(_HOST_COMPILER_FLAGS) for flag in recipe.own_flags(CUDA))
+    if host and not names_host:
+        flags += ["-ccbin", host[0]]
+    flags += _cuda_arch_flags(build, recipe, toolkit)
+    if recipe.extension.rdc:
+        flags.append("-rdc=true")
     if is_relocatable(recipe):
-        recipe.flags["cuda"] += ["-rdc=true"] * recipe.extension.rdc
         recipe.libraries.append("cudadevrt")
     if "cudart_static" not in recipe.libraries:
-        # NVIDIA's wheels hold only the versioned file.
-        versioned = sorted(path for folder in toolkit.library_dirs for path in folder.glob("libcudart.so*"))
-        recipe.libraries.append(str(versioned[0]) if versioned else "cudart")
+        recipe.libraries.append(_cuda_runtime(toolkit))
+
+
+def _cuda_runtime(toolkit: Toolkit) -> str:
+    # NVIDIA's wheels hold only the versioned file, which -lcudart does not find.
+    files = [path for folder in toolkit.library_dirs for path in folder.glob("libcudart.so*")]
+    if files:
+        return str(min(files))
+    return "cudart"
 
 
 def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
-    extension, env = recipe.extension, build.toolchain.env
-    own = [
-        flag
-        for flag in (*extension.flags.cuda, *build.toolchain.flags("CUDAFLAGS"))
-        if flag.startswith(_ARCH_FLAGS) or flag == "native"
-    ]
-    text, source = env.get("TORCH_CUDA_ARCH_LIST", "").strip(), "TORCH_CUDA_ARCH_LIST"
-    if not gpu.split_list(text):
-        text, source = ";".join(extension.cuda_archs), f"cuda-archs of {extension.name}"
-    if own and not any(flag.endswith("native") for flag in own):
-        return []
-    if own or gpu.split_list(text.lower()) in ([], ["native"]):
-        text = _this_machines_gpus(build, extension.name)
-    archs = gpu.parse_cuda_archs(text, source)
-    known = re.findall(
-        r"compute_(\d+)", process.try_capture([toolkit.compiler, "--list-gpu-arch"], env=env) or ""
-    )
-    for arch in archs:
-        if known and (number := arch.number.rstrip("af")) not in known:
-            supported = ", ".join(f"{item[:-1]}.{item[-1]}" for item in sorted(known, key=int))
-            raise WheelsetError(
-                f"{source} asks for {number[:-1]}.{number[-1]}, which CUDA {toolkit.version} cannot compile for",
-                f"it supports {supported}",
-            )
-    return [] if own else sorted(flag for arch in archs for flag in arch.flags)
-
-
-def _this_machines_gpus(build: Build, name: str) -> str:
-    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    found = (
-        []
-        if build.plan.release
-        else re.findall(r"\d+\.\d", process.try_capture(query, env=build.toolchain.env) or "")
-    )
-    if not found:
-        reason = (
-            "a release must not depend on this machine's GPU"
-            if build.plan.release
-            else "this machine has no GPU to go by"
-        )
-        raise WheelsetError(
-            f"{name} has CUDA sources but no list of GPU architectures, and {reason}",
-            'set cuda-archs = ["8.0", "9.0+PTX"] in the extension, or TORCH_CUDA_ARCH_LIST',
-        )
-    return ";".join(sorted(set(found), key=float)) + "+PTX"
-
-
-def _hip(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
+    """The -gencode flags. There are none if the extension's flags or CUDAFLAGS choose the architectures."""
     extension = recipe.extension
-    archs = gpu.split_list(build.plan.env.get("PYTORCH_ROCM_ARCH", "") or ";".join(extension.rocm_archs))
-    if not any("offload-arch" in flag or "amdgpu-target" in flag for flag in extension.flags.hip):
-        if not archs or (build.plan.release and "native" in archs):
+    flags = recipe.own_flags(CUDA) + build.toolchain.flags("CUDAFLAGS")
+    arch_flags = [flag for flag in flags if flag.startswith(_ARCH_FLAGS) or flag == "native"]
+    flags_say_native = any(flag.endswith("native") for flag in arch_flags)
+    if arch_flags and not flags_say_native:
+        return []
+
+    source = "TORCH_CUDA_ARCH_LIST"
+    text = build.toolchain.env.get(source, "")
+    if not gpu.split_list(text):
+        source = f"cuda-archs of {extension.name}"
+        text = ";".join(extension.cuda_archs)
+    if flags_say_native or gpu.split_list(text.lower()) in ([], ["native"]):
+        text = _local_gpu_archs(build, extension.name)
+
+    archs = gpu.parse_cuda_archs(text, source)
+    _check_supported(build, toolkit, archs, source)
+    if flags_say_native:
+        return []
+    return sorted(flag for arch in archs for flag in arch.flags)
+
+
+def _check_supported(build: Build, toolkit: Toolkit, archs: list[gpu.CudaArch], source: str) -> None:
+    output = process.try_capture([toolkit.compiler, "--list-gpu-arch"], env=build.toolchain.env)
+    supported = sorted(re.findall(r"compute_(\d+)", output or ""), key=int)
+    if not supported:
+        return
+    for arch in archs:
+        number = arch.number.rstrip("af")
+        if number not in supported:
             raise WheelsetError(
-                f"{extension.name} has HIP sources but no list of GPU architectures",
-                'set rocm-archs = ["gfx90a"] in the extension, or PYTORCH_ROCM_ARCH',
+                f"{source} asks for {_dotted(number)}, which CUDA {toolkit.version} cannot compile for",
+                f"it supports {', '.join(map(_dotted, supported))}",
             )
-        recipe.flags["hip"] += [f"--offload-arch={arch}" for arch in archs]
+
+
+def _dotted(number: str) -> str:
+    return f"{number[:-1]}.{number[-1]}"
+
+
+def _local_gpu_archs(build: Build, name: str) -> str:
+    """The architectures of this machine's GPUs, with PTX for the newest."""
+    problem = f"{name} has CUDA sources but no list of GPU architectures"
+    hint = 'set cuda-archs = ["8.0", "9.0+PTX"] in the extension, or TORCH_CUDA_ARCH_LIST'
+    if build.plan.release:
+        raise WheelsetError(f"{problem}, and a release must not depend on this machine's GPU", hint)
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    output = process.try_capture(query, env=build.toolchain.env)
+    found = set(re.findall(r"\d+\.\d", output or ""))
+    if not found:
+        raise WheelsetError(f"{problem}, and this machine has no GPU to go by", hint)
+    return ";".join(sorted(found, key=float)) + "+PTX"
+
+
+def _add_hip(build: Build, recipe: Recipe) -> None:
+    names_archs = any("offload-arch" in flag or "amdgpu-target" in flag for flag in recipe.own_flags(HIP))
+    if not names_archs:
+        recipe.flags[HIP] += [f"--offload-arch={arch}" for arch in _rocm_archs(build, recipe)]
     recipe.defines.setdefault("__HIP_PLATFORM_AMD__", True)
     recipe.libraries.append("amdhip64")
+
+
+def _rocm_archs(build: Build, recipe: Recipe) -> list[str]:
+    text = build.plan.env.get("PYTORCH_ROCM_ARCH") or ";".join(recipe.extension.rocm_archs)
+    archs = gpu.split_list(text)
+    if not archs or (build.plan.release and "native" in archs):
+        raise WheelsetError(
+            f"{recipe.extension.name} has HIP sources but no list of GPU architectures",
+            'set rocm-archs = ["gfx90a"] in the extension, or PYTORCH_ROCM_ARCH',
+        )
+    return archs

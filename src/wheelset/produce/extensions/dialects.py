@@ -9,11 +9,14 @@ from pathlib import Path
 from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
-from wheelset.produce.extensions.recipe import Recipe
+from wheelset.produce.extensions.recipe import Recipe, Source
 from wheelset.produce.ninja import relative
 
-_VARIABLES = {"c": "CFLAGS", "cxx": "CXXFLAGS", "cuda": "CUDAFLAGS", "hip": "HIPFLAGS"}
+_STANDARD_FLAG = re.compile(r"(--?|/)std[=:]")
+# nvcc splits the value of -Xcompiler at commas and hands it to a shell.
+_SAFE_FOR_NVCC = re.compile(r"[\w./=+:-]+")
 _GNU_TYPES = {
     "Release": ["-O3", "-DNDEBUG"],
     "Debug": ["-O0", "-g"],
@@ -29,207 +32,260 @@ _MSVC_TYPES = {
 }
 
 
+def dialect_for(build: Build, recipe: Recipe) -> Gnu:
+    """The dialect of the build's compiler, which must be able to build the recipe."""
+    toolchain = build.toolchain
+    name = recipe.extension.name
+    problem = toolchain.torch_incompatibility
+    if problem and "torch" in recipe.extension.uses:
+        raise WheelsetError(f"{name} exchanges C++ objects with torch, and {problem.reason}", problem.remedy)
+    if toolchain.is_zig and recipe.openmp:
+        raise WheelsetError(
+            f"{name} uses OpenMP, and zig, which compiles for this target, has no OpenMP runtime",
+            "set CC and CXX to a compiler for the target, or build on such a system",
+        )
+    if toolchain.is_msvc:
+        return Msvc(build, recipe)
+    return Gnu(build, recipe)
+
+
 class Gnu:
     object_suffix = ".o"
 
     def __init__(self, build: Build, recipe: Recipe) -> None:
-        self.build, self.recipe = build, recipe
-        self.platform, self.settings = build.target.platform, build.plan.settings
-        self._refuse_mismatches()
-
-    def _refuse_mismatches(self) -> None:
-        cross, name = self.build.target.cross, self.recipe.extension.name
-        if "torch" in self.recipe.extension.uses and (objection := self.build.toolchain.torch_objection):
-            raise WheelsetError(f"{name} exchanges C++ objects with torch, and {objection[0]}", objection[1])
-        if cross and cross.zig and self.recipe.openmp:
-            raise WheelsetError(
-                f"{name} uses OpenMP, and zig, which compiles for this target, has no OpenMP runtime",
-                "set CC and CXX to a compiler for the target, or build on such a system",
-            )
+        self.build = build
+        self.recipe = recipe
+        self.toolchain = build.toolchain
+        self.platform = build.target.platform
+        self.settings = build.plan.settings
 
     def path(self, path: Path) -> str:
         return relative(path, self.build.plan.root)
 
-    def compiler(self, language: str) -> list[str]:
-        words = self.recipe.compilers.get(language) or self.recipe.own_compiler(language)
-        if words and not process.which(words[0], self.build.toolchain.env):
+    def compiler(self, language: Language) -> list[str]:
+        command = self.recipe.compilers.get(language) or self.recipe.own_compiler(language)
+        if not command:
+            return self.toolchain.compiler(compiler_variable(language))
+        if not process.which(command[0], self.toolchain.env):
             raise WheelsetError(
-                f"the compiler {words[0]} is not installed",
+                f"the compiler {command[0]} is not installed",
                 f"install it, or correct the compiler of {self.recipe.extension.name}",
             )
-        return words or self.build.toolchain.compiler("CC" if language == "c" else "CXX")
+        return command
 
-    def compile(self, language: str, source: Path, output: Path) -> list[str]:
-        debug = source in self.build.debug_files or self.settings.debug_symbols
-        ours = self._nvcc_flags(debug) if language == "cuda" else self._flags(language, debug)
-        own = [self.build.expand(flag) for flag in getattr(self.recipe.extension.flags, language)]
-        user = self.build.toolchain.flags("CPPFLAGS") + self.build.toolchain.flags(_VARIABLES[language])
-        if (
-            language != "c"
-            and self.recipe.standard
-            and not any(re.match(r"(--?|/)std[=:]", flag) for flag in own + user)
-        ):
-            ours.append(self._standard(language))
-        flags = [*ours, *self._preprocessor(), *self.recipe.flags[language], *own, *user]
-        return [
-            *self.compiler(language),
-            *flags,
-            *self._files(language, self.path(source), self.path(output)),
-        ]
-
-    def depfile_style(self, language: str) -> str:
+    def compile_rule(self, language: Language) -> str:
+        """The Ninja rule that understands how the compiler reports the headers that it read."""
         return "gcc"
 
-    def _standard(self, language: str) -> str:
+    def compile(self, source: Source, output: Path) -> list[str]:
+        """The command that compiles a source. Flags that the project or the user gave come last, and so win."""
+        language = source.language
+        debug = source.path in self.build.debug_files or self.settings.debug_symbols
+        given = [self.build.expand(flag) for flag in self.recipe.own_flags(language)]
+        given += self.toolchain.flags("CPPFLAGS")
+        given += self.toolchain.flags(f"{language.name.upper()}FLAGS")
+
+        flags = self._nvcc_flags(debug) if language == CUDA else self._base_flags(debug)
+        names_standard = any(_STANDARD_FLAG.match(flag) for flag in given)
+        if self.recipe.standard and language != C and not names_standard:
+            flags.append(self._standard_flag(language))
+        flags += self._preprocessor_flags()
+        flags += self.recipe.flags[language]
+        flags += given
+        files = self._file_arguments(language, self.path(source.path), self.path(output))
+        return [*self.compiler(language), *flags, *files]
+
+    def _standard_flag(self, language: Language) -> str:
         return f"-std={self.recipe.standard}"
 
-    def _files(self, language: str, source: str, output: str) -> list[str]:
+    def _file_arguments(self, language: Language, source: str, output: str) -> list[str]:
         return ["-MD", "-MF", f"{output}.d", "-c", source, "-o", output]
 
-    def _preprocessor(self) -> list[str]:
-        defines = [
-            f"-D{name}={int(value) if isinstance(value, bool) else value}"
-            for name, value in self.recipe.defines.items()
-        ]
-        return defines + [
-            f"-I{self.path(folder)}"
-            for folder in dict.fromkeys(self.recipe.include_dirs + self.recipe.system_include_dirs)
-        ]
+    def _preprocessor_flags(self) -> list[str]:
+        flags = []
+        for name, value in self.recipe.defines.items():
+            if isinstance(value, bool):
+                flags.append(f"-D{name}={int(value)}")
+            else:
+                flags.append(f"-D{name}={value}")
+        for folder in dict.fromkeys(self.recipe.include_dirs + self.recipe.system_include_dirs):
+            flags.append(f"-I{self.path(folder)}")
+        return flags
+
+    def _base_flags(self, debug: bool) -> list[str]:
+        flags = list(_GNU_TYPES[self.settings.build_type])
+        if debug:
+            flags.append("-g")
+        return flags + self._host_flags() + self._apple_flags()
 
     def _host_flags(self) -> list[str]:
-        maps = [f"-ffile-prefix-map={old}={new}" for old, new in self.build.toolchain.prefix_maps]
-        openmp = ["-Xclang", "-fopenmp"] if self.platform.os == "macos" else ["-fopenmp"]
+        """The flags that nvcc's host compiler needs too."""
+        flags = []
+        if self.platform.os == "windows":
+            flags += self.toolchain.platform_flags
+        else:
+            flags.append("-fPIC")
         # Python's own code relies on signed overflow wrapping, and so does much code written for it.
-        system = self.build.toolchain.platform_flags if self.platform.os == "windows" else ["-fPIC"]
-        return [*system, "-fwrapv", *maps, *openmp * self.recipe.openmp]
-
-    def _flags(self, language: str, debug: bool) -> list[str]:
-        return [
-            *_GNU_TYPES[self.settings.build_type],
-            *["-g"] * debug,
-            *self._host_flags(),
-            *self._apple(),
-        ]
+        flags.append("-fwrapv")
+        flags += [f"-ffile-prefix-map={old}={new}" for old, new in self.toolchain.prefix_maps]
+        if self.recipe.openmp:
+            if self.platform.os == "macos":
+                # Apple's driver refuses -fopenmp, which its compiler supports.
+                flags.append("-Xclang")
+            flags.append("-fopenmp")
+        return flags
 
     def _nvcc_flags(self, debug: bool) -> list[str]:
-        build_type = self.settings.build_type
-        flags = ["-O2" if flag == "-Os" else flag for flag in _GNU_TYPES[build_type]]
-        if debug or "-g" in flags:
-            flags += ["-g", "-lineinfo"]
-        # nvcc splits these at commas and hands them to a shell.
-        return [
-            *dict.fromkeys(flags),
-            *(f"-Xcompiler={flag}" for flag in self._host_flags() if re.fullmatch(r"[\w./=+:-]+", flag)),
-        ]
+        # nvcc has no -Os.
+        flags = [flag.replace("-Os", "-O2") for flag in _GNU_TYPES[self.settings.build_type]]
+        if debug and "-g" not in flags:
+            flags.append("-g")
+        if "-g" in flags:
+            flags.append("-lineinfo")
+        flags += [f"-Xcompiler={flag}" for flag in self._host_flags() if _SAFE_FOR_NVCC.fullmatch(flag)]
+        return flags
 
-    def _apple(self) -> list[str]:
-        if self.platform.os != "macos" or (self.build.target.cross and self.build.target.cross.zig):
+    def _apple_flags(self) -> list[str]:
+        if self.platform.os != "macos" or self.toolchain.is_zig:
             return []
-        archs = [word for arch in self.platform.archs for word in ("-arch", arch.replace("aarch64", "arm64"))]
-        return [*archs, f"-mmacosx-version-min={self.platform.version[0]}.{self.platform.version[1]}"]
+        flags = []
+        for arch in self.platform.archs:
+            flags += ["-arch", arch.replace("aarch64", "arm64")]
+        major, minor = self.platform.version
+        flags.append(f"-mmacosx-version-min={major}.{minor}")
+        return flags
 
     def device_link(self, objects: list[Path], output: Path) -> list[str]:
-        own = [self.build.expand(flag) for flag in self.recipe.extension.flags.cuda if flag != "-dc"]
-        flags = [
-            *self._nvcc_flags(False),
-            *self.recipe.flags["cuda"],
-            *own,
-            *self.build.toolchain.flags("CUDAFLAGS"),
-        ]
-        return [*self.compiler("cuda"), "-dlink", *flags, *map(self.path, objects), "-o", self.path(output)]
+        """The command that links relocatable device code into one more object."""
+        command = [*self.compiler(CUDA), "-dlink"]
+        command += self._nvcc_flags(debug=False)
+        command += self.recipe.flags[CUDA]
+        command += [self.build.expand(flag) for flag in self.recipe.own_flags(CUDA) if flag != "-dc"]
+        command += self.toolchain.flags("CUDAFLAGS")
+        command += [self.path(path) for path in objects]
+        return [*command, "-o", self.path(output)]
 
-    def link(self, language: str, objects_file: str, output: Path) -> list[str]:
+    def link(self, language: Language, objects_file: str, output: Path) -> list[str]:
+        """The command that links the module from the objects that `objects_file` lists."""
         recipe = self.recipe
-        system = {
-            "linux": ["-shared", "-Wl,-z,noexecstack", "-Wl,--build-id", f"-Wl,-rpath,{RPATH_PADDING}"],
-            "macos": [
-                "-shared",
+        command = [*self.compiler(language), "-shared"]
+        command += self._platform_link_flags(output)
+        command.append(f"@{objects_file}")
+        command += [f"-L{self.path(folder)}" for folder in recipe.library_dirs]
+        command += [self._library_argument(name) for name in recipe.libraries]
+        if recipe.openmp:
+            command.append("-lomp" if self.platform.os == "macos" else "-fopenmp")
+        command += recipe.link_flags
+        command += self.toolchain.flags("LDFLAGS")
+        return [*command, "-o", self.path(output)]
+
+    def _platform_link_flags(self, output: Path) -> list[str]:
+        if self.platform.os == "linux":
+            return ["-Wl,-z,noexecstack", "-Wl,--build-id", f"-Wl,-rpath,{RPATH_PADDING}"]
+        if self.platform.os == "macos":
+            return [
                 "-undefined",
                 "dynamic_lookup",
                 "-Wl,-headerpad_max_install_names",
                 f"-Wl,-install_name,@rpath/{output.name}",
-                *self._apple(),
-            ],
-            "windows": [
-                "-shared",
-                "-Wl,--no-insert-timestamp",
-                f"-Wl,--out-implib,{self._import_library(output)}",
-            ],
-        }.get(self.platform.os, ["-shared"])
-        openmp = ["-lomp"] if self.platform.os == "macos" else ["-fopenmp"]
-        return [
-            *self.compiler(language), *system, f"@{objects_file}", *(f"-L{self.path(folder)}" for folder in recipe.library_dirs),
-            *(self.path(Path(name)) if os.path.isabs(name) else f"-l{name}" for name in recipe.libraries),
-            *openmp * recipe.openmp, *recipe.link_flags, *self.build.toolchain.flags("LDFLAGS"), "-o", self.path(output),
-        ]  # fmt: skip
+                *self._apple_flags(),
+            ]
+        if self.platform.os == "windows":
+            return ["-Wl,--no-insert-timestamp", f"-Wl,--out-implib,{self._import_library(output)}"]
+        return []
+
+    def _library_argument(self, name: str) -> str:
+        if os.path.isabs(name):
+            return self.path(Path(name))
+        return f"-l{name}"
 
     def _import_library(self, output: Path) -> str:
-        """Beside the module and without its ABI suffix, so that a files rule can name it."""
-        return self.path(output.with_name(output.name.partition(".")[0] + ".lib"))
+        """It lies beside the module and has no ABI suffix, so that a files rule can name it."""
+        stem = output.name.partition(".")[0]
+        return self.path(output.with_name(f"{stem}.lib"))
 
     def library_files(self) -> list[Path]:
         """The libraries whose change must cause a new link."""
-        found = []
-        for name in self.recipe.libraries:
-            spellings = (
-                [name]
-                if os.path.isabs(name)
-                else [f"lib{name}{suffix}" for suffix in (".so", ".dylib", ".dll.a", ".a")] + [f"{name}.lib"]
-            )
-            candidates = (
-                folder / spelling
-                for folder in (*self.recipe.library_dirs, Path(name).parent)
-                for spelling in spellings
-                if folder.is_absolute()
-            )
-            found += [path for path in candidates if path.is_file()][:1]
-        return found
+        found = [self._find_library(name) for name in self.recipe.libraries]
+        return [path for path in found if path]
+
+    def _find_library(self, name: str) -> Path | None:
+        if os.path.isabs(name):
+            candidates = [Path(name)]
+        else:
+            names = [f"lib{name}.so", f"lib{name}.dylib", f"lib{name}.dll.a", f"lib{name}.a", f"{name}.lib"]
+            folders = [folder for folder in self.recipe.library_dirs if folder.is_absolute()]
+            candidates = [folder / file for folder in folders for file in names]
+        for path in candidates:
+            if path.is_file():
+                return path
+        return None
 
 
 class Msvc(Gnu):
+    """MSVC's spelling for C and C++. The GPU compilers keep GCC's."""
+
     object_suffix = ".obj"
 
-    def depfile_style(self, language: str) -> str:
-        return "msvc" if language in ("c", "cxx") else "gcc"
+    def compile_rule(self, language: Language) -> str:
+        if language in (C, CXX):
+            return "msvc"
+        return super().compile_rule(language)
 
-    def _standard(self, language: str) -> str:
-        return f"/std:{self.recipe.standard}" if language == "cxx" else super()._standard(language)
+    def _standard_flag(self, language: Language) -> str:
+        if language == CXX:
+            return f"/std:{self.recipe.standard}"
+        return super()._standard_flag(language)
 
-    def _files(self, language: str, source: str, output: str) -> list[str]:
-        return (
-            ["/showIncludes", "/c", source, f"/Fo{output}"]
-            if language in ("c", "cxx")
-            else super()._files(language, source, output)
-        )
+    def _file_arguments(self, language: Language, source: str, output: str) -> list[str]:
+        if language in (C, CXX):
+            return ["/showIncludes", "/c", source, f"/Fo{output}"]
+        return super()._file_arguments(language, source, output)
+
+    def _base_flags(self, debug: bool) -> list[str]:
+        flags = ["/nologo", "/Brepro", *_MSVC_TYPES[self.settings.build_type]]
+        if debug and "/Z7" not in flags:
+            flags.append("/Z7")
+        return flags + self._host_flags()
 
     def _host_flags(self) -> list[str]:
-        return ["/MD", "/EHsc", "/utf-8", *["/openmp"] * self.recipe.openmp]
+        flags = ["/MD", "/EHsc", "/utf-8"]
+        if self.recipe.openmp:
+            flags.append("/openmp")
+        return flags
 
-    def _flags(self, language: str, debug: bool) -> list[str]:
-        return [
-            "/nologo",
-            "/Brepro",
-            *dict.fromkeys([*_MSVC_TYPES[self.settings.build_type], *["/Z7"] * debug]),
-            *self._host_flags(),
-        ]
+    def link(self, language: Language, objects_file: str, output: Path) -> list[str]:
+        recipe = self.recipe
+        command = [self._linker(language), "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO"]
+        type_has_symbols = "/Z7" in _MSVC_TYPES[self.settings.build_type]
+        if type_has_symbols or self.settings.debug_symbols or self.build.debug_files:
+            command.append("/DEBUG")
+        command.append(f"@{objects_file}")
+        command += [f"/LIBPATH:{self.path(folder)}" for folder in recipe.library_dirs]
+        command += [self._library_argument(name) for name in recipe.libraries]
+        command += recipe.link_flags
+        command += self.toolchain.flags("LDFLAGS")
+        return [*command, f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}"]
 
-    def link(self, language: str, objects_file: str, output: Path) -> list[str]:
-        debug = (
-            "/Z7" in _MSVC_TYPES[self.settings.build_type]
-            or self.settings.debug_symbols
-            or self.build.debug_files
-        )
-        return [
-            self._linker(language), "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO", *["/DEBUG"] * bool(debug), f"@{objects_file}",
-            *(f"/LIBPATH:{self.path(folder)}" for folder in self.recipe.library_dirs),
-            *(name if os.path.isabs(name) else f"{name}.lib" for name in self.recipe.libraries),
-            *self.recipe.link_flags, *self.build.toolchain.flags("LDFLAGS"), f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}",
-        ]  # fmt: skip
+    def _library_argument(self, name: str) -> str:
+        if os.path.isabs(name):
+            return name
+        return f"{name}.lib"
 
-    def _linker(self, language: str) -> str:
-        """The one beside the compiler. Git for Windows puts a link.exe on PATH that makes hard links."""
-        name = self.compiler(language)[0]
-        compiler = Path(process.which(name, self.build.toolchain.env) or name)
-        linker = re.sub(r"(?i)^cl\b", "link", compiler.name.replace("clang-cl", "lld-link"))
-        beside = compiler.with_name(linker)
-        return str(beside) if linker != compiler.name and beside.is_file() else "link"
+    def _linker(self, language: Language) -> str:
+        """The linker beside the compiler. Git for Windows puts a link.exe on PATH that makes hard links."""
+        program = self.compiler(language)[0]
+        compiler = Path(process.which(program, self.toolchain.env) or program)
+        name = compiler.name.replace("clang-cl", "lld-link")
+        name = re.sub(r"(?i)^cl\b", "link", name)
+        linker = compiler.with_name(name)
+        if name != compiler.name and linker.is_file():
+            return str(linker)
+        return "link"
+
+
+def compiler_variable(language: Language) -> str:
+    """The variable that names the compiler for C or C++."""
+    if language == C:
+        return "CC"
+    return "CXX"

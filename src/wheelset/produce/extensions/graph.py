@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypedDict
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
@@ -32,19 +32,31 @@ rule link
 """
 
 
+class _Compilation(TypedDict):
+    """An entry of compile_commands.json."""
+
+    directory: str
+    file: str
+    output: str
+    arguments: Sequence[str]
+
+
 class Graph:
-    """Paths are relative to the project, where Ninja runs, so that messages and objects do not name its folder."""
+    """The steps of a build.
+
+    Paths are written relative to the project, where Ninja runs, so that messages and objects do not name its folder.
+    """
 
     def __init__(self, root: Path, folder: Path, gpu_jobs: int) -> None:
         self._root = root
-        # A bar cannot be escaped in a path, but a variable can hold one.
         self._lines = [
-            f"builddir = {_value(relative(folder, root))}",
+            f"builddir = {_escape(relative(folder, root))}",
+            # A bar cannot be escaped in a path, but a variable can hold one.
             "bar = |",
             f"pool gpu\n  depth = {gpu_jobs}",
             _RULES,
         ]
-        self._compilations: list[dict[str, object]] = []
+        self._compilations: list[_Compilation] = []
 
     def add(
         self,
@@ -52,24 +64,21 @@ class Graph:
         output: Path,
         inputs: Sequence[Path],
         command: Sequence[str],
+        variables: Mapping[str, str],
         implicit: Sequence[Path] = (),
-        **variables: str,
     ) -> None:
-        line = (
-            f"build {self._paths([output])}: {rule} {self._paths(inputs)}"
-            + f" | {self._paths(implicit)}" * bool(implicit)
-        )
-        self._lines += [
-            line,
-            *(
-                f"  {name} = {_value(value)}"
-                for name, value in {"line": process.join(command), **variables}.items()
-            ),
-        ]
+        """Add a step. `variables` are those that its rule reads, and `implicit` inputs are not in $in."""
+        line = f"build {self._paths([output])}: {rule} {self._paths(inputs)}"
+        if implicit:
+            line += f" | {self._paths(implicit)}"
+        self._lines.append(line)
+        self._lines.append(f"  line = {_escape(process.join(command))}")
+        for name, value in variables.items():
+            self._lines.append(f"  {name} = {_escape(value)}")
 
     def note_compilation(self, source: Path, output: Path, command: Sequence[str]) -> None:
         self._compilations.append(
-            {"directory": str(self._root), "file": str(source), "output": str(output), "arguments": command}
+            _Compilation(directory=str(self._root), file=str(source), output=str(output), arguments=command)
         )
 
     def text(self) -> str:
@@ -79,13 +88,14 @@ class Graph:
         return json.dumps(self._compilations, indent=1) + "\n"
 
     def _paths(self, paths: Sequence[Path]) -> str:
-        return " ".join(
-            re.sub(r"[ :]", r"$\g<0>", _value(relative(path, self._root))).replace("|", "${bar}")
-            for path in paths
-        )
+        return " ".join(_escape_path(relative(path, self._root)) for path in paths)
 
 
-def _value(text: str) -> str:
+def _escape_path(path: str) -> str:
+    return _escape(path).replace(" ", "$ ").replace(":", "$:").replace("|", "${bar}")
+
+
+def _escape(text: str) -> str:
     if "\n" in text or "\r" in text:
         raise WheelsetError(
             f"a compiler's command line cannot hold a line break: {text[-200:]!r}",

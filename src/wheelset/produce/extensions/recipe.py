@@ -1,50 +1,93 @@
-"""What it takes to build one extension, before any compiler's spelling."""
+"""What it takes to build one extension, apart from how any compiler spells it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.config.model import Extension, Scalar
 from wheelset.host import patterns, process
 from wheelset.host.errors import Problems, WheelsetError
-from wheelset.host.languages import HEADER_SUFFIXES
+from wheelset.host.languages import HEADER_SUFFIXES, LANGUAGES, Language, language_of
 from wheelset.produce.build import Build
 from wheelset.target.toolkits import split_launcher
 
-LANGUAGES = {".c": "c", ".s": "c", ".S": "c", ".m": "c", ".cc": "cxx", ".cpp": "cxx", ".cxx": "cxx", ".c++": "cxx", ".C": "cxx",
-             ".mm": "cxx", ".cu": "cuda", ".hip": "hip", ".pyx": "cython"}  # fmt: skip
 _LINKED_AS_IS = (".o", ".obj", ".a", ".lib")
+
+
+class Source(NamedTuple):
+    path: Path
+    language: Language
+
+
+def _no_flags() -> dict[Language, list[str]]:
+    return {language: [] for language in LANGUAGES}
 
 
 @dataclass
 class Recipe:
     extension: Extension
-    sources: list[tuple[Path, str]]
-    """Each with its language."""
+    sources: list[Source]
     include_dirs: list[Path]
     defines: dict[str, Scalar]
     libraries: list[str]
+    """Names to search for, and absolute paths."""
     library_dirs: list[Path]
     link_flags: list[str]
     system_include_dirs: list[Path] = field(default_factory=list)
-    flags: dict[str, list[str]] = field(default_factory=lambda: {"c": [], "cxx": [], "cuda": [], "hip": []})
-    """Ours, by language. The extension's own come after them, and so win."""
-    compilers: dict[str, list[str]] = field(default_factory=dict)
+    flags: dict[Language, list[str]] = field(default_factory=_no_flags)
+    """The flags that wheelset adds. The extension's own come after them, and so win."""
+    compilers: dict[Language, list[str]] = field(default_factory=dict)
+    """The compilers that a toolkit or MPI brings."""
     standard: str | None = None
+    """The C++ standard to use unless a flag names one."""
     openmp: bool = False
 
-    def has(self, language: str) -> bool:
-        return any(kind == language for _, kind in self.sources)
+    @property
+    def module(self) -> str:
+        """The last part of the extension's dotted name."""
+        return self.extension.name.rpartition(".")[2]
 
-    def own_compiler(self, language: str) -> list[str] | None:
-        """The one that the extension's `compiler` table names."""
-        chosen = self.extension.compiler.given().get(language)
-        return split_launcher(process.split(chosen, f"compiler.{language}"))[1] if chosen else None
+    def has(self, language: Language) -> bool:
+        return any(source.language == language for source in self.sources)
+
+    def own_flags(self, language: Language) -> list[str]:
+        """The flags in the extension's `flags` table."""
+        return list(getattr(self.extension.flags, language.name))
+
+    def own_compiler(self, language: Language) -> list[str] | None:
+        """The compiler that the extension's `compiler` table names, without its launcher."""
+        chosen = self.extension.compiler.given().get(language.name)
+        if not chosen:
+            return None
+        _, command = split_launcher(process.split(chosen, f"compiler.{language.name}"))
+        return command
 
 
 def read_recipe(build: Build, extension: Extension) -> Recipe:
-    problems, root = Problems(), build.plan.root
+    """The recipe as the extension's table gives it, with placeholders and globs expanded."""
+    sources, objects = _find_sources(build, extension)
+    include_dirs = [build.path(folder) for folder in extension.include_dirs]
+    library_dirs = [build.path(folder) for folder in extension.library_dirs]
+    for prefix in build.prefixes:
+        include_dirs.append(prefix / "include")
+        library_dirs.append(prefix / "lib")
+    return Recipe(
+        extension,
+        sources,
+        include_dirs=include_dirs,
+        defines=_expand_defines(build, extension),
+        libraries=objects + [_expand_library(build, name) for name in extension.libraries],
+        library_dirs=library_dirs,
+        link_flags=[build.expand(flag) for flag in extension.link_flags],
+    )
+
+
+def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], list[str]]:
+    """The files to compile, and the objects and archives to link as they are."""
+    root = build.plan.root
+    problems = Problems()
     globs = [build.expand(pattern) for pattern in extension.sources]
     for pattern, glob in zip(extension.sources, globs, strict=True):
         if not glob.startswith("!") and not patterns.expand_files(root, [glob]):
@@ -52,40 +95,45 @@ def read_recipe(build: Build, extension: Extension) -> Recipe:
                 f'{extension.name}: the source "{pattern}" matches no file',
                 "correct the pattern; it is relative to the project",
             )
-    sources, objects = [], []
+
+    sources = []
+    objects = []
     for path in patterns.expand_files(root, globs):
-        if path.suffix in LANGUAGES:
-            sources.append((path, LANGUAGES[path.suffix]))
+        language = language_of(path.suffix)
+        if language and language.in_extensions:
+            sources.append(Source(path, language))
         elif path.suffix in _LINKED_AS_IS:
             objects.append(str(path))
         elif path.suffix not in HEADER_SUFFIXES:
             problems.add(
                 f"{extension.name}: no compiler is known for {path.name}",
-                f"sources end in {', '.join(LANGUAGES)}",
+                f"sources end in {', '.join(_known_suffixes())}",
             )
     problems.raise_any()
     if not sources:
         raise WheelsetError(f"the extension {extension.name} has no sources", 'add sources = ["..."]')
+    return sources, objects
+
+
+def _known_suffixes() -> list[str]:
+    suffixes: list[str] = []
+    for language in LANGUAGES:
+        if language.in_extensions:
+            suffixes += language.sources
+    return suffixes
+
+
+def _expand_defines(build: Build, extension: Extension) -> dict[str, Scalar]:
     assert isinstance(extension.defines, dict)
-    return Recipe(
-        extension,
-        sources,
-        include_dirs=[
-            *map(build.path, extension.include_dirs),
-            *(prefix / "include" for prefix in build.prefixes),
-        ],
-        defines={
-            name: build.expand(value) if isinstance(value, str) else value
-            for name, value in extension.defines.items()
-        },
-        libraries=objects
-        + [
-            str(build.path(name)) if "/" in build.expand(name).replace("\\", "/") else name
-            for name in extension.libraries
-        ],
-        library_dirs=[
-            *map(build.path, extension.library_dirs),
-            *(prefix / "lib" for prefix in build.prefixes),
-        ],
-        link_flags=[build.expand(flag) for flag in extension.link_flags],
-    )
+    defines = dict(extension.defines)
+    for name, value in extension.defines.items():
+        if isinstance(value, str):
+            defines[name] = build.expand(value)
+    return defines
+
+
+def _expand_library(build: Build, name: str) -> str:
+    expanded = build.expand(name)
+    if "/" in expanded or "\\" in expanded:
+        return str(build.path(name))
+    return name

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.target.cross import python_objection
@@ -14,33 +15,43 @@ from wheelset.target.python import is_temporary
 from wheelset.target.toolkits import split_launcher
 from wheelset.target.torch import Torch
 
-_MPI_WRAPPERS = {"c": ("MPICC", "mpicc"), "cxx": ("MPICXX", "mpicxx")}
+_FIRST_STABLE_TORCH = (2, 9)
 
 
 def apply_uses(build: Build, recipe: Recipe) -> None:
-    uses = recipe.extension.uses
-    if "torch" in uses and "torch-stable" in uses:
-        raise WheelsetError(f"{recipe.extension.name} uses both torch and torch-stable", "keep one")
-    if recipe.extension.torch_minimum and "torch-stable" not in uses:
+    extension = recipe.extension
+    if "torch" in extension.uses and "torch-stable" in extension.uses:
+        raise WheelsetError(f"{extension.name} uses both torch and torch-stable", "keep one")
+    if extension.torch_minimum and "torch-stable" not in extension.uses:
         raise WheelsetError(
-            f"{recipe.extension.name} has torch-minimum, which only torch-stable can promise",
+            f"{extension.name} has torch-minimum, which only torch-stable can promise",
             'write uses = ["torch-stable"], or use pins',
         )
-    for use in dict.fromkeys(uses):
+    for use in dict.fromkeys(extension.uses):
         _USES[use](build, recipe)
-    _python(build, recipe)
+    _add_python(build, recipe)
 
 
-def _python(build: Build, recipe: Recipe) -> None:
-    python, oldest = build.target.python, build.plan.stable_abi
+def require_distribution(build: Build, name: str) -> Distribution:
+    distribution = build.target.installed.get(name)
+    if distribution is None:
+        raise WheelsetError(f"the build needs {name}, which is not installed", f"run `pip install {name}`")
+    return distribution
+
+
+def _add_python(build: Build, recipe: Recipe) -> None:
+    python = build.target.python
     if objection := python_objection(build.target):
-        raise WheelsetError(f"cannot compile {recipe.extension.name}: {objection[0]}", objection[1])
+        reason, remedy = objection
+        raise WheelsetError(f"cannot compile {recipe.extension.name}: {reason}", remedy)
     if not any(Path(folder, "Python.h").exists() for folder in python.include_dirs):
         raise WheelsetError(
             f"Python {python.dotted} has no Python.h in {python.include_dirs[0]}",
             "install its headers (Debian: python3-dev)",
         )
     recipe.system_include_dirs += map(Path, python.include_dirs)
+
+    oldest = build.plan.stable_abi
     if oldest:
         recipe.defines.setdefault("Py_LIMITED_API", f"0x03{oldest[1]:02X}0000")
     if build.target.platform.os == "windows":
@@ -51,111 +62,135 @@ def _python(build: Build, recipe: Recipe) -> None:
             recipe.defines["Py_GIL_DISABLED"] = True
 
 
-def need_distribution(build: Build, name: str) -> Distribution:
-    distribution = build.target.installed.get(name)
-    if distribution is None:
-        raise WheelsetError(f"the build needs {name}, which is not installed", f"run `pip install {name}`")
-    return distribution
+def _add_torch(build: Build, recipe: Recipe) -> None:
+    torch = _find_torch(build)
+    _warn_of_isolated_torch(build, torch)
+    _add_torch_headers(build, recipe, torch)
+    recipe.defines |= torch.defines
+    recipe.libraries += ["c10", "torch", "torch_cpu"]
+    if not build.plan.stable_abi:
+        recipe.libraries.append("torch_python")
+    recipe.libraries += _torch_gpu_libraries(torch, recipe, ("c10", "torch"))
+    if build.toolchain.is_msvc and (torch.home / "lib/sleef.lib").exists():
+        recipe.libraries.append("sleef")
 
 
-def _any_torch(build: Build, recipe: Recipe) -> Torch:
-    need_distribution(build, "torch")
-    torch, original = build.target.torch, build.plan.target.installed.get("torch")
-    assert torch and original
-    if is_temporary(str(original.site)) and not build.plan.release and "torch" in recipe.extension.uses:
+def _add_torch_stable(build: Build, recipe: Recipe) -> None:
+    torch = _find_torch(build)
+    _add_torch_headers(build, recipe, torch)
+    minimum = _major_and_minor(recipe.extension.torch_minimum or torch.version)
+    major, minor = minimum
+    if not _FIRST_STABLE_TORCH <= minimum <= _major_and_minor(torch.version):
+        raise WheelsetError(
+            f"{recipe.extension.name} targets the stable ABI of torch {major}.{minor}, "
+            f"and is built against {torch.version}",
+            "torch-minimum must be at least 2.9, and no newer than the installed torch",
+        )
+    recipe.defines["TORCH_TARGET_VERSION"] = f"0x{major:02x}{minor:02x}000000000000"
+    if recipe.has(CUDA):
+        recipe.defines.setdefault("USE_CUDA", True)
+    recipe.libraries.append("torch_cpu")
+    recipe.libraries += _torch_gpu_libraries(torch, recipe, ("torch",))
+
+
+def _major_and_minor(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in version.split(".")[:2])
+
+
+def _find_torch(build: Build) -> Torch:
+    require_distribution(build, "torch")
+    assert build.target.torch
+    return build.target.torch
+
+
+def _warn_of_isolated_torch(build: Build, torch: Torch) -> None:
+    # The build's own target would name the mirror.
+    distribution = build.plan.target.installed.get("torch")
+    assert distribution
+    if is_temporary(str(distribution.site)) and not build.plan.release:
         report.warn(
             f"this isolated build has fetched its own torch {torch.version}, which may not be the one that you use",
             "to build against yours, run `pip install --no-build-isolation .` with wheelset installed",
         )
-    recipe.system_include_dirs += [torch.home / "include", torch.home / "include/torch/csrc/api/include"]
+
+
+def _add_torch_headers(build: Build, recipe: Recipe, torch: Torch) -> None:
+    """Add torch's folders, and the defines and flags that its headers need under either ABI."""
+    recipe.system_include_dirs.append(torch.home / "include")
+    recipe.system_include_dirs.append(torch.home / "include/torch/csrc/api/include")
     recipe.library_dirs.append(torch.home / "lib")
     recipe.standard = torch.standard
-    recipe.defines |= {
-        "TORCH_API_INCLUDE_EXTENSION_H": True,
-        "TORCH_EXTENSION_NAME": recipe.extension.name.rpartition(".")[2],
-    }
-    recipe.flags["cuda"] += torch.flags.get("COMMON_NVCC_FLAGS", [])
-    if recipe.has("hip"):
-        for language in ("cxx", "hip"):
-            recipe.flags[language] += torch.flags.get("COMMON_HIP_FLAGS", [])
-        recipe.flags["hip"] += torch.flags.get("COMMON_HIPCC_FLAGS", [])
-    if build.toolchain.msvc:
-        recipe.flags["cxx"] += torch.flags.get("COMMON_MSVC_FLAGS", [])
+    recipe.defines["TORCH_API_INCLUDE_EXTENSION_H"] = True
+    recipe.defines["TORCH_EXTENSION_NAME"] = recipe.module
+    recipe.flags[CUDA] += torch.flags.get("COMMON_NVCC_FLAGS", [])
+    if recipe.has(HIP):
+        recipe.flags[CXX] += torch.flags.get("COMMON_HIP_FLAGS", [])
+        recipe.flags[HIP] += torch.flags.get("COMMON_HIP_FLAGS", [])
+        recipe.flags[HIP] += torch.flags.get("COMMON_HIPCC_FLAGS", [])
+    if build.toolchain.is_msvc:
+        recipe.flags[CXX] += torch.flags.get("COMMON_MSVC_FLAGS", [])
     elif build.target.platform.os == "linux":
         recipe.defines["_GLIBCXX_USE_CXX11_ABI"] = torch.cxx11_abi
-    return torch
 
 
-def _gpu_libraries(torch: Torch, recipe: Recipe, stems: tuple[str, ...]) -> list[str]:
-    """A CPU build of torch has none of these, and kernels that use only ATen's headers need none."""
-    names = [f"{stem}_{language}" for language in ("cuda", "hip") if recipe.has(language) for stem in stems]
-    return [name for name in names if any((torch.home / "lib").glob(f"*{name}.*"))]
+def _torch_gpu_libraries(torch: Torch, recipe: Recipe, stems: tuple[str, ...]) -> list[str]:
+    """Libraries such as c10_cuda, where torch has them. Kernels that use only ATen's headers need none."""
+    names = []
+    for language in (CUDA, HIP):
+        if recipe.has(language):
+            names += [f"{stem}_{language.name}" for stem in stems]
+    folder = torch.home / "lib"
+    return [name for name in names if any(folder.glob(f"*{name}.*"))]
 
 
-def _torch(build: Build, recipe: Recipe) -> None:
-    torch = _any_torch(build, recipe)
-    recipe.defines |= torch.defines
-    recipe.libraries += ["c10", "torch", "torch_cpu", *["torch_python"] * (not build.plan.stable_abi)]
-    recipe.libraries += (
-        _gpu_libraries(torch, recipe, ("c10", "torch"))
-        + ["sleef"] * build.toolchain.msvc * (torch.home / "lib/sleef.lib").exists()
-    )
-
-
-def _torch_stable(build: Build, recipe: Recipe) -> None:
-    torch = _any_torch(build, recipe)
-    installed, minimum = (
-        tuple(map(int, text.split(".")[:2]))
-        for text in (torch.version, recipe.extension.torch_minimum or torch.version)
-    )
-    if not (2, 9) <= minimum <= installed:
-        raise WheelsetError(
-            f"{recipe.extension.name} targets the stable ABI of torch {minimum[0]}.{minimum[1]}, and is built against {torch.version}",
-            "torch-minimum must be at least 2.9, and no newer than the installed torch",
-        )
-    recipe.defines["TORCH_TARGET_VERSION"] = f"0x{minimum[0]:02x}{minimum[1]:02x}000000000000"
-    if recipe.has("cuda"):
-        recipe.defines.setdefault("USE_CUDA", True)
-    recipe.libraries += ["torch_cpu", *_gpu_libraries(torch, recipe, ("torch",))]
-
-
-def _pybind11(build: Build, recipe: Recipe) -> None:
+def _add_pybind11(build: Build, recipe: Recipe) -> None:
     # torch ships the pybind11 that its own bindings were built with, and a second copy would not share its types.
     if "torch" in recipe.extension.uses:
         return
-    recipe.system_include_dirs.append(need_distribution(build, "pybind11").site / "pybind11/include")
+    pybind11 = require_distribution(build, "pybind11")
+    recipe.system_include_dirs.append(pybind11.site / "pybind11/include")
     recipe.standard = recipe.standard or "c++17"
-    recipe.flags["cxx"] += ["/bigobj"] if build.toolchain.msvc else ["-fvisibility=hidden"]
+    if build.toolchain.is_msvc:
+        recipe.flags[CXX].append("/bigobj")
+    else:
+        recipe.flags[CXX].append("-fvisibility=hidden")
 
 
-def _numpy(build: Build, recipe: Recipe) -> None:
-    recipe.system_include_dirs.append(numpy_include(need_distribution(build, "numpy")))
+def _add_numpy(build: Build, recipe: Recipe) -> None:
+    numpy = require_distribution(build, "numpy")
+    recipe.system_include_dirs.append(numpy_include(numpy))
 
 
-def _openmp(build: Build, recipe: Recipe) -> None:
+def _add_openmp(build: Build, recipe: Recipe) -> None:
     recipe.openmp = True
 
 
-def _mpi(build: Build, recipe: Recipe) -> None:
-    env = build.toolchain.env
-    for language, (variable, default) in _MPI_WRAPPERS.items():
-        words = split_launcher(build.toolchain.flags(variable) or [default])[1]
-        if not process.which(words[0], env):
-            raise WheelsetError(
-                f"{recipe.extension.name} uses MPI, and {words[0]} is not installed",
-                f"install Open MPI or MPICH with its headers (Debian: libopenmpi-dev), or set {variable}",
-            )
-        recipe.compilers[language] = words
-    if recipe.has("cuda") or recipe.has("hip"):
-        shown = process.split(process.capture([*recipe.compilers["cxx"], "-show"], env=env), "MPI's flags")
-        recipe.system_include_dirs += [Path(word[2:]) for word in shown if word.startswith("-I")]
+def _add_mpi(build: Build, recipe: Recipe) -> None:
+    recipe.compilers[C] = _mpi_wrapper(build, recipe, "MPICC", "mpicc")
+    recipe.compilers[CXX] = _mpi_wrapper(build, recipe, "MPICXX", "mpicxx")
+    if recipe.has(CUDA) or recipe.has(HIP):
+        # The GPU compilers do not run through a wrapper, so they are given its include dirs.
+        shown = process.capture([*recipe.compilers[CXX], "-show"], env=build.toolchain.env)
+        for word in process.split(shown, "MPI's flags"):
+            if word.startswith("-I"):
+                recipe.system_include_dirs.append(Path(word.removeprefix("-I")))
+
+
+def _mpi_wrapper(build: Build, recipe: Recipe, variable: str, default: str) -> list[str]:
+    _, command = split_launcher(build.toolchain.flags(variable) or [default])
+    if not process.which(command[0], build.toolchain.env):
+        raise WheelsetError(
+            f"{recipe.extension.name} uses MPI, and {command[0]} is not installed",
+            f"install Open MPI or MPICH with its headers (Debian: libopenmpi-dev), or set {variable}",
+        )
+    return command
 
 
 _USES = {
-    "torch": _torch,
-    "torch-stable": _torch_stable,
-    "pybind11": _pybind11,
-    "numpy": _numpy,
-    "openmp": _openmp,
-    "mpi": _mpi,
+    "torch": _add_torch,
+    "torch-stable": _add_torch_stable,
+    "pybind11": _add_pybind11,
+    "numpy": _add_numpy,
+    "openmp": _add_openmp,
+    "mpi": _add_mpi,
 }

@@ -10,7 +10,7 @@ import os
 import shlex
 from pathlib import Path
 
-from wheelset.host import storage
+from wheelset.produce.build_dir import BuildDir
 
 # Debug information records the working directory, which only the absolute prefix map keeps out.
 _SCRIPT = """#!/bin/sh
@@ -31,15 +31,24 @@ exec {launcher} "$@"
 """
 
 
-def with_relative_paths(launcher: list[str], root: Path, cwd: Path, folder: Path) -> list[str]:
-    """A launcher that makes the project's paths relative to `cwd`, where the compilers run. It is kept in `folder`."""
-    is_cache = bool(launcher) and Path(launcher[0]).stem in ("ccache", "sccache")
-    if not is_cache or os.name == "nt" or not cwd.is_relative_to(root) or cwd.resolve() != cwd:
+def with_relative_paths(launcher: list[str], cwd: Path, build_dir: BuildDir) -> list[str]:
+    """Wrap a cache in a script that makes the project's paths relative to `cwd`, where the compilers run."""
+    if not launcher or os.name == "nt":
         return launcher
-    places = {"root": root, "here": cwd, "up": os.path.relpath(root, cwd)}
+    name = Path(launcher[0]).stem
+    if name not in ("ccache", "sccache"):
+        return launcher
+    root = build_dir.project
+    if not cwd.is_relative_to(root) or cwd.resolve() != cwd:
+        return launcher
+
     text = _SCRIPT.format(
-        launcher=shlex.join(launcher), **{name: shlex.quote(str(path)) for name, path in places.items()}
+        launcher=shlex.join(launcher),
+        root=shlex.quote(str(root)),
+        here=shlex.quote(str(cwd)),
+        up=shlex.quote(os.path.relpath(root, cwd)),
     )
-    script = folder / f"{Path(launcher[0]).stem}-{'extensions' if cwd == root else 'cmake'}"
-    storage.write_program(script, text)
+    producer = "extensions" if cwd == root else "cmake"
+    script = build_dir.root / "launchers" / f"{name}-{producer}"
+    build_dir.write_program(script, text)
     return [str(script)]

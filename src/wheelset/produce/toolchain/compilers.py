@@ -6,16 +6,22 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.host.languages import Language
 from wheelset.produce.build_dir import BuildDir
+from wheelset.produce.toolchain import zig
 from wheelset.produce.toolchain.caches import with_relative_paths
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
+from wheelset.target.msvc import developer_environment
 from wheelset.target.toolkits import split_launcher
 
-_DEFAULTS = {"CC": "cc", "CXX": "c++"}
+_COMPILER_VARIABLES = ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
+_POSIX_NAMES = {"CC": "cc", "CXX": "c++"}
+_GNU_NAMES = {"CC": "gcc", "CXX": "g++"}
 _HOW_TO_INSTALL = {
     "linux": "install gcc and g++ (Debian: `apt install build-essential`)",
     "macos": "run `xcode-select --install`",
@@ -23,130 +29,177 @@ _HOW_TO_INSTALL = {
 }
 
 
+class Incompatibility(NamedTuple):
+    reason: str
+    remedy: str
+
+
+class PrefixMap(NamedTuple):
+    """A folder to keep out of binaries, and what stands there instead."""
+
+    folder: Path
+    replacement: str
+
+
+class _StatedCompiler(NamedTuple):
+    """The value of a variable such as CC, taken apart."""
+
+    launcher: list[str]
+    command: list[str]
+
+
 class Toolchain:
+    """Each property is worked out on first use."""
+
     def __init__(self, plan: Plan, target: Target, build_dir: BuildDir) -> None:
-        self._plan, self._target, self._build_dir = plan, target, build_dir
-        self._wrapped: dict[Path, list[str]] = {}
-        self._stated = {
-            name: self._words(name)
-            for name in ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
-            if target.env.get(name, "").strip()
-        }
+        self._plan = plan
+        self._target = target
+        self._build_dir = build_dir
+        self._launchers_by_cwd: dict[Path, list[str]] = {}
 
-    def _words(self, variable: str) -> tuple[list[str], list[str]]:
-        value = self._target.env[variable]
-        return split_launcher([value] if os.path.isfile(value) else process.split(value, variable))
+    @cached_property
+    def _stated(self) -> dict[str, _StatedCompiler]:
+        stated = {}
+        for variable in _COMPILER_VARIABLES:
+            value = self._target.env.get(variable, "")
+            if value.strip():
+                launcher, command = split_launcher(_split_command(value, variable))
+                stated[variable] = _StatedCompiler(launcher, command)
+        return stated
 
-    def stated(self, variable: str) -> list[str] | None:
-        """The compiler that a variable names, without its launcher."""
-        return self._stated[variable][1] if variable in self._stated else None
+    def stated(self, *variables: str) -> list[str] | None:
+        """The compiler, without its launcher, from the first of these variables that is set."""
+        for variable in variables:
+            if variable in self._stated:
+                return self._stated[variable].command
+        return None
 
     def flags(self, variable: str) -> list[str]:
+        """The words of a variable such as CFLAGS."""
         return process.split(self._target.env.get(variable, ""), variable)
 
     @cached_property
     def launcher(self) -> list[str]:
-        env, chosen = self._target.env, self._plan.settings.launcher
+        """The command that runs the compilers, such as ccache. It is empty if there is none."""
+        chosen = self._plan.settings.launcher
         if chosen is None:
-            found = ([path] for name in ("ccache", "sccache") if (path := process.which(name, env)))
-            return next((launcher for launcher, _ in self._stated.values() if launcher), None) or next(
-                found, []
-            )
+            return self._default_launcher()
         if chosen.lower() == "none":
             return []
-        words = [chosen] if os.path.isfile(chosen) else process.split(chosen, "launcher")
-        if not (path := process.which(words[0], env)):
+        program, *arguments = _split_command(chosen, "launcher")
+        path = process.which(program, self._target.env)
+        if not path:
             raise WheelsetError(
-                f"the launcher {words[0]} is not installed", "install it, or pass launcher=none"
+                f"the launcher {program} is not installed", "install it, or pass launcher=none"
             )
-        return [os.path.abspath(path), *words[1:]]
+        return [os.path.abspath(path), *arguments]
 
-    def launcher_for(self, language: str, cwd: Path) -> list[str]:
-        """`cwd` is where the compiler runs."""
+    def _default_launcher(self) -> list[str]:
+        for compiler in self._stated.values():
+            if compiler.launcher:
+                return compiler.launcher
+        for name in ("ccache", "sccache"):
+            if path := process.which(name, self._target.env):
+                return [path]
+        return []
+
+    def launcher_for(self, language: Language, cwd: Path) -> list[str]:
+        """The launcher for a compiler that runs in `cwd`."""
         is_remote = self.launcher and Path(self.launcher[0]).stem in ("distcc", "icecc")
-        if is_remote and language in ("cuda", "hip"):
+        if is_remote and language.toolkit:
             return []
-        if cwd not in self._wrapped:
-            self._wrapped[cwd] = with_relative_paths(
-                self.launcher, self._plan.root, cwd, self._build_dir.root / "launchers"
-            )
-        return self._wrapped[cwd]
+        if cwd not in self._launchers_by_cwd:
+            self._launchers_by_cwd[cwd] = with_relative_paths(self.launcher, cwd, self._build_dir)
+        return self._launchers_by_cwd[cwd]
+
+    @property
+    def is_zig(self) -> bool:
+        cross = self._target.cross
+        return bool(cross and cross.zig)
 
     @cached_property
-    def msvc(self) -> bool:
+    def is_msvc(self) -> bool:
         if self._target.platform.os != "windows":
             return False
-        if stated := self.stated("CC") or self.stated("CXX"):
-            return re.fullmatch(r"cl|clang-cl(-\d+)?", Path(stated[0]).stem.lower()) is not None
-        return bool(self._visual_studio)
+        if stated := self.stated("CC", "CXX"):
+            name = Path(stated[0]).stem.lower()
+            return re.fullmatch(r"cl|clang-cl(-\d+)?", name) is not None
+        return bool(self._visual_studio_env)
 
     @cached_property
-    def _visual_studio(self) -> dict[str, str]:
-        from wheelset.target.msvc import developer_environment
-
-        return developer_environment(self._target) if self._target.host.os == "windows" else {}
+    def _visual_studio_env(self) -> dict[str, str]:
+        if self._target.host.os != "windows":
+            return {}
+        return developer_environment(self._target)
 
     def compiler(self, variable: str) -> list[str]:
-        """`variable` is CC or CXX."""
-        words = self.stated(variable) or self.default(variable)
-        if not process.which(words[0], self.env):
-            cross = self._target.cross
-            usual = _HOW_TO_INSTALL.get(self._target.host.os, "install one")
-            remedy = (cross and cross.how_to_install) or usual
-            raise WheelsetError(f"the compiler {words[0]} is not installed", f"{remedy}, or set {variable}")
-        return words
+        """The compiler for CC or CXX, which must be installed."""
+        command = self.stated(variable) or self.default(variable)
+        if not process.which(command[0], self.env):
+            raise WheelsetError(
+                f"the compiler {command[0]} is not installed", f"{self._how_to_install()}, or set {variable}"
+            )
+        return command
+
+    def _how_to_install(self) -> str:
+        cross = self._target.cross
+        if cross and cross.how_to_install:
+            return cross.how_to_install
+        return _HOW_TO_INSTALL.get(self._target.host.os, "install one")
 
     def default(self, variable: str) -> list[str]:
+        """The compiler to use where CC or CXX is not set."""
+        if self.is_zig:
+            return [self.zig_program(_POSIX_NAMES[variable])]
+        if self.is_msvc:
+            return self.stated("CC", "CXX") or ["cl"]
         cross = self._target.cross
-        if cross and cross.zig:
-            return [self.zig_program(_DEFAULTS[variable])]
-        if self.msvc:
-            return self.stated("CC") or self.stated("CXX") or ["cl"]
-        gnu = {"CC": "gcc", "CXX": "g++"}[variable]
         if cross and cross.prefix:
-            return [f"{cross.prefix}-{gnu}"]
-        return [gnu if self._target.platform.os == "windows" else _DEFAULTS[variable]]
+            return [f"{cross.prefix}-{_GNU_NAMES[variable]}"]
+        if self._target.platform.os == "windows":
+            return [_GNU_NAMES[variable]]
+        return [_POSIX_NAMES[variable]]
 
     def zig_program(self, name: str) -> str:
-        from wheelset.produce.toolchain.zig import write_script
-
-        return write_script(self._target, name, self._build_dir.root / "zig").as_posix()
+        return zig.write_script(self._target, name, self._build_dir).as_posix()
 
     @property
     def platform_flags(self) -> list[str]:
-        """For GCC and Clang. Older Pythons define MS_WIN64 only under MSVC, and without it Py_ssize_t has 32 bits."""
+        """The flags that GCC and Clang need on the target."""
         platform = self._target.platform
-        return ["-DMS_WIN64="] if platform.os == "windows" and platform.arch != "i686" else []
+        if platform.os == "windows" and platform.arch != "i686":
+            # Older Pythons define this only under MSVC, and without it Py_ssize_t has 32 bits.
+            return ["-DMS_WIN64="]
+        return []
 
     @property
-    def torch_objection(self) -> tuple[str, str] | None:
-        """Why this compiler's C++ objects cannot be handed to torch, and the remedy."""
-        cross, stable = (
-            self._target.cross,
-            "or use torch's stable ABI (torch-stable), which passes only C types",
-        )
-        if cross and cross.zig:
-            return (
-                f"target={self._plan.settings.target} compiles with zig, whose C++ library is a private libc++ and not the one that torch uses",
-                f"build on the oldest system that you support, such as in a manylinux container, {stable}",
+    def torch_incompatibility(self) -> Incompatibility | None:
+        """Why this compiler's C++ objects cannot be handed to torch, if they cannot."""
+        alternative = "or use torch's stable ABI (torch-stable), which passes only C types"
+        if self.is_zig:
+            return Incompatibility(
+                f"target={self._plan.settings.target} compiles with zig, "
+                "whose C++ library is a private libc++ and not the one that torch uses",
+                f"build on the oldest system that you support, such as in a manylinux container, {alternative}",
             )
-        if self._target.platform.os == "windows" and not self.msvc:
-            return (
+        if self._target.platform.os == "windows" and not self.is_msvc:
+            return Incompatibility(
                 "MinGW's C++ ABI is not that of MSVC, with which torch is built",
-                f"build with MSVC, {stable}",
+                f"build with MSVC, {alternative}",
             )
         return None
 
     @cached_property
     def env(self) -> dict[str, str]:
-        env = {**self._target.env, **(self._visual_studio if self.msvc else {})}
-        env |= {
-            name: words[0] if len(words) == 1 else process.join(words)
-            for name, (_, words) in self._stated.items()
-        }
-        if self.msvc:
+        """The environment of the build tools. Its compiler variables hold no launcher."""
+        env = dict(self._target.env)
+        if self.is_msvc:
+            env |= self._visual_studio_env
             # CMake would prefer a gcc that happens to be on PATH.
-            env |= {name: process.join(self.default(name)) for name in _DEFAULTS if name not in self._stated}
+            for variable in ("CC", "CXX"):
+                env[variable] = process.join(self.default(variable))
+        for variable, compiler in self._stated.items():
+            env[variable] = _join_command(compiler.command)
         env.pop("DESTDIR", None)
         # With this, ccache shares entries between checkouts even where there is debug information.
         env.setdefault("CCACHE_BASEDIR", str(self._plan.root))
@@ -155,23 +208,39 @@ class Toolchain:
             env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, platform.version))
         return env
 
+    @cached_property
+    def prefix_maps(self) -> list[PrefixMap]:
+        """The arguments of -ffile-prefix-map. The last one that matches wins."""
+        settings = self._plan.settings
+        if settings.build_type == "Debug" or settings.debug_files:
+            # A debugger needs the real paths.
+            return []
+        if self._is_before_gcc_8():
+            # It does not know the flag.
+            return []
+        maps = [PrefixMap(self._plan.root, ".")]
+        build_root = self._build_dir.root
+        if not build_root.is_relative_to(self._plan.root):
+            maps.append(PrefixMap(build_root, f"./build/wheelset/{build_root.name}"))
+        return maps
+
     def _is_before_gcc_8(self) -> bool:
-        if self.msvc or (self._target.cross and self._target.cross.zig):
+        if self.is_msvc or self.is_zig:
             return False
-        compiler = self.stated("CC") or self.stated("CXX") or self.default("CC")
+        compiler = self.stated("CC", "CXX") or self.default("CC")
         version = process.try_capture([*compiler, "-dumpversion"], env=self.env) or ""
         return re.match(r"[1-7](\.|$)", version.strip()) is not None
 
-    @cached_property
-    def prefix_maps(self) -> list[tuple[Path, str]]:
-        """Folders to keep out of binaries, and their stand-ins. The last match wins. A debugger needs the real ones."""
-        if self._plan.settings.build_type == "Debug" or self._plan.settings.debug_files:
-            return []
-        if self._is_before_gcc_8():
-            # It does not know -ffile-prefix-map.
-            return []
-        inside = self._build_dir.root.is_relative_to(self._plan.root)
-        return [
-            (self._plan.root, "."),
-            *([] if inside else [(self._build_dir.root, f"./build/wheelset/{self._build_dir.root.name}")]),
-        ]
+
+def _split_command(value: str, label: str) -> list[str]:
+    """The words of a command. An existing file's path is one word, even if it has spaces."""
+    if os.path.isfile(value):
+        return [value]
+    return process.split(value, label)
+
+
+def _join_command(words: list[str]) -> str:
+    """The reverse of `_split_command`."""
+    if len(words) == 1:
+        return words[0]
+    return process.join(words)

@@ -9,28 +9,45 @@ from wheelset.host.errors import WheelsetError, suggest
 
 # What each name means to TORCH_CUDA_ARCH_LIST.
 _FAMILIES = {
-    "Kepler+Tesla": "3.7", "Kepler": "3.5+PTX", "Maxwell+Tegra": "5.3", "Maxwell": "5.0;5.2+PTX",
-    "Pascal": "6.0;6.1+PTX", "Volta+Tegra": "7.2", "Volta": "7.0+PTX", "Turing": "7.5+PTX",
-    "Ampere+Tegra": "8.7", "Ampere": "8.0;8.6+PTX", "Ada": "8.9+PTX", "Hopper": "9.0+PTX",
-    "Blackwell+Tegra": "11.0", "Blackwell": "10.0;10.3;12.0;12.1+PTX",
-}  # fmt: skip
+    "Kepler+Tesla": "3.7",
+    "Kepler": "3.5+PTX",
+    "Maxwell+Tegra": "5.3",
+    "Maxwell": "5.0;5.2+PTX",
+    "Pascal": "6.0;6.1+PTX",
+    "Volta+Tegra": "7.2",
+    "Volta": "7.0+PTX",
+    "Turing": "7.5+PTX",
+    "Ampere+Tegra": "8.7",
+    "Ampere": "8.0;8.6+PTX",
+    "Ada": "8.9+PTX",
+    "Hopper": "9.0+PTX",
+    "Blackwell+Tegra": "11.0",
+    "Blackwell": "10.0;10.3;12.0;12.1+PTX",
+}
+_ARCH = re.compile(r"(?P<major>\d{1,2})\.(?P<minor>\d)(?P<letter>[af]?)(?P<ptx>\+PTX)?", re.IGNORECASE)
 
 
 class CudaArch(NamedTuple):
     number: str
     """Such as "90a"."""
     ptx: bool
+    """Whether PTX is embedded too, so that newer GPUs can run it."""
 
     @property
     def flags(self) -> list[str]:
-        return [
-            f"-gencode=arch=compute_{self.number},code={kind}_{self.number}"
-            for kind in ("sm", "compute")[: 1 + self.ptx]
-        ]
+        """As nvcc spells it."""
+        gencode = f"-gencode=arch=compute_{self.number}"
+        flags = [f"{gencode},code=sm_{self.number}"]
+        if self.ptx:
+            flags.append(f"{gencode},code=compute_{self.number}")
+        return flags
 
     @property
     def cmake(self) -> str:
-        return self.number if self.ptx else f"{self.number}-real"
+        """As CMAKE_CUDA_ARCHITECTURES spells it."""
+        if self.ptx:
+            return self.number
+        return f"{self.number}-real"
 
 
 def split_list(text: str) -> list[str]:
@@ -38,16 +55,28 @@ def split_list(text: str) -> list[str]:
 
 
 def parse_cuda_archs(text: str, source: str) -> list[CudaArch]:
-    families = {name.lower(): meaning for name, meaning in _FAMILIES.items()}
-    found: dict[str, bool] = {}
+    """Parse a list in the syntax of TORCH_CUDA_ARCH_LIST. `source` says where it is from, for messages."""
+    found: dict[str, CudaArch] = {}
     for word in split_list(text):
-        for item in families.get(word.lower(), word).split(";"):
-            match = re.fullmatch(r"(\d{1,2})\.(\d)([af]?)(\+PTX)?", item, re.IGNORECASE)
-            if not match:
-                raise WheelsetError(
-                    f'{source} holds "{word}", which is not a GPU architecture',
-                    suggest(word, _FAMILIES) if word[0].isalpha() else 'write them like "8.0;9.0a;12.0+PTX"',
-                )
-            number = match[1] + match[2] + match[3].lower()
-            found[number] = found.get(number, False) or bool(match[4])
-    return [CudaArch(*item) for item in found.items()]
+        for arch in _parse_word(word, source):
+            if arch.ptx or arch.number not in found:
+                found[arch.number] = arch
+    return list(found.values())
+
+
+def _parse_word(word: str, source: str) -> list[CudaArch]:
+    families = {name.lower(): members for name, members in _FAMILIES.items()}
+    archs = []
+    for item in families.get(word.lower(), word).split(";"):
+        match = _ARCH.fullmatch(item)
+        if not match:
+            raise WheelsetError(f'{source} holds "{word}", which is not a GPU architecture', _hint_for(word))
+        number = match["major"] + match["minor"] + match["letter"].lower()
+        archs.append(CudaArch(number, ptx=bool(match["ptx"])))
+    return archs
+
+
+def _hint_for(word: str) -> str | None:
+    if word[0].isalpha():
+        return suggest(word, _FAMILIES)
+    return 'write them like "8.0;9.0a;12.0+PTX"'

@@ -1,0 +1,88 @@
+"""Working out all that CMake would be given now."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from wheelset.config.cmake_args import parse_cmake_args
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError, listing
+from wheelset.produce.cmake import defines, replies
+from wheelset.produce.cmake.cross import cross_defines
+from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.state import Arguments, Defines
+
+# CMake reads these only on its first run. Those that the project's own files read are found by a search.
+_VARIABLES = re.compile(
+    r"""
+    CMAKE_(?!BUILD_PARALLEL_LEVEL|ARGS)\w+ | \w+_ROOT | PKG_CONFIG_\w+
+    | CC | CXX | FC | HIPCXX | (C|CXX|CPP|LD|CUDA|HIP|F)FLAGS
+    | CUDA(CXX|HOSTCXX|ARCHS|_HOME|_PATH) | ROCM_(HOME|PATH) | TORCH_CUDA_ARCH_LIST | PYTORCH_ROCM_ARCH
+    | ARCHFLAGS | SDKROOT
+    """,
+    re.VERBOSE,
+)
+
+
+def current_arguments(project: CMakeProject) -> Arguments:
+    variables = {name: value for name, value in sorted(project.env.items()) if _VARIABLES.fullmatch(name)}
+    return Arguments(
+        cmake=[project.program.path, project.program.version, str(project.source), project.config.preset],
+        defaults=_defaults(project),
+        defines=defines.forced(project.build, project.config),
+        arguments=_command_line(project),
+        variables=variables,
+        edits=_kept_edits(project),
+    )
+
+
+def _defaults(project: CMakeProject) -> Defines:
+    build = project.build
+    found = defines.defaults(build)
+    if project.ninja and not project.config.preset:
+        found["CMAKE_MAKE_PROGRAM"] = Path(project.ninja).as_posix()
+    if build.target.cross:
+        found |= cross_defines(build, project.config)
+    return found
+
+
+def _command_line(project: CMakeProject) -> list[str]:
+    build = project.build
+    words = [build.expand(word) for word in project.config.args]
+    for argument in parse_cmake_args(build.toolchain.flags("CMAKE_ARGS")):
+        # Options have been read from CMAKE_ARGS already, and something stronger may have overridden them.
+        if argument.define not in build.plan.options:
+            words += argument.words
+    return words
+
+
+def _kept_edits(project: CMakeProject) -> dict[str, str]:
+    """The edits of the cache, less those of entries that this build sets explicitly."""
+    plan = project.build.plan
+    explicit = set(plan.user_defines)
+    explicit.update(name for name, option in plan.options.items() if option.demanded)
+    edits = {name: value for name, value in _cache_edits(project).items() if name not in explicit}
+    if not edits:
+        return {}
+
+    lines = [f"{name}={value}" for name, value in edits.items()]
+    if plan.release and not plan.settings.configure_only:
+        raise WheelsetError(
+            "the CMake cache has been edited, and a release must follow from the project alone:"
+            + listing(lines, 100),
+            "pass these as options or defines, and discard the edits with --fresh",
+        )
+    report.note("keeping these edits of the CMake cache until fresh=true:" + listing(lines))
+    return edits
+
+
+def _cache_edits(project: CMakeProject) -> dict[str, str]:
+    """What somebody has changed in the cache, with ccmake or by hand, since the build dir was fresh."""
+    edits = dict(project.state.edits)
+    configured = project.state.configured
+    if configured and configured.cache:
+        for name, entry in replies.read_cache(project.folder).items():
+            if configured.cache.get(name) != entry.value:
+                edits[name] = entry.value
+    return edits

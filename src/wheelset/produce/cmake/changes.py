@@ -1,0 +1,90 @@
+"""Whether CMake must run again, and why."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wheelset.host.fingerprints import stamp_of
+from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.state import Arguments, Configured
+from wheelset.produce.produced import list_watched
+
+NOT_CONFIGURED = "this build dir is not configured"
+
+
+class Change(NamedTuple):
+    reason: str
+    spoils_cache: bool
+    """Whether it could leave a stale value in CMake's cache."""
+
+
+def find_change(project: CMakeProject, arguments: Arguments) -> Change | None:
+    """The first reason to run CMake, or None if its last result still holds."""
+    last = project.state.configured
+    if last is None or not (project.folder / "CMakeCache.txt").exists():
+        return Change(NOT_CONFIGURED, spoils_cache=True)
+
+    reason = _changed_arguments(last.arguments, arguments) or _changed_inputs(project, last)
+    if reason:
+        return Change(reason, spoils_cache=True)
+
+    plan = project.build.plan
+    if last.version != version_defines(plan.version):
+        return Change("the version changed", spoils_cache=False)
+    if last.listing != list_watched(plan.root, project.state.watched):
+        return Change("a source file was added or removed", spoils_cache=False)
+    return None
+
+
+def _changed_arguments(last: Arguments, now: Arguments) -> str | None:
+    reason = (
+        _changed_entries(last.edits, now.edits)
+        or _changed_entries(last.defines, now.defines)
+        or _changed_entries(last.variables, now.variables)
+        or _changed_entries(last.defaults, now.defaults)
+    )
+    if reason:
+        return reason
+    if last != now:
+        return "CMake or its arguments changed"
+    return None
+
+
+def _changed_entries(last: Mapping[str, object], now: Mapping[str, object]) -> str | None:
+    names = [name for name in {**last, **now} if last.get(name) != now.get(name)]
+    if not names:
+        return None
+    listed = ", ".join(names[:4])
+    if names[0] in now:
+        return f"{listed} changed"
+    return f"{listed} is no longer set"
+
+
+def _changed_inputs(project: CMakeProject, last: Configured) -> str | None:
+    build = project.build
+    if project.program.path in build.build_dir.outdated:
+        return "CMake or its arguments changed"
+    if compilers_changed(project, last):
+        return "a compiler changed"
+    if changed := build.build_dir.changed_files(last.inputs):
+        return f"{os.path.relpath(changed[0], build.plan.root)} changed"
+    for name, value in last.read_variables.items():
+        if build.toolchain.env.get(name) != value:
+            return f"{name} changed"
+    return None
+
+
+def compilers_changed(project: CMakeProject, last: Configured) -> bool:
+    outdated = project.build.build_dir.outdated
+    for path, stamp in last.compilers.items():
+        if compiler_stamp(path) != stamp or os.path.normpath(path) in outdated:
+            return True
+    return False
+
+
+def compiler_stamp(path: str) -> list[int]:
+    """A compiler's size and modification time."""
+    return stamp_of(path)[:2]

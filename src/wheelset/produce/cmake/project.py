@@ -1,0 +1,72 @@
+"""A CMake project as one build sees it: its folders, its tools and the state of its last run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelset.config.model import CMake
+from wheelset.host.errors import WheelsetError
+from wheelset.produce.build import Build
+from wheelset.produce.cmake import replies
+from wheelset.produce.cmake.state import CMakeState
+from wheelset.target import tools
+
+
+@dataclass
+class CMakeProject:
+    build: Build
+    config: CMake
+    source: Path
+    program: tools.Tool
+    ninja: str | None
+    """Ninja's path, or None with another generator."""
+    env: dict[str, str]
+    state: CMakeState
+
+    @classmethod
+    def open(cls, build: Build, config: CMake, versions: str) -> CMakeProject:
+        """Find the tools and read the state. `versions` says which versions of CMake will do."""
+        source = build.path(config.source_dir)
+        if not (source / "CMakeLists.txt").is_file():
+            raise WheelsetError(
+                f"there is no CMakeLists.txt in {source}",
+                "correct cmake.source-dir, or write cmake = false",
+            )
+        program = build.tool("cmake", versions, "this project")
+
+        env = dict(build.toolchain.env)
+        generator = env.get("CMAKE_GENERATOR") or config.generator or "Ninja"
+        env["CMAKE_GENERATOR"] = generator
+        ninja = None
+        if "Ninja" in generator:
+            ninja = build.tool("ninja", tools.NINJA, "this project").path
+            # Presets and subprojects look for Ninja by themselves.
+            env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), os.path.dirname(ninja)])
+        return cls(build, config, source, program, ninja, env, CMakeState.read(build.build_dir))
+
+    @property
+    def folder(self) -> Path:
+        """CMake's own build dir."""
+        return self.build.build_dir.cmake
+
+    def file_api(self) -> replies.FileApi:
+        return replies.FileApi(self.folder, self.source, self.build.plan.settings.build_type)
+
+    def build_type(self) -> str:
+        """The build type that CMake settled on, which a preset may have chosen."""
+        entry = replies.read_cache(self.folder).get("CMAKE_BUILD_TYPE")
+        if entry and entry.value:
+            return entry.value
+        return self.build.plan.settings.build_type
+
+    def save_state(self) -> None:
+        """Save the state after running CMake or a build, which may itself run CMake.
+
+        The cache as it now is counts as unedited.
+        """
+        assert self.state.configured
+        cache = replies.read_cache(self.folder)
+        self.state.configured.cache = {name: entry.value for name, entry in cache.items()}
+        self.state.write(self.build.build_dir)

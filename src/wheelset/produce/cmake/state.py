@@ -1,0 +1,133 @@
+"""cmake.json: what the last run of CMake was given, and what it read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelset.host import storage
+from wheelset.host.fingerprints import Fingerprints
+from wheelset.produce import stored
+from wheelset.produce.build_dir import BuildDir
+
+FORMAT = 1
+
+Defines = dict[str, str | bool]
+
+
+class Arguments(NamedTuple):
+    """All that CMake is given, apart from the project's version. A change may leave stale values in its cache."""
+
+    cmake: list[str | None]
+    """The program's path and version, the source dir and the preset."""
+    defaults: Defines
+    """Cache entries that a preset, a toolchain file or the project may replace."""
+    defines: Defines
+    """Cache entries that are forced."""
+    arguments: list[str]
+    """From cmake.args and CMAKE_ARGS."""
+    variables: dict[str, str]
+    """The environment variables that CMake itself reads."""
+    edits: dict[str, str]
+    """Cache entries that somebody has changed."""
+
+
+@dataclass
+class Configured:
+    """The record of a run of CMake that succeeded."""
+
+    arguments: Arguments
+    version: Defines
+    inputs: Fingerprints
+    """The files that CMake read."""
+    read_variables: dict[str, str | None]
+    """The environment variables that the project's files read."""
+    compilers: dict[str, list[int]]
+    """The size and date of each compiler."""
+    library_dirs: list[str]
+    version_use: str
+    listing: list[str]
+    """The files that the watched globs matched."""
+    dirty: bool = True
+    """Whether no build has finished since."""
+    cache: dict[str, str] = field(default_factory=dict)
+    """The cache as wheelset left it, from which edits are told."""
+
+
+@dataclass
+class CMakeState:
+    edits: dict[str, str] = field(default_factory=dict)
+    """Edits of the cache, which outlive the cache itself."""
+    watched: list[str] = field(default_factory=list)
+    """Globs in which a new source file calls for configuring again."""
+    configured: Configured | None = None
+    sources: Fingerprints = field(default_factory=Fingerprints)
+    """The sources at the last build, for generators other than Ninja."""
+    built_at: float = 0
+    """The time of that build."""
+
+    @classmethod
+    def read(cls, build_dir: BuildDir) -> CMakeState:
+        """A missing or damaged file reads as not configured."""
+        data = storage.load_state(_path(build_dir), FORMAT)
+        try:
+            return cls(
+                edits=stored.dict_of(data.get("edits"), str),
+                watched=stored.list_of(data.get("watched", []), str),
+                configured=_read_configured(data),
+                sources=stored.fingerprints(data.get("sources", {})),
+                built_at=stored.value(data.get("built_at", 0.0), float),
+            )
+        except stored.DamagedState:
+            return cls()
+
+    def write(self, build_dir: BuildDir) -> None:
+        data: dict[str, object] = {"edits": self.edits, "watched": self.watched}
+        if configured := self.configured:
+            data |= {
+                "wanted": configured.arguments._asdict(),
+                "version": configured.version,
+                "read_variables": configured.read_variables,
+                "compilers": configured.compilers,
+                "library_dirs": configured.library_dirs,
+                "version_use": configured.version_use,
+                "listing": configured.listing,
+                "dirty": configured.dirty,
+                "cache": configured.cache,
+                "inputs": configured.inputs.saved,
+            }
+        if self.built_at:
+            data |= {"sources": self.sources.saved, "built_at": self.built_at}
+        storage.save_state(_path(build_dir), FORMAT, data)
+
+
+def _path(build_dir: BuildDir) -> Path:
+    return build_dir.root / "cmake.json"
+
+
+def _read_configured(data: Mapping[str, object]) -> Configured | None:
+    if "wanted" not in data:
+        return None
+    wanted = stored.value(data["wanted"], dict)
+    arguments = Arguments(
+        cmake=stored.list_of(wanted.get("cmake"), str | None),
+        defaults=stored.dict_of(wanted.get("defaults"), str | bool),
+        defines=stored.dict_of(wanted.get("defines"), str | bool),
+        arguments=stored.list_of(wanted.get("arguments"), str),
+        variables=stored.dict_of(wanted.get("variables"), str),
+        edits=stored.dict_of(wanted.get("edits"), str),
+    )
+    return Configured(
+        arguments=arguments,
+        version=stored.dict_of(data.get("version"), str | bool),
+        inputs=stored.fingerprints(data.get("inputs")),
+        read_variables=stored.dict_of(data.get("read_variables"), str | None),
+        compilers=stored.dict_of(data.get("compilers"), list),
+        library_dirs=stored.list_of(data.get("library_dirs"), str),
+        version_use=stored.value(data.get("version_use"), str),
+        listing=stored.list_of(data.get("listing"), str),
+        dirty=stored.value(data.get("dirty"), bool),
+        cache=stored.dict_of(data.get("cache"), str),
+    )

@@ -1,0 +1,104 @@
+"""State files whose JSON is valid, but not what wheelset wrote."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from wheelset.produce.cmake.state import CMakeState
+from wheelset.produce.commands import CommandState
+from wheelset.produce.ninja import NinjaState
+from wheelset.produce.toolchain.isolation import MirrorIndex
+
+FILES = {"/p/a.c": [[1, 2, 3], "digest"], "/p/b.h": [None, "digest"]}
+CMAKE = {
+    "edits": {"A": "edited"},
+    "watched": ["*.c"],
+    "wanted": {
+        "cmake": ["/bin/cmake", "3.30.0", "/p", None],
+        "defaults": {"CMAKE_BUILD_TYPE": "Release"},
+        "defines": {"WHEELSET": True},
+        "arguments": ["-Wdev"],
+        "variables": {"CC": "gcc"},
+        "edits": {"A": "edited"},
+    },
+    "version": {"SKBUILD_PROJECT_VERSION": "1.0"},
+    "read_variables": {"UNSET": None},
+    "compilers": {"/bin/cc": [1, 2]},
+    "library_dirs": ["/lib"],
+    "version_use": "full",
+    "listing": ["a.c"],
+    "dirty": False,
+    "cache": {"A": "edited"},
+    "inputs": FILES,
+    "sources": FILES,
+    "built_at": 1.5,
+}
+NINJA = {
+    "listing": ["b.h"],
+    "log": [[1, 2, 3], [4, 5, 6], ["all"]],
+    "direct": ["a.c"],
+    "watched": ["*.h"],
+    "inputs": FILES,
+}
+COMMAND = {
+    "last": {
+        "recipe": [["make"], ".", {"MODE": "a"}, ["gcc", None]],
+        "upstream": "digest",
+        "inputs": {"/p/a.c": "digest"},
+        "outputs": {"/p/b.h": "digest"},
+    },
+    "files": FILES,
+}
+MIRROR = {"/b/env/site/a.h": "sha256=x"}
+
+
+def cmake(folder):
+    return CMakeState, SimpleNamespace(root=folder), folder / "cmake.json", CMAKE
+
+
+def ninja(folder):
+    return NinjaState, folder, folder / "wheelset-inputs.json", NINJA
+
+
+def command(folder):
+    return CommandState, folder / "0.json", folder / "0.json", COMMAND
+
+
+def mirror(folder):
+    return MirrorIndex, folder, folder / "mirror.json", MIRROR
+
+
+def damaged_copies(table):
+    """Copies in which one value, at any depth of tables, is a number."""
+    for name, value in table.items():
+        yield table | {name: 7}
+        if isinstance(value, dict):
+            for damaged in damaged_copies(value):
+                yield table | {name: damaged}
+
+
+@pytest.mark.parametrize("describe", [cmake, ninja, command, mirror])
+def test_state_is_written_as_it_was_read(describe, tmp_path):
+    kind, place, file, data = describe(tmp_path)
+    file.write_text(json.dumps({"format": 1, **data}))
+    state = kind.read(place)
+    file.unlink()
+    state.write(place)
+    assert json.loads(file.read_text()) == {"format": 1, **data}
+
+
+@pytest.mark.parametrize(
+    ("describe", "is_empty"),
+    [
+        (cmake, lambda state: state.configured is None),
+        (ninja, lambda state: not state.log),
+        (command, lambda state: state is None),
+        (mirror, lambda state: not state.digests),
+    ],
+)
+def test_a_field_of_the_wrong_type_reads_as_no_state(describe, is_empty, tmp_path):
+    kind, place, file, data = describe(tmp_path)
+    for damaged in [{}, *damaged_copies(data)]:
+        file.write_text(json.dumps({"format": 1, **damaged}))
+        assert is_empty(kind.read(place)), damaged
