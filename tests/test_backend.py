@@ -80,7 +80,7 @@ def test_tools_are_requested_only_when_missing_or_too_old(copy_of, tmp_path):
     plain.edit("CMakeLists.txt", "3.21", "99.0...99.1")
     assert plain.call_hook("get_requires_for_build_wheel") == ["cmake>=99.0"]
     assert 'pip install "cmake>=99.0"' in plain.refuse()
-    bare = Site(tmp_path / "bare").share("packaging", "tomli")
+    bare = Site(tmp_path / "bare").share("packaging", "platformdirs", "tomli")
     lacking = plain.call_hook(
         "get_requires_for_build_wheel", {"release": "true"}, python=bare.python, env={"PATH": ""}
     )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
-from wheelset.cli.boundary import boundary
+from wheelset.host.boundary import boundary
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -26,17 +27,17 @@ def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list
 
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
     with boundary():
-        from wheelset.resolve.load import hook_invocation, requires_for_wheel
+        from wheelset.produce.requirements import isolated_build_requires
+        from wheelset.resolve.load import hook_invocation, load_spec
 
-        return requires_for_wheel(hook_invocation(config_settings))
+        return isolated_build_requires(load_spec(Path(), hook_invocation(config_settings)))
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
         from wheelset.commands import hooks
-        from wheelset.resolve import load as start
 
-        return hooks.prepare_metadata(start.hook_invocation(config_settings), metadata_directory)
+        return hooks.prepare_metadata(metadata_directory, config_settings)
 
 
 def build_wheel(
@@ -44,17 +45,18 @@ def build_wheel(
 ) -> str:
     with boundary():
         from wheelset.commands import hooks
-        from wheelset.resolve import load as start
 
-        return hooks.build_wheel(start.hook_invocation(config_settings), wheel_directory, metadata_directory)
+        return hooks.build_wheel(wheel_directory, config_settings, metadata_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
-        from wheelset.commands import sdist as source
-        from wheelset.resolve import load as start
+        from wheelset.commands.sdist import build_sdists
+        from wheelset.resolve.load import hook_invocation, load_spec
 
-        return source.build_sdist(start.hook_invocation(config_settings), sdist_directory)
+        spec = load_spec(Path(), hook_invocation(config_settings))
+        (sdist,) = build_sdists([spec], Path(sdist_directory))
+        return sdist.name
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
@@ -65,9 +67,6 @@ def build_editable(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
     with boundary():
-        from wheelset.commands import develop
-        from wheelset.resolve import load as start
+        from wheelset.commands import hooks
 
-        return develop.build_editable(
-            start.hook_invocation(config_settings), wheel_directory, metadata_directory
-        )
+        return hooks.build_editable(wheel_directory, config_settings, metadata_directory)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from wheelset.cli.boundary import boundary
+from wheelset.host.boundary import boundary
 from wheelset.host.errors import UsageError
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from wheelset.config.overrides import Invocation
 from wheelset.host.errors import WheelsetError
-from wheelset.resolve.load import start
+from wheelset.resolve.load import load_spec
 
 
 def resolve(project, flags=None, settings=None, **env):
-    return start(project.root, Invocation(flags or {}, settings or {}, env))
+    return load_spec(project.root, Invocation(flags or {}, settings or {}, env))
 
 
 def failure(project, *arguments, **env):

@@ -20,7 +20,7 @@ SEPARATOR = b"\n----\n"
 
 RECORD = {
     "format": 1, "build": "0123456789abcdef", "part": None, "version": "1.0", "commit": "a" * 40, "variant": "cpu",
-    "build-type": "Release", "version-use": None, "complete": True, "torch-cxx11-abi": True,
+    "build-type": "Release", "version-use": "", "ignore": ["demo/dsp/*"], "complete": True, "torch-cxx11-abi": True,
     "outputs": {"demo/a.so": "demo/lib/a.so"}, "copies": {"demo/a.so": "src/a.so"},
     "provided": {"libx.so": ["x", "x/libx.so"]}, "parts": {"core": "core-1.0-py3-none-any.whl"},
     "inputs": {"a.c": "sha256=x"}, "prebuilt": {}, "watched": ["./*.c"], "listing": ["a.c"],
@@ -134,8 +134,22 @@ def _other_systems(folder):
     (folder / "a.c").write_text("EXPORT int a(void) { return 1; }")
     (folder / "b.c").write_text("int a(void); EXPORT int PyInit_b(void) { return a(); }")
     systems = (
-        ("arm64-apple-macos11", "-DEXPORT=", "-Wl,-rpath,@loader_path/lib", "a.dylib", "a.dylib", "b.dylib"),
-        ("x86_64-apple-macos10.9", "-DEXPORT=", "-Wl,-headerpad,64", "a.dylib", "a.dylib", "b.dylib"),
+        (
+            "arm64-apple-macos11",
+            "-DEXPORT=",
+            "-Wl,-rpath,@loader_path/lib,-undefined,dynamic_lookup",
+            "a.dylib",
+            "a.dylib",
+            "b.dylib",
+        ),
+        (
+            "x86_64-apple-macos10.9",
+            "-DEXPORT=",
+            "-Wl,-headerpad,64,-undefined,dynamic_lookup",
+            "a.dylib",
+            "a.dylib",
+            "b.dylib",
+        ),
         (
             "x86_64-pc-windows-msvc",
             "-DEXPORT=__declspec(dllexport)",

@@ -17,16 +17,20 @@ from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary import elf_edit, read_binary
 from wheelset.binary.gpu import gpu_code
 from wheelset.commands.check import structure
-from wheelset.commands.check.findings import Verdict
+from wheelset.commands.check.verdict import Verdict
 from wheelset.commands.diff import spelling
 from wheelset.host import report
-from wheelset.host.errors import WheelsetError
-from wheelset.link.survey import Survey
+from wheelset.host.errors import Problems, WheelsetError
+from wheelset.link.finished import best_tag, examine
 from wheelset.resolve.requirements_file import RequirementsReader
+from wheelset.target import Target
 from wheelset.wheel import build_record as record
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, Manifest
 from wheelset.wheel.wheel import Wheel, WheelName
+from wheelset.wheel.wheel_set import WheelSet
+
+TARGET = Target.probe(None, {})
 
 
 class InMemory:
@@ -58,7 +62,8 @@ def wheel(data):
     loaded, verdict = file.load(), Verdict("")
     structure.check_metadata(file, loaded, verdict)
     structure.check_for_pypi(file, loaded, verdict)
-    Survey(loaded, [], 1).best_tag()
+    loaded.load_record()
+    best_tag(examine(WheelSet(loaded), TARGET, Problems()))
     spelling.fields(loaded.metadata)
     spelling.entry_points(points.decode(errors="replace"))
     for line in loaded.metadata.all("Requires-Dist"):
@@ -111,13 +116,11 @@ def requirements(data):
 def build_record(data):
     loaded = Wheel(WheelName("demo", "1.0"), Manifest([Entry("demo/a.so", Generated("text"), "fuzz")]))
     loaded.set_text(record.FILE, data.decode(errors="surrogateescape"))
-    built = record.restore(loaded)
-    Survey(loaded, [], 1)
-    assert all(isinstance(word, str) for pair in built.get("provided", {}).values() for word in pair)
-    record.attach(
-        loaded, built["build"], built | record.describe_outputs(loaded, {}, built.get("system", []))
-    )
-    assert json.loads(loaded.text(record.FILE))["build"] == built["build"]
+    loaded.load_record()
+    examine(WheelSet(loaded), TARGET, Problems())
+    text = loaded.record.to_text()
+    assert json.loads(text)["build"] == loaded.record.build
+    assert record.parse_record(text, "fuzz").to_text() == text
 
 
 # name: (target, seeds)

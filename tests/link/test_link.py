@@ -301,7 +301,7 @@ class TestPrebuiltBinaries:
     def test_a_patchelf_that_is_known_to_corrupt_is_refused(self, prebuilt, tmp_path, version):
         deep = shared_library(prebuilt / "out/lib/libdeep.so", "int deep;")
         shared_library(prebuilt / "out/liba.so", "extern int deep; int *a = &deep;", deep)
-        bare = Site(tmp_path / "bare").share("packaging", "pyproject-metadata", "tomli")
+        bare = Site(tmp_path / "bare").share("packaging", "platformdirs", "pyproject-metadata", "tomli")
         Project(bare.bin).write({"patchelf": f"#!/bin/sh\necho patchelf {version}\n"})
         (bare.bin / "patchelf").chmod(0o755)
         call = {"python": bare.python, "env": {"PATH": ""}}

@@ -6,8 +6,9 @@ from support.properties import as_installed, installed, scratch, wheel_of, write
 
 from wheelset.archive import codecs
 from wheelset.archive.writer import Packing
-from wheelset.commands import finished
+from wheelset.commands.split import split_wheel
 from wheelset.config.model import Part
+from wheelset.config.settings import Settings
 from wheelset.host.errors import WheelsetError
 from wheelset.pack.split import partition
 from wheelset.wheel.content import Generated
@@ -69,6 +70,6 @@ def test_the_parts_install_what_the_whole_did(case, packing):
     table = {path: (path.encode(), "a" in path) for path in sorted(case[0])}
     globs = {name: list(map("".join, lines)) for name, lines in case[1].items()}
     with scratch() as folder:
-        parts = finished.split(write(folder, wheel_of(table), packing), globs, folder / "parts", {})
+        parts = split_wheel(write(folder, wheel_of(table), packing), globs, folder / "parts", Settings(), {})
         assert len(parts) == len(globs) + 1
         assert installed(parts, folder / "root") == as_installed(table)

@@ -24,7 +24,7 @@ def refused(*arguments, **more):
 
 def refused_by(code, path):
     """The message of a reader that is given a file too large to pack into a wheel in a quick test."""
-    program = f"import sys\nfrom wheelset.cli.boundary import boundary\nwith boundary(): {code}"
+    program = f"import sys\nfrom wheelset.host.boundary import boundary\nwith boundary(): {code}"
     result = run(sys.executable, "-c", program, path, env=source_env(), status=1, preexec_fn=cap_resources)
     assert "Traceback" not in result.stderr, result.stderr
     return result.stderr

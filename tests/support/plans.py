@@ -7,7 +7,7 @@ import pytest
 from wheelset.config.overrides import Invocation
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
-from wheelset.resolve.load import start
+from wheelset.resolve.load import load_spec
 from wheelset.resolve.resolver import resolve_plan
 
 DYNAMIC = 'version = "1.0"\ndynamic = ["dependencies", "optional-dependencies"]'
@@ -16,7 +16,7 @@ DYNAMIC = 'version = "1.0"\ndynamic = ["dependencies", "optional-dependencies"]'
 def plan(project, settings=None, **env):
     """The plan of a build that sees only PATH and `env`."""
     invocation = Invocation({}, settings or {}, {"PATH": os.environ["PATH"], **env})
-    spec = start(project.root, invocation)
+    spec = load_spec(project.root, invocation)
     return resolve_plan(spec, Checkout.find(project.root, spec.target.env))
 
 

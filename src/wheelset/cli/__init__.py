@@ -9,8 +9,8 @@ from importlib import import_module
 def main(argv: list[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     # Imported here because the hooks import this package too, and need no parser.
-    from wheelset.cli.boundary import boundary
     from wheelset.cli.parser import parse
+    from wheelset.host.boundary import boundary
 
     if argv is None:
         argv = sys.argv[1:]

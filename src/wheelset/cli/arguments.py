@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, BooleanOptionalAction
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from wheelset.config.settings import Settings
+from wheelset.config.settings import WHEEL_SETTINGS, Settings
 
 
 class Command(NamedTuple):
@@ -29,23 +29,23 @@ def destination_of(name: str) -> str:
 
 def _add_project(parser: ArgumentParser) -> None:
     parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    _add_settings(parser, Settings.keys, "a setting or one of the project's options")
+
+
+def _add_wheel_settings(parser: ArgumentParser) -> None:
+    _add_settings(parser, WHEEL_SETTINGS, "a setting")
+
+
+def _add_settings(parser: ArgumentParser, names: Iterable[str], what_it_sets: str) -> None:
     parser.add_argument(
-        "-C",
-        "--config-setting",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a setting or one of the project's options",
+        "-C", "--config-setting", action="append", default=[], metavar="NAME=VALUE", help=what_it_sets
     )
-    _add_settings(parser)
-
-
-def _add_settings(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "settings",
         "Each is also -C NAME=VALUE and the variable WHEELSET_NAME. A switch also takes --NAME=false.",
     )
-    for name, key in Settings.keys.items():
+    for name in names:
+        key = Settings.keys[name]
         flags = [f"--{name}"]
         if key.short:
             flags.append(key.short)
@@ -120,6 +120,7 @@ def _check(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="PATTERN", help="a library that users supply"
     )
+    _add_settings(parser, ["quiet"], "a setting")
 
 
 def _repair(parser: ArgumentParser) -> None:
@@ -149,6 +150,7 @@ def _repair(parser: ArgumentParser) -> None:
     parser.add_argument("--only-plat", action="store_true", help="do not add an older tag that fits as well")
     parser.add_argument("--strip", action="store_true", help="strip symbols")
     parser.add_argument("--clear-execstack", action="store_true", help="clear the executable-stack flag")
+    _add_wheel_settings(parser)
 
 
 def _split(parser: ArgumentParser) -> None:
@@ -163,6 +165,7 @@ def _split(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--out-dir", default="wheelhouse", metavar="DIR", help="where to write; wheelhouse by default"
     )
+    _add_wheel_settings(parser)
 
 
 def _edit(parser: ArgumentParser) -> None:
@@ -180,6 +183,7 @@ def _edit(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--add-requirement", action="append", default=[], metavar="REQUIREMENT", help="repeatable"
     )
+    _add_wheel_settings(parser)
 
 
 def _init(parser: ArgumentParser) -> None:
@@ -232,27 +236,27 @@ COMMANDS = {
     "develop": Command("project", _develop, "install a project as editable", "--precompiled auto"),
     "install": Command("project", _install, "build a project and install every part", "-C USE_MPI=on"),
     "clean": Command("project", _add_project, "remove a project's build dirs", "path/to/project"),
-    "init": Command("setup", _init, "write the configuration, from a setup.py if there is one", "--dry-run"),
+    "init": Command("init", _init, "write the configuration, from a setup.py if there is one", "--dry-run"),
     "check": Command(
-        "wheels",
+        "examine",
         _check,
         "check that wheels are valid, loadable and truthfully tagged",
         "--pypi dist/*.whl",
     ),
     "repair": Command(
-        "wheels",
+        "rewrite",
         _repair,
         "bundle and link libraries, and set the platform tag",
         "-w wheelhouse --exclude 'libcudnn*' dist/*.whl",
     ),
     "split": Command(
-        "wheels",
+        "rewrite",
         _split,
         "split one wheel into several",
         "ember-1.0-*.whl --part 'libember=ember/lib/**,ember/include/**'",
     ),
     "edit": Command(
-        "wheels",
+        "rewrite",
         _edit,
         "give wheels a new name, version, tag or requirement",
         "dist/*.whl --local none -o upload",

@@ -8,27 +8,66 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from wheelset.cli.wheels import wheel_paths
+from wheelset.cli.render import render_verdict
+from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
+from wheelset.commands.check.checker import check_wheels
+from wheelset.commands.diff.compare import compare
+from wheelset.commands.diff.side import Side
+from wheelset.commands.diff.text import render_comparison
+from wheelset.commands.inspect.describe import describe_wheels
+from wheelset.commands.inspect.page import render_page
+from wheelset.commands.inspect.text import render_wheel
 from wheelset.host import patterns
 from wheelset.host.errors import UsageError
 from wheelset.host.storage import write_atomically
-from wheelset.target import Target, resources
+from wheelset.target import Target
+
+_JSON_FORMAT = 1
+
+
+def check(arguments: Namespace) -> int:
+    settings = apply_settings(arguments)
+    paths = wheel_paths(arguments.wheels)
+    target = Target.probe(None, dict(os.environ))
+    verdicts = check_wheels(paths, target, pypi=arguments.pypi, excluded=arguments.exclude)
+    if arguments.json:
+        _print_json(wheels=[verdict.to_json() for verdict in verdicts])
+    else:
+        for verdict in verdicts:
+            if text := render_verdict(verdict, quiet=settings.quiet):
+                print(text)
+    return 0 if all(verdict.ok for verdict in verdicts) else 1
 
 
 def inspect(arguments: Namespace) -> None:
-    from wheelset.commands.inspect.describe import describe_wheels
-    from wheelset.commands.inspect.page import render_page
-    from wheelset.commands.inspect.text import render_wheel
-
-    page = _page_path(arguments.html) if arguments.html is not None else None
-    paths = wheel_paths(arguments.wheels)
-    wheels = describe_wheels(paths, Target.probe(None, dict(os.environ)), resources.cpu_limit())
+    page = None
+    if arguments.html is not None:
+        page = _page_path(arguments.html)
+    wheels = describe_wheels(wheel_paths(arguments.wheels), Target.probe(None, dict(os.environ)))
     if page:
         write_atomically(page, render_page(wheels).encode())
     if arguments.json:
-        print(json.dumps({"format": 1, "wheels": wheels}, indent=2))
+        _print_json(wheels=wheels)
+    elif page:
+        print(page)
     else:
-        print(page or "\n\n".join(map(render_wheel, wheels)))
+        print("\n\n".join(render_wheel(wheel) for wheel in wheels))
+
+
+def diff(arguments: Namespace) -> int:
+    first = _set_paths(arguments.a)
+    second = _set_paths(arguments.b)
+    comparison = compare(Side.read(first), Side.read(second))
+    if arguments.json:
+        lost = {area: comparison.lost(area) for area in ("files", "requirements", "entry-points")}
+        _print_json(same=not comparison.differences, lost=lost, **asdict(comparison))
+    else:
+        print(render_comparison(comparison))
+    return 1 if comparison.differences else 0
+
+
+def _print_json(**data: object) -> None:
+    print(json.dumps({"format": _JSON_FORMAT, **data}, indent=2))
 
 
 def _page_path(word: str) -> Path:
@@ -38,23 +77,9 @@ def _page_path(word: str) -> Path:
     return Path(word)
 
 
-def diff(arguments: Namespace) -> int:
-    from wheelset.commands.diff.compare import compare
-    from wheelset.commands.diff.side import Side
-    from wheelset.commands.inspect.text import render_comparison
-
-    first, second = _set_paths(arguments.a), _set_paths(arguments.b)
-    comparison = compare(Side(first, resources.cpu_limit()), Side(second, resources.cpu_limit()))
-    if arguments.json:
-        lost = {area: comparison.lost(area) for area in ("files", "requirements", "entry-points")}
-        same = not comparison.differences
-        print(json.dumps({"format": 1, "same": same, "lost": lost, **asdict(comparison)}, indent=2))
-    else:
-        print(render_comparison(comparison))
-    return int(bool(comparison.differences))
-
-
 def _set_paths(word: str) -> list[Path]:
-    """Commas join paths, unless they are part of a folder's name."""
-    whole = os.path.lexists(word) or patterns.expand(Path(), word)
-    return wheel_paths([word] if whole else [piece for piece in word.split(",") if piece] or [word])
+    """Commas join paths, unless they are part of a file's or folder's name."""
+    if os.path.lexists(word) or patterns.expand(Path(), word):
+        return wheel_paths([word])
+    pieces = [piece for piece in word.split(",") if piece]
+    return wheel_paths(pieces or [word])

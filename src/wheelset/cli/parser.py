@@ -38,11 +38,6 @@ def parse(argv: list[str]) -> Namespace:
     if unknown:
         hint = suggest(unknown[0].partition("=")[0], flags) or _HELP_HINT
         raise UsageError(f"wheelset {name} does not take {unknown[0]}", hint)
-    if COMMANDS[name].takes_settings:
-        from wheelset.cli.invocation import invocation_from
-
-        for setting, value in invocation_from(arguments).flags.items():
-            setattr(arguments, f"setting:{setting}", value)
     return arguments
 
 

@@ -1,86 +1,97 @@
-"""Results as text for people."""
+"""The results of `check` and `plan` as text for people."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from wheelset.commands.check.verdict import LEVELS, NOTE, Verdict
 from wheelset.host import report
 
 if TYPE_CHECKING:
-    from wheelset.commands.check.findings import Verdict
+    from wheelset.commands.plan import PlannedBuild, PlannedFile, PlannedWheel, PlanReport, Sourced
+
+Rows = list[tuple[str, ...]]
+
+_MOST_FILES_LISTED = 40
+_LONGEST_VALUE = 60
 
 
-def render_verdict(verdict: Verdict) -> str:
-    lines = [f"{verdict.wheel}: {'ok' if verdict.ok else 'FAILED'}"]
-    if verdict.platform_tag:
-        lines.append(
-            f"  tag: {verdict.platform_tag}"
-            + (f", because {verdict.tag_reason}" if verdict.tag_reason else "")
-        )
-    for finding in sorted(
-        verdict.findings, key=lambda finding: ("error", "warning", "note").index(finding.level)
-    ):
+def render_verdict(verdict: Verdict, *, quiet: bool) -> str:
+    """With `quiet`, only warnings and errors, and so nothing for a wheel that has none."""
+    findings = [finding for finding in verdict.findings if not (quiet and finding.level == NOTE)]
+    if quiet and not findings:
+        return ""
+    lines = [f"{verdict.wheel}: ok" if verdict.ok else f"{verdict.wheel}: FAILED"]
+    if verdict.platform_tag and not quiet:
+        lines.append(f"  tag: {verdict.platform_tag}")
+        if verdict.tag_reason:
+            lines[-1] += f", because {verdict.tag_reason}"
+    for finding in sorted(findings, key=lambda finding: LEVELS.index(finding.level)):
         lines.append(f"  {finding.level}: " + finding.message.replace("\n", "\n    "))
-        lines += [f"    hint: {finding.hint}"] if finding.hint else []
+        if finding.hint:
+            lines.append(f"    hint: {finding.hint}")
     return "\n".join(lines)
 
 
-def render_plan(described: dict[str, Any], *, every_file: bool) -> str:
-    rows: list[tuple[str, ...]] = []
-    for wheel in described["wheels"]:
-        rows.append(
-            (
-                f"{wheel['name']} {wheel['version']}",
-                "a part" if wheel["part"] else f"Python {wheel['python']}",
-                wheel["platform"],
-            )
-        )
-        rows += [(f"  requires {line}", "", "") for line in wheel["requires"]]
-    sections = [("wheels", rows)]
-    for build in described["builds"]:
+def render_plan(planned: PlanReport, *, every_file: bool) -> str:
+    sections = [("wheels", _wheel_rows(planned["wheels"]))]
+    for build in planned["builds"]:
         sections += _build_sections(build, every_file)
     return "\n\n".join(f"{title}\n{report.table(rows)}" for title, rows in sections if rows)
 
 
-def _build_sections(build: dict[str, Any], every_file: bool) -> list[tuple[str, list[tuple[str, ...]]]]:
-    identity = {name: build[name] for name in ("name", "version", "variant") if build[name]["value"]}
+def _wheel_rows(wheels: list[PlannedWheel]) -> Rows:
+    rows: Rows = []
+    for wheel in wheels:
+        kind = "a part" if wheel["part"] else f"Python {wheel['python']}"
+        rows.append((f"{wheel['name']} {wheel['version']}", kind, wheel["platform"]))
+        rows += [(f"  requires {line}", "", "") for line in wheel["requires"]]
+    return rows
+
+
+def _build_sections(build: PlannedBuild, every_file: bool) -> list[tuple[str, Rows]]:
+    identity = {"name": build["name"], "version": build["version"]}
+    if build["variant"]["value"]:
+        identity["variant"] = build["variant"]
+    places: Rows = [("python", build["python"], ""), ("build dir", build["build-dir"], "")]
     settings = {
         name: item
         for name, item in build["settings"].items()
         if item["from"] != "the default" and name not in ("release", "variant")
     }
-    places: list[tuple[str, ...]] = [("python", build["python"], ""), ("build dir", build["build-dir"], "")]
-    files: list[tuple[str, ...]]
-    if every_file or len(build["files"]) <= 40:
-        files = [
-            (file["path"], f"from {file['from']}", f"in {file['part']}" if file["part"] else "")
-            for file in build["files"]
-        ]
-    else:
-        counts = Counter(file["from"] for file in build["files"])
-        files = [
-            *((f"{count} files", f"from {origin}") for origin, count in counts.items()),
-            ("", "--verbose lists each"),
-        ]
     return [
-        (f"build of {build['name']['value']}", _values(identity) + places),
-        ("settings", _values(settings)),
-        ("options", _values(build["options"])),
-        ("conditions that wait for CMake", [(name,) for name in build["undecided"]]),
-        ("keys", _values(build["keys"])),
+        (f"build of {build['name']['value']}", _value_rows(identity) + places),
+        ("settings", _value_rows(settings)),
+        ("options", _value_rows(build["options"])),
+        ("options that CMake has yet to decide", [(name,) for name in build["undecided"]]),
+        ("keys", _value_rows(build["keys"])),
         ("steps", [(step["step"], step["why"]) for step in build["steps"]]),
-        ("files, besides those that the steps make", files),
+        ("files, besides those that the steps make", _file_rows(build["files"], every_file)),
         ("skipped", [(item["path"], item["reason"]) for item in build["skipped"]]),
     ]
 
 
-def _values(items: dict[str, Any]) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = []
+def _file_rows(files: list[PlannedFile], every_file: bool) -> Rows:
+    rows: Rows = []
+    if every_file or len(files) <= _MOST_FILES_LISTED:
+        for file in files:
+            part = f"in {file['part']}" if file["part"] else ""
+            rows.append((file["path"], f"from {file['from']}", part))
+        return rows
+    for origin, count in Counter(file["from"] for file in files).items():
+        rows.append((f"{count} files", f"from {origin}"))
+    return [*rows, ("", "--verbose lists each")]
+
+
+def _value_rows(items: dict[str, Sourced]) -> Rows:
+    rows: Rows = []
     for name, item in items.items():
-        text = (
-            item["value"] if isinstance(item["value"], str) else json.dumps(item["value"], ensure_ascii=False)
-        )
-        rows.append((name, text if len(text) <= 60 else text[:57] + "...", f"from {item['from']}"))
+        text = item["value"]
+        if not isinstance(text, str):
+            text = json.dumps(text, ensure_ascii=False)
+        if len(text) > _LONGEST_VALUE:
+            text = text[: _LONGEST_VALUE - 3] + "..."
+        rows.append((name, text, f"from {item['from']}"))
     return rows

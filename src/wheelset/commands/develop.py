@@ -1,4 +1,4 @@
-"""Editable installs, and installing a set."""
+"""`wheelset develop` and `wheelset install`: building a project, and installing the result."""
 
 from __future__ import annotations
 
@@ -8,53 +8,50 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset.archive.wheelfile import write_wheel
-from wheelset.commands import hooks
-from wheelset.commands.build import build_set
+from wheelset import pipeline
 from wheelset.config.overrides import Invocation
-from wheelset.host.errors import UsageError
-from wheelset.host.storage import Outputs
-from wheelset.pack.editable.install import make_editable
-from wheelset.pack.wheels import make_wheels
-from wheelset.pack.write import packing_for
-from wheelset.produce.run import Run
-from wheelset.resolve.load import start
+from wheelset.resolve.job import Goal, Job
 from wheelset.target import Target, environments
 from wheelset.wheel.content import Generated
 from wheelset.wheel.wheel import WheelName
 
 
-def build_editable(invocation: Invocation, folder: str, promised: str | None) -> str:
-    return _editable(hooks.bound_build(invocation, promised), Path(folder), promised)
-
-
-def _editable(run: Run, folder: Path, promised: str | None = None) -> str:
-    if run.plan.release or run.plan.target.cross:
-        raise UsageError(
-            "an editable install is one whole wheel for this machine", "leave out release, part and target"
-        )
-    with run.holding(), Outputs(folder) as outputs:
-        assembly = run.assemble()
-        hooks.check_promise(run.plan, promised)
-        (result,) = make_wheels(assembly, edit_init=False)
-        skipped = (path for path, _ in assembly.build.collector.skipped)
-        wheel = make_editable(
-            run.plan, result.wheel, assembly.produced, result.loaders, skipped, run.build_dir.root
-        )
-        write_wheel(outputs.add(wheel.id.filename), wheel, packing_for(run.plan.settings, run.plan.epoch))
-    return wheel.id.filename
-
-
 def develop(
     root: Path, invocation: Invocation, python: str | None, *, refresh: bool, dependencies: bool
 ) -> None:
-    """With `refresh`, only bring the tree of an earlier install up to date."""
-    run = Run(start(root, invocation, python))
+    """With `refresh`, only bring the files of an earlier install up to date."""
+    job = Job(root, invocation, Goal.EDITABLE, interpreter=python)
     with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
-        name = _editable(run, Path(folder))
-        if not refresh:
-            _install([Path(folder, name)], python, invocation.env, dependencies)
-            _mark_editable(Target.probe(python, invocation.env), WheelName.parse(name).name, run.plan.root)
+        wheels = pipeline.run(job, Path(folder))
+        if refresh or not wheels:
+            return
+        _install(wheels, python, invocation.env, dependencies)
+    name = WheelName.parse(wheels[0].name).name
+    _mark_editable(Target.probe(python, invocation.env), name, root.resolve())
+
+
+def install(root: Path, invocation: Invocation, python: str | None, *, dependencies: bool) -> None:
+    job = Job(root, invocation, Goal.RELEASE, interpreter=python)
+    with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
+        wheels = [path for path in pipeline.run(job, Path(folder)) if path.suffix == ".whl"]
+        if wheels:
+            _install(_installable(wheels), python, invocation.env, dependencies)
+
+
+def _installable(wheels: list[Path]) -> list[Path]:
+    """Installers refuse a variant label in a file name, and need it only to choose among wheels."""
+    unlabelled = [path for path in wheels if WheelName.parse(path.name).label is None]
+    if unlabelled:
+        return unlabelled
+    return [path.rename(path.with_name(path.stem.rpartition("-")[0] + ".whl")) for path in wheels]
+
+
+def _install(wheels: list[Path], python: str | None, env: Mapping[str, str], dependencies: bool) -> None:
+    python = python or sys.executable
+    # The version may be that of an earlier build, and forcing must not reach the dependencies.
+    environments.install(python, ["--force-reinstall", "--no-deps", "--no-index", *wheels], env)
+    if dependencies:
+        environments.install(python, wheels, env, quiet=True)
 
 
 def _mark_editable(target: Target, name: str, root: Path) -> None:
@@ -66,31 +63,5 @@ def _mark_editable(target: Target, name: str, root: Path) -> None:
     origin.save(distribution.folder / "direct_url.json")
     path = f"{distribution.folder.name}/direct_url.json"
     rows = [row for row in distribution.text("RECORD").splitlines() if not row.startswith(f"{path},")]
-    (distribution.folder / "RECORD").write_text(
-        "\n".join([*rows, f"{path},{origin.digest()},{origin.size}"]) + "\n", encoding="utf-8"
-    )
-
-
-def install(root: Path, invocation: Invocation, python: str | None, *, dependencies: bool) -> None:
-    spec = start(root, invocation._replace(flags={**invocation.flags, "release": "true"}), python)
-    with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
-        wheels = [path for path in build_set([spec], Path(folder)) if path.suffix == ".whl"]
-        plain = [path for path in wheels if WheelName.parse(path.name).label is None]
-        # Installers refuse a variant label in a file name, and need it only to choose among wheels.
-        _install(
-            plain or [path.rename(path.with_name(path.stem.rpartition("-")[0] + ".whl")) for path in wheels],
-            python,
-            invocation.env,
-            dependencies,
-        )
-
-
-def _install(wheels: list[Path], python: str | None, env: Mapping[str, str], dependencies: bool) -> None:
-    if not wheels:
-        return
-    # The version may be that of an earlier build, and forcing must not reach the dependencies.
-    environments.install(
-        python or sys.executable, ["--force-reinstall", "--no-deps", "--no-index", *wheels], env
-    )
-    if dependencies:
-        environments.install(python or sys.executable, wheels, env, quiet=True)
+    rows.append(f"{path},{origin.digest()},{origin.size}")
+    (distribution.folder / "RECORD").write_text("\n".join(rows) + "\n", encoding="utf-8")

@@ -1,127 +1,149 @@
-"""`wheelset plan`: what a build would make, and why. It compiles nothing."""
+"""`wheelset plan`: what a build would make, and why. It changes neither the project nor its build dirs."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
-from wheelset.commands.build import check_distinct
 from wheelset.config.settings import Settings
 from wheelset.config.table import plain
-from wheelset.host.errors import WheelsetError
 from wheelset.pack.split import owner_of
-from wheelset.produce.build_info import build_info
-from wheelset.produce.files import collect_files
-from wheelset.produce.packages import collect_packages
-from wheelset.produce.run import Run
+from wheelset.produce.build import Build
+from wheelset.produce.environment import in_own_environment
+from wheelset.produce.produced import Produced
+from wheelset.produce.producers import producers_for
+from wheelset.produce.run import preview, resolve_build
+from wheelset.resolve.job import Job, check_distinct, load_specs
+from wheelset.resolve.plan import Plan, WheelPlan
+from wheelset.resolve.requirements import pin_kinds
 from wheelset.resolve.spec import BuildSpec
 
 FORMAT = 1
 
+# What --json prints. Its keys are a released interface.
+Sourced = TypedDict("Sourced", {"value": object, "from": str})
+PlannedFile = TypedDict("PlannedFile", {"path": str, "from": str, "part": str | None})
+PlannedWheel = TypedDict(
+    "PlannedWheel",
+    {
+        "name": str,
+        "version": str,
+        "variant": str | None,
+        "part": str | None,
+        "python": str,
+        "platform": str,
+        "requires": list[str],
+        "config-settings": str,
+    },
+)
+PlannedBuild = TypedDict(
+    "PlannedBuild",
+    {
+        "variant": Sourced,
+        "name": Sourced,
+        "version": Sourced,
+        "python": str,
+        "build-dir": str,
+        "applied": list[str],
+        "undecided": list[str],
+        "settings": dict[str, Sourced],
+        "options": dict[str, Sourced],
+        "keys": dict[str, Sourced],
+        "steps": list[dict[str, str]],
+        "files": list[PlannedFile],
+        "skipped": list[dict[str, str]],
+    },
+)
 
-def explain(specs: list[BuildSpec]) -> dict[str, Any]:
-    builds = [Run(spec) for spec in specs]
-    described = list(map(_describe, builds))
-    check_distinct(builds)
-    wheels: dict[object, dict[str, Any]] = {}
-    for run in builds:
-        plan, python = run.plan, run.plan.target.python
+
+class PlanReport(TypedDict):
+    format: int
+    wheels: list[PlannedWheel]
+    builds: list[PlannedBuild]
+
+
+def explain(job: Job) -> PlanReport:
+    previews = []
+    for spec in load_specs(job):
+        if job.pythons and _metadata_needs_packages(spec):
+            spec = in_own_environment(spec)
+        previews.append(preview(resolve_build(spec)))
+    plans = [build.plan for build, _ in previews]
+    check_distinct(plans)
+    builds = [_describe_build(build, produced) for build, produced in previews]
+    return {"format": FORMAT, "wheels": _describe_wheels(plans), "builds": builds}
+
+
+def _metadata_needs_packages(spec: BuildSpec) -> bool:
+    return bool(pin_kinds(spec.config)) or "{torch." in repr(spec.config)
+
+
+def _describe_wheels(plans: list[Plan]) -> list[PlannedWheel]:
+    wheels: dict[tuple[str | None, str], PlannedWheel] = {}
+    for plan in plans:
         for wheel in [plan.only] if plan.only else plan.wheels:
-            settings = {
-                "release": "true",
-                **({"variant": plan.variant} if plan.variant else {}),
-                **({"part": wheel.part} if wheel.part else {}),
-            }
-            row = {
-                "name": wheel.name,
-                "version": plan.version,
-                "variant": plan.variant,
-                "part": wheel.part,
-                "python": f"{python.version[0]}.{python.version[1]}{'t' * python.free_threaded}",
-                "platform": plan.target.platform.tag,
-                "requires": wheel.requirements,
-                "config-settings": " ".join(f"{name}={value}" for name, value in settings.items()),
-            }
-            # A part is taken to be the same for every Python, and listed with the first.
-            wheels.setdefault((plan.variant, wheel.part, None if wheel.part else python.abi), row)
-    return {"format": FORMAT, "wheels": list(wheels.values()), "builds": described}
+            # A part is taken to be the same for every Python, and is listed with the first.
+            key = f"part {wheel.part}" if wheel.part else plan.target.python.abi
+            wheels.setdefault((plan.variant, key), _describe_wheel(plan, wheel))
+    return list(wheels.values())
 
 
-def _describe(run: Run) -> dict[str, Any]:
-    runs_commands = any(command.stage == "before" for command in run.plan.config.commands)
-    if run.plan.undecided_options and run.plan.cmake and not runs_commands:
-        with run.holding(fresh=False):
-            run.configure()
-    plan, build = run.plan, run.build
-    entries = [
-        *collect_packages(build, set()).entries,
-        *collect_files(build, lambda _: False).entries,
-        *build_info(plan, plan.toolkits),
-    ]
-    config = {
-        name: value for name, value in plan.config.given().items() if name not in ("options", "settings")
-    }
+def _describe_wheel(plan: Plan, wheel: WheelPlan) -> PlannedWheel:
+    major, minor, _ = plan.target.python.version
+    python = f"{major}.{minor}"
+    if plan.target.python.free_threaded:
+        python += "t"
+    settings = {"release": "true", "variant": plan.variant, "part": wheel.part}
     return {
-        "variant": {"value": plan.variant, "from": plan.origins["variant"]},
-        "name": {"value": plan.main.name, "from": plan.origins.get("name", "project.name")},
-        "version": {"value": plan.version, "from": plan.origins["version"]},
+        "name": wheel.name,
+        "version": plan.version,
+        "variant": plan.variant,
+        "part": wheel.part,
+        "python": python,
+        "platform": plan.target.platform.tag,
+        "requires": wheel.requirements,
+        "config-settings": " ".join(f"{name}={value}" for name, value in settings.items() if value),
+    }
+
+
+def _describe_build(build: Build, produced: Produced) -> PlannedBuild:
+    plan = build.plan
+    steps = [step for producer in producers_for(plan) for step in producer.explain(build)]
+    return {
+        "variant": _sourced(plan.variant, plan.origins["variant"]),
+        "name": _sourced(plan.main.name, plan.origins.get("name", "project.name")),
+        "version": _sourced(plan.version, plan.origins["version"]),
         "python": plan.target.python.executable,
-        "build-dir": str(run.build_dir.root),
-        "applied": run.spec.merged.applied,
+        "build-dir": str(build.build_dir.root),
+        "applied": build.spec.merged.applied,
         "undecided": list(plan.undecided_options),
-        "settings": {
-            name: {
-                "value": getattr(plan.settings, key.attribute),
-                "from": run.spec.overrides.sources.get(name, "the default"),
-            }
-            for name, key in Settings.keys.items()
-        },
-        "options": {
-            name: {"value": option.value, "from": option.source} for name, option in plan.options.items()
-        },
-        "keys": {
-            name: {"value": plain(value), "from": run.spec.merged.origins[name]}
-            for name, value in config.items()
-        },
-        "steps": _steps(run),
+        "settings": _describe_settings(build.spec),
+        "options": {name: _sourced(option.value, option.source) for name, option in plan.options.items()},
+        "keys": _describe_keys(build),
+        "steps": [{"step": step.title, "why": step.why} for step in steps],
         "files": [
             {"path": entry.path, "from": entry.origin, "part": owner_of(entry, plan.config.parts)}
-            for entry in entries
+            for entry in produced.entries
         ],
         "skipped": [{"path": path, "reason": reason} for path, reason in build.collector.skipped],
     }
 
 
-def _steps(run: Run) -> list[dict[str, str]]:
-    """Each step of the native build, and why it would or would not run."""
-    from wheelset.produce.commands import explain_command
-    from wheelset.produce.ninja import explain_ninja
-
-    if run.donor:
-        return [{"step": f"take the binaries of {run.donor.describe()}", "why": "precompiled is set"}]
-    plan, build_dir = run.plan, run.build_dir
-    commands = [
-        (command.stage, *explain_command(run.build, index))
-        for index, command in enumerate(plan.config.commands)
-    ]
-    steps = [(step, why) for stage, step, why in commands if stage == "before"]
-    if plan.cmake:
-        steps += [
-            ("configure with CMake", _why_configure(run)),
-            ("build with CMake", explain_ninja(run.build, build_dir.cmake)),
-        ]
-    steps += [
-        (f"compile {extension.name}", explain_ninja(run.build, build_dir.extensions))
-        for extension in plan.config.extensions
-    ]
-    steps += [(step, why) for stage, step, why in commands if stage == "after"]
-    return [{"step": step, "why": why} for step, why in steps]
+def _describe_settings(spec: BuildSpec) -> dict[str, Sourced]:
+    described = {}
+    for name, key in Settings.keys.items():
+        source = spec.overrides.sources.get(name, "the default")
+        described[name] = _sourced(getattr(spec.settings, key.attribute), source)
+    return described
 
 
-def _why_configure(run: Run) -> str:
-    if not run.build_dir.cmake.is_dir():
-        return "this build dir is not configured"
-    try:
-        with run.holding(fresh=False):
-            return (run.configuration and run.configuration.explain()) or "up to date"
-    except WheelsetError as error:
-        return f"would fail: {error.problems[0][0]}"
+def _describe_keys(build: Build) -> dict[str, Sourced]:
+    """Options and settings have tables of their own."""
+    return {
+        name: _sourced(plain(value), build.spec.merged.origins[name])
+        for name, value in build.plan.config.given().items()
+        if name not in ("options", "settings")
+    }
+
+
+def _sourced(value: object, source: str) -> Sourced:
+    return {"value": value, "from": source}

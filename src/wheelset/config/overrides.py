@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.config.model import BuildConfig, CMake, Option, Scalar
 from wheelset.config.rules import AUTO, PASSED_VALUE, env_effects, is_switch, parse_option, spell
-from wheelset.config.settings import Settings, parse_setting, parse_switch, variable_of
+from wheelset.config.settings import WHEEL_SETTINGS, Settings, parse_setting, parse_switch, variable_of
 from wheelset.host import report
 from wheelset.host.errors import Problems, UsageError, nearest, suggest
 
@@ -86,6 +86,16 @@ def read_overrides(
             _assign(overrides, assignment, options, forwarded)
     problems.raise_any()
     return overrides
+
+
+def read_wheel_settings(invocation: Invocation) -> Settings:
+    """The settings of a command for finished wheels. Variables that only steer builds are not looked at."""
+    for name in invocation.config_settings:
+        if name not in WHEEL_SETTINGS:
+            raise UsageError(f"-C {name} does not apply to finished wheels", suggest(name, WHEEL_SETTINGS))
+    variables = [variable_of(name) for name in WHEEL_SETTINGS]
+    env = {name: value for name, value in invocation.env.items() if name in variables}
+    return read_overrides(invocation._replace(env=env), BuildConfig(), options={}, forwarded=[]).settings
 
 
 def _matches_any(name: str, patterns: list[str]) -> bool:

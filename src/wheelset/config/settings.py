@@ -139,14 +139,20 @@ class Settings(Table):
         False, "After a release build, install the set in a clean environment and import every extension."
     )
     compression: str = key(
-        "release", "The balance of speed and size.", choices=("release", "fast", "small", "none")
+        "release",
+        "The balance of speed and size.",
+        choices=("release", "fast", "small", "none"),
+        for_wheels=True,
     )
     codec: str | None = key(
-        None, "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`."
+        None, "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`.", for_wheels=True
     )
     rebuild: bool = key(False, "In an editable install, compile on import when a native input has changed.")
-    verbose: bool = key(False, "Show every command and decision.", short="-v", one_time=True)
-    quiet: bool = key(False, "Show only warnings and errors.", short="-q", one_time=True)
+    verbose: bool = key(False, "Show every command and decision.", short="-v", one_time=True, for_wheels=True)
+    quiet: bool = key(False, "Show only warnings and errors.", short="-q", one_time=True, for_wheels=True)
+
+
+WHEEL_SETTINGS = [name for name, declared in Settings.keys.items() if declared.for_wheels]
 
 
 def variable_of(name: str) -> str:

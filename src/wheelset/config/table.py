@@ -46,6 +46,7 @@ class Key:
         is_path: Callable[[str], bool] | None = None,
         release_only: bool = False,
         one_time: bool = False,
+        for_wheels: bool = False,
     ) -> None:
         self.default = default
         self.help = help
@@ -66,6 +67,8 @@ class Key:
         """A setting that an install build ignores."""
         self.one_time = one_time
         """A setting that an editable install does not keep for its rebuilds."""
+        self.for_wheels = for_wheels
+        """A setting that the commands for finished wheels obey too."""
         self.attribute = ""
         self.name = ""
         self.type: Any = None

@@ -1,222 +1,144 @@
-"""The binaries of a set of wheels, and what the dynamic loader would find among them."""
+"""The binaries of a set of wheels, and the places where their dependencies can be."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wheelset.archive.parallel import map_largest_first
-from wheelset.archive.reader import Zipped
-from wheelset.binary import Binary, may_be_binary, read_binary
-from wheelset.host import patterns
-from wheelset.host.errors import Problems, WheelsetError
-from wheelset.wheel.manifest import METADATA, Entry, installed_path, scheme_of
+from wheelset.binary import Binary
+from wheelset.wheel.manifest import Entry, installed_path, scheme_of
 from wheelset.wheel.wheel import Wheel
-
-if TYPE_CHECKING:
-    from wheelset.link.systems import System
 
 SITE = "{site}"
 
 
 @lru_cache(4096)
-def location_of(path: str) -> str:
-    """A path in a tree whose roots are the install schemes, so that no run path leads from one to another."""
-    return path if scheme_of(path) else f"{SITE}/{installed_path(path)}"
+def tree_path(path: str) -> str:
+    """A wheel's path in a tree with a root for each install scheme, so that no run path leads from one to another."""
+    if scheme_of(path):
+        return path
+    return f"{SITE}/{installed_path(path)}"
 
 
 @dataclass(frozen=True)
 class Provided:
-    """In another distribution."""
+    """A library in another distribution."""
 
     name: str
     distribution: str
     paths: tuple[str, ...]
-    """Where it may be, relative to site-packages."""
+    """Where it may be, relative to site-packages. Empty if the distribution is only a guess."""
     install: str
+    """The requirement that installs it."""
     optional: bool = False
     file: Path | None = None
+    """Where it is on this machine."""
+    declared: bool = True
+    """False if the wheel does not require the distribution."""
+
+
+class Supplier(Enum):
+    PLATFORM = auto()
+    """Every machine with the wheel's platform tag has it."""
+    SYSTEM = auto()
+    """The user installs it: a driver, MPI, or whatever the project leaves to them."""
+    INTERPRETER = auto()
+    """It is libpython, whose symbols the process has already."""
+    THIS_MACHINE = auto()
+    NOBODY = auto()
 
 
 @dataclass(frozen=True)
 class Outside:
-    """Left to the machine that runs the code."""
+    """A library that no distribution holds."""
 
     name: str
-    reason: str
+    supplier: Supplier
+    file: Path | None = None
+    """Where it is on this machine, if it was looked for."""
     folder: Path | None = None
-    """Where it is here, if the loader would not find it there by itself."""
-
-
-PLATFORM, LISTED, UNBUNDLED, MISSING, DROPPED = (
-    "the platform",
-    "the system",
-    "not bundled",
-    "missing",
-    "the interpreter",
-)
+    """The file's folder, if the dynamic loader would not search there by itself."""
 
 
 @dataclass(eq=False)
 class Node:
+    """A binary of the set, or a library of this machine that would be bundled into `wheel`."""
+
     wheel: Wheel
     entry: Entry
     binary: Binary
-    homes: dict[str, Node | Provided | Outside] = field(default_factory=dict)
+    dependencies: dict[str, Location] = field(default_factory=dict)
+    """Where each library that it links to is, by the name that it asks for."""
     bundled_from: Path | None = None
     loaded_by: Node | None = None
+    """For a bundled library, the first binary that asked for it."""
 
     @property
-    def location(self) -> str:
-        return location_of(self.entry.path)
+    def path(self) -> str:
+        return self.entry.path
+
+    @property
+    def tree_path(self) -> str:
+        return tree_path(self.path)
 
     @property
     def folder(self) -> str:
-        return self.location.rpartition("/")[0]
+        return self.tree_path.rpartition("/")[0]
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.entry.path)
+        return posixpath.basename(self.path)
+
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return str(self.bundled_from or self.path)
 
     @property
     def module(self) -> str | None:
         """Its import name, if it is an extension module."""
-        *folders, name = installed_path(self.entry.path).split("/")
+        *parts, name = installed_path(self.path).split("/")
         stem = name.partition(".")[0]
-        parts = folders if stem == "__init__" else [*folders, stem]
-        exported = parts and (
-            parts[-1] in self.binary.modules or (self.binary.modules and not parts[-1].isascii())
-        )
-        return (
-            ".".join(parts)
-            if exported and name.endswith((".so", ".pyd")) and all(map(str.isidentifier, parts))
-            else None
-        )
+        if stem != "__init__":
+            parts.append(stem)
+        if not parts or not name.endswith((".so", ".pyd")) or not all(map(str.isidentifier, parts)):
+            return None
+        # The init function of a module whose name is not ASCII has that name in punycode.
+        is_encoded = self.binary.modules and not parts[-1].isascii()
+        if parts[-1] in self.binary.modules or is_encoded:
+            return ".".join(parts)
+        return None
 
-    def closure(self) -> list[Node | Provided | Outside]:
-        """All that it needs, each after what that needs."""
-        order: list[Node | Provided | Outside] = []
-        seen: set[object] = {self}
-        stack = [(self, iter(self.homes.values()))]
+    @property
+    def is_entry_point(self) -> bool:
+        """Whether users import or run it, as opposed to a library."""
+        return bool(self.module) or self.binary.is_program
+
+    def closure(self) -> list[Location]:
+        """All that it depends on, each after its own dependencies."""
+        order: list[Location] = []
+        seen: set[Location] = {self}
+        stack = [(self, iter(self.dependencies.values()))]
         while stack:
-            home = next((home for home in stack[-1][1] if home not in seen), None)
-            if home is None:
-                order.append(stack.pop()[0])
+            node, remaining = stack[-1]
+            location = next((location for location in remaining if location not in seen), None)
+            if location is None:
+                order.append(node)
+                stack.pop()
                 continue
-            seen.add(home)
-            if isinstance(home, Node):
-                stack.append((home, iter(home.homes.values())))
+            seen.add(location)
+            if isinstance(location, Node):
+                stack.append((location, iter(location.dependencies.values())))
             else:
-                order.append(home)
+                order.append(location)
         return order[:-1]
 
 
-def read_nodes(
-    wheels: list[Wheel], ignore: list[str], threads: int, problems: Problems, verify: bool = True
-) -> list[Node]:
-    """With `verify`, the same pass compares every member of an archive with its RECORD."""
-
-    def is_candidate(entry: Entry) -> bool:
-        return (
-            may_be_binary(entry.path, entry.content)
-            and not entry.path.startswith(METADATA)
-            and not patterns.matches(entry.moved_from or entry.path, ignore)
-        )
-
-    def read(pair: tuple[Wheel, Entry]) -> Binary | None:
-        entry = pair[1]
-        try:
-            if verify and isinstance(entry.content, Zipped):
-                entry.content.verify(keep=is_candidate(entry))
-            return read_binary(entry.content, entry.path) if is_candidate(entry) else None
-        except WheelsetError as error:
-            problems.add(*error.problems[0])
-            return None
-
-    pairs = [
-        (wheel, entry)
-        for wheel in wheels
-        for entry in wheel.manifest
-        if (verify and isinstance(entry.content, Zipped)) or is_candidate(entry)
-    ]
-    # Only inflating takes long enough to be worth a thread.
-    found = map_largest_first(
-        read, pairs, lambda pair: pair[1].content.size * isinstance(pair[1].content, Zipped), threads
-    )
-    return sorted((Node(*pair, binary) for pair, binary in found if binary), key=lambda node: node.entry.path)
+Location = Node | Provided | Outside
 
 
-class Tree:
-    """The set as it lies once it is installed in one place."""
-
-    def __init__(self, nodes: list[Node], system: System) -> None:
-        self.nodes, self._system = nodes, system
-        self._at = {system.fold(node.location): node for node in nodes}
-        self._files = {system.fold(node.name) for node in nodes}
-        self._named: dict[str, list[Node]] = {}
-        for node in nodes:
-            for name in (
-                {node.name, system.file_name(node.binary.soname or node.name)}
-                if not node.binary.is_program
-                else ()
-            ):
-                self._named.setdefault(system.fold(name), []).append(node)
-
-    def named(self, need: str) -> list[Node]:
-        return self._named.get(self._system.fold(self._system.file_name(need)), [])
-
-    def find(self, need: str, chain: list[Node]) -> Node | None:
-        """`chain` is the binary that has the need, then the one that loaded it, and so on."""
-        places = (
-            self._system.candidates(need, [(node.binary, node.folder) for node in chain])
-            if self._may_hold(need)
-            else ()
-        )
-        return next(filter(None, (self._at.get(self._system.fold(place)) for place in places)), None)
-
-    def _may_hold(self, need: str) -> bool:
-        """Most needs are the platform's, and not worth a search along every run path."""
-        return self._system.fold(self._system.file_name(need)) in self._files
-
-    def roots(self) -> list[Node]:
-        """What is opened directly: modules, programs, and libraries that nothing links to."""
-        needed = {
-            found
-            for node in self.nodes
-            for need in node.binary.needed
-            for found in self.named(need)
-            if found is not node
-        }
-        return [node for node in self.nodes if node.module or node.binary.is_program or node not in needed]
-
-    def load(self, root: Node) -> Iterator[tuple[Node, str, Node | None]]:
-        """Every need that opening `root` meets, breadth first, with what serves it."""
-        loaded, chains = {root.binary.soname or root.name: root}, {root: [root]}
-        queue = [root]
-        for node in queue:
-            for need in node.binary.needed:
-                # A library that is loaded already serves all who ask for its name.
-                found = loaded.get(need) or self.find(need, chains[node])
-                yield node, need, found
-                if found and found not in chains:
-                    loaded.setdefault(need, found)
-                    loaded.setdefault(found.binary.soname or need, found)
-                    chains[found] = [found, *chains[node]]
-                    queue.append(found)
-
-    def unreached(self) -> set[tuple[Node, str]]:
-        """The needs that, from some root, no library of the set serves."""
-        missed, visited = set(), set()
-        for root in [*self.roots(), *self.nodes]:
-            if root in visited and not (root.module or root.binary.is_program):
-                continue
-            visited.add(root)
-            for node, need, found in self.load(root):
-                visited.add(node)
-                if found is None:
-                    missed.add((node, need))
-        return missed
+def is_supplied_by(location: Location, supplier: Supplier) -> bool:
+    return isinstance(location, Outside) and location.supplier is supplier

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import replace
-from typing import Any
 
 from wheelset import runtime
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node
-from wheelset.link.homes import Homes
 from wheelset.link.inject import add_import
-from wheelset.link.loader_plan import LOADER, Planner, merge_plans
-from wheelset.link.rules import LinkRules
-from wheelset.link.systems import System
+from wheelset.link.library_graph import LibraryGraph
+from wheelset.link.loader_data import LOADER, LoaderPlan, read_plan
+from wheelset.link.loader_plan import LoaderPlanner, merge_plans
+from wheelset.link.options import LinkOptions
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, installed_path, scheme_of
 from wheelset.wheel.wheel import Wheel
@@ -22,160 +21,164 @@ from wheelset.wheel.wheel import Wheel
 _ORIGIN = "the library loader"
 
 
-class Loaders:
-    """For one wheel of a set."""
+def add_loaders(wheel: Wheel, graph: LibraryGraph, options: LinkOptions) -> list[str]:
+    """Returns the paths of the loaders."""
+    return _Loaders(wheel, graph, options).add()
 
-    def __init__(
-        self, homes: Homes, wheels: list[Wheel], nodes: list[Node], rules: LinkRules, system: System
-    ) -> None:
-        self._wheel, self._wheels, self._nodes, self._rules = homes.wheel, wheels, nodes, rules
-        self._planner = Planner(homes, wheels, nodes, rules, system)
-        self._paths = {installed_path(entry.path): entry.path for entry in self._wheel.manifest}
-        self._is_main = self._wheel is wheels[-1]
+
+class _Loaders:
+    def __init__(self, wheel: Wheel, graph: LibraryGraph, options: LinkOptions) -> None:
+        self._wheel = wheel
+        self._graph = graph
+        self._options = options
+        self._planner = LoaderPlanner(wheel, graph, options.loader)
+        self._paths = {installed_path(entry.path): entry.path for entry in wheel.manifest}
+        self._is_main = wheel is graph.wheel_set.main
+        owners = options.loader.part_packages
+        self._part_packages = [package for package, owner in owners.items() if owner == wheel.id.name]
 
     def add(self) -> list[str]:
-        """Returns the paths of the loaders."""
-        packages = [name for name, owner in self._rules.part_packages.items() if owner == self._wheel.id.name]
-        added = [self._add_part_package(package) for package in packages]
-        nodes = [
-            node
-            for node in self._nodes
-            if not scheme_of(node.entry.path) and (node.wheel is self._wheel or self._is_main)
-        ]
-        nodes = [
-            node
-            for node in nodes
-            if node.module or node.entry.path.partition("/")[0] not in self._rules.part_packages
-        ]
-        if self._is_main and (chosen := self._rules.libraries.loader):
-            path = chosen.replace(".", "/") + ".py"
-            self._write(path, "loader", self._planner.plan(path, nodes, primary=True))
+        libraries = self._graph.search.libraries
+        added = [self._add_part_package(package) for package in self._part_packages]
+        nodes = [node for node in self._graph.nodes if self._serves(node)]
+        if self._is_main and libraries.loader:
+            path = libraries.loader.replace(".", "/") + ".py"
+            self._write_loader(path, self._planner.plan(path, nodes, primary=True))
             return [*added, path]
-        sites: dict[str, list[Node]] = {
-            package: [] for package in self._packages() if self._is_main and package not in packages
-        }
-        for node in nodes:
-            if (site := self._site_of(node)) is not None:
-                sites.setdefault(site, []).append(node)
-        # Checks that concern the whole wheel go in the packages that have binaries, or failing that, in all.
-        with_binaries = [site for site, members in sites.items() if members]
-        for site, members in sites.items():
-            path = f"{site}/{LOADER}.py"
-            plan = self._planner.plan(
-                path, members, primary=self._is_main and (site in with_binaries or not with_binaries)
-            )
-            if any(plan[key] for key in ("rivals", "torch", "groups", "libraries", "parts")):
-                self._write(path, "loader", plan)
-                self._hook_in(site, members)
-                added.append(path)
-        if self._is_main and self._rules.libraries.preload and not added:
+        added += self._add_to_packages(nodes)
+        if self._is_main and libraries.preload and not added:
             raise WheelsetError(
                 "libraries.preload needs a package in which to run",
                 "add a package, or name a module in libraries.loader",
             )
         return added
 
-    def _packages(self) -> list[str]:
+    def _serves(self, node: Node) -> bool:
+        """A main wheel's loaders also serve its parts' binaries, except the libraries of a part's own package."""
+        if scheme_of(node.path) or not (self._is_main or node.wheel is self._wheel):
+            return False
+        return bool(node.module) or node.path.partition("/")[0] not in self._options.loader.part_packages
+
+    def _add_to_packages(self, nodes: list[Node]) -> list[str]:
+        members: dict[str, list[Node]] = {}
+        if self._is_main:
+            members = {package: [] for package in self._top_packages() if package not in self._part_packages}
+        for node in nodes:
+            if (package := self._package_of(node)) is not None:
+                members.setdefault(package, []).append(node)
+        # Checks that concern the whole wheel go in the packages that have binaries, or failing that, in all.
+        primary = [package for package, binaries in members.items() if binaries] or list(members)
+        added = []
+        for package, binaries in members.items():
+            path = f"{package}/{LOADER}.py"
+            plan = self._planner.plan(path, binaries, primary=self._is_main and package in primary)
+            if plan.has_work:
+                self._write_loader(path, plan)
+                self._run_on_import(package, binaries)
+                added.append(path)
+        return added
+
+    def _top_packages(self) -> list[str]:
         """The outermost folders that have an __init__.py."""
-        folders = {
-            path[:-12] for path in self._paths if path.endswith("/__init__.py") and not scheme_of(path)
-        }
-        return sorted(
-            folder for folder in folders if not any(parent in folders for parent in _parents(folder))
-        )
+        inits = [path for path in self._paths if path.endswith("/__init__.py") and not scheme_of(path)]
+        folders = {posixpath.dirname(path) for path in inits}
+        return sorted(folder for folder in folders if folders.isdisjoint(_parents(folder)))
 
-    def _site_of(self, node: Node) -> str | None:
-        path = installed_path(node.entry.path)
-        package = next((parent for parent in _parents(path) if f"{parent}/__init__.py" in self._paths), None)
-        elsewhere = any(
-            f"{parent}/__init__.py" in wheel.manifest for parent in _parents(path) for wheel in self._wheels
-        )
-        if not elsewhere and package is None and node.module and node.wheel is self._wheel:
+    def _package_of(self, node: Node) -> str | None:
+        """The package whose loader serves a binary. A module that is in no package gets one of its own name."""
+        inits = [f"{parent}/__init__.py" for parent in _parents(installed_path(node.path))]
+        for init in inits:
+            if init in self._paths:
+                return posixpath.dirname(init)
+        in_a_sibling = any(init in wheel.manifest for init in inits for wheel in self._graph.wheel_set.wheels)
+        if node.module and node.wheel is self._wheel and not in_a_sibling:
             return node.module.replace(".", "/")
-        return package
+        return None
 
-    def _hook_in(self, site: str, members: list[Node]) -> None:
-        manifest, init = self._wheel.manifest, self._paths.get(f"{site}/__init__.py")
-        if init is None:
-            self._add_stand_in(site, members[0])
-        elif (
-            self._rules.edit_init
-            and runtime.plan_in(manifest[init].content.read().decode(errors="replace")) is None
-        ):
-            before = manifest[init].content.read()
-            try:
-                after = add_import(before, f"from . import {LOADER}")
-            except (SyntaxError, ValueError) as error:
-                raise WheelsetError(
-                    f"cannot add the library loader to {init}: {error}", "correct the file's encoding"
-                ) from None
-            if after != before:
-                manifest.replace(replace(manifest[init], content=Generated(after)))
+    def _run_on_import(self, package: str, binaries: list[Node]) -> None:
+        path = self._paths.get(f"{package}/__init__.py")
+        if path is None:
+            self._add_stand_in(package, binaries[0])
+            return
+        init = self._wheel.manifest[path]
+        if not self._options.loader.edit_init or _is_generated(init):
+            return
+        before = init.content.read()
+        try:
+            after = add_import(before, f"from . import {LOADER}")
+        except (SyntaxError, ValueError) as error:
+            raise WheelsetError(
+                f"cannot add the library loader to {path}: {error}", "correct the file's encoding"
+            ) from None
+        if after != before:
+            self._wheel.manifest.replace(replace(init, content=Generated(after)))
 
-    def _add_stand_in(self, site: str, node: Node) -> None:
+    def _add_stand_in(self, package: str, node: Node) -> None:
         if node.name.startswith("__init__."):
             report.warn(
-                f"{node.entry.path} is its own package, so nothing can run the library loader before it",
+                f"{node.path} is its own package, so nothing can run the library loader before it",
                 "give it an __init__.py",
             )
             return
-        self._write(f"{site}/__init__.py", "stand_in", {"loader": LOADER, "file": node.name})
-        if stub := self._paths.get(f"{site}.pyi"):
-            self._wheel.manifest.add(
-                Entry(f"{site}/__init__.pyi", self._wheel.manifest[stub].content, _ORIGIN)
-            )
-
-    def _write(self, path: str, module: str, plan: dict[str, Any]) -> None:
-        manifest, text = self._wheel.manifest, runtime.render(module, plan)
-        path = self._paths.get(path, path)
-        earlier = (
-            runtime.plan_in(manifest[path].content.read().decode(errors="replace"))
-            if path in manifest
-            else None
-        )
-        if earlier is None:
-            manifest.add(Entry(path, Generated(text), _ORIGIN))
-        elif module == "loader" and not self._rules.from_project:
-            # The project's configuration made the earlier one, and is not at hand now.
-            merged = merge_plans(earlier, plan)
-            if merged != earlier:
-                manifest.replace(Entry(path, Generated(runtime.render(module, merged)), _ORIGIN))
-        elif self._rules.from_project:
-            manifest.replace(Entry(path, Generated(text), _ORIGIN))
+        self._write(f"{package}/__init__.py", "stand_in", {"loader": LOADER, "file": node.name})
+        if stub := self._paths.get(f"{package}.pyi"):
+            content = self._wheel.manifest[stub].content
+            self._wheel.manifest.add(Entry(f"{package}/__init__.pyi", content, _ORIGIN))
 
     def _add_part_package(self, package: str) -> str:
-        paths = sorted(
-            (path[len(package) + 1 :] for path in self._paths if path.startswith(f"{package}/")),
-            key=lambda path: (path.count("/"), path),
-        )
+        prefix = f"{package}/"
         nodes = [
             node
-            for node in self._nodes
-            if node.wheel is self._wheel and node.entry.path.startswith(f"{package}/") and not node.module
+            for node in self._graph.nodes_of(self._wheel)
+            if node.path.startswith(prefix) and not node.module
         ]
-        libraries = [node.entry.path[len(package) + 1 :] for node in nodes if not node.binary.is_program]
-        folders = {
-            "include_dir": next(
-                (path[: path.index("include/") + 7] for path in paths if "/include/" in f"/{path}"), "include"
-            ),
-            "library_dir": posixpath.dirname(
-                min(libraries, key=lambda path: path.count("/"), default="lib/")
-            ),
-            "cmake_dir": next(
-                (
-                    posixpath.dirname(path)
-                    for path in paths
-                    if path.endswith(("Config.cmake", "-config.cmake"))
-                ),
-                "lib/cmake",
-            ),
-        }
-        self._write(f"{package}/__init__.py", "part_package", {"loader": LOADER, **folders})
+        files = [path.removeprefix(prefix) for path in self._paths if path.startswith(prefix)]
+        libraries = [node.path.removeprefix(prefix) for node in nodes if not node.binary.is_program]
+        data: dict[str, object] = {"loader": LOADER, **_part_folders(files, libraries)}
+        self._write(f"{package}/__init__.py", "part_package", data)
         path = f"{package}/{LOADER}.py"
-        self._write(path, "loader", self._planner.plan(path, nodes, primary=False, everything=True))
+        self._write_loader(path, self._planner.plan(path, nodes, primary=False, load_all=True))
         return path
+
+    def _write_loader(self, path: str, plan: LoaderPlan) -> None:
+        existing = self._paths.get(path)
+        earlier = None
+        if existing and not self._options.from_project:
+            earlier = read_plan(self._wheel.manifest[existing])
+        if isinstance(earlier, LoaderPlan):
+            # The project's configuration made the earlier one, and is not at hand now.
+            plan = merge_plans(earlier, plan)
+        if plan != earlier:
+            self._write(path, "loader", plan.to_data())
+
+    def _write(self, path: str, module: str, data: dict[str, object]) -> None:
+        """Replaces a module that was generated earlier, and no other file."""
+        manifest = self._wheel.manifest
+        path = self._paths.get(path, path)
+        if path in manifest and _is_generated(manifest[path]):
+            manifest.remove(path)
+        manifest.add(Entry(path, Generated(runtime.render(module, data)), _ORIGIN))
+
+
+def _is_generated(entry: Entry) -> bool:
+    return runtime.plan_in(entry.content.read().decode(errors="replace")) is not None
+
+
+def _part_folders(files: list[str], libraries: list[str]) -> dict[str, str]:
+    """Where a part's package keeps its headers, libraries and CMake files. The shallowest candidate wins."""
+    files = sorted(files, key=lambda path: (path.count("/"), path))
+    headers = [path for path in files if "/include/" in f"/{path}"]
+    configs = [path for path in files if path.endswith(("Config.cmake", "-config.cmake"))]
+    folders = {"include_dir": "include", "library_dir": "lib", "cmake_dir": "lib/cmake"}
+    if headers:
+        folders["include_dir"] = headers[0].partition("include/")[0] + "include"
+    if libraries:
+        folders["library_dir"] = posixpath.dirname(min(libraries, key=lambda path: path.count("/")))
+    if configs:
+        folders["cmake_dir"] = posixpath.dirname(configs[0])
+    return folders
 
 
 def _parents(path: str) -> list[str]:
     """The outermost first."""
-    return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+    return [path[:index] for index, letter in enumerate(path) if letter == "/"]

@@ -5,127 +5,195 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import cached_property
+from pathlib import Path
 
 from wheelset.config.model import FromWheel
 from wheelset.host.errors import WheelsetError
-from wheelset.link.graph import Provided
-from wheelset.link.rules import LinkRules, named
+from wheelset.link.graph import SITE, Node, Provided
+from wheelset.link.search import Reach, Search, matches_any
 from wheelset.target.installed import Distribution
 from wheelset.wheel.names import normalize, requirement_name
 from wheelset.wheel.wheel import Wheel
+from wheelset.wheel.wheel_set import WheelSet
 
 # NVIDIA's wheels for CUDA 13 share one folder, except for these. Those for CUDA 12 each have their own.
 _OWN_FOLDER = ("cudnn", "nccl", "cusparselt", "nvshmem")
-
-
-def _usual_folder(distribution: str) -> str | None:
-    match = re.fullmatch(r"nvidia-(.+?)(?:-cu(\d+))?", distribution)
-    if not match:
-        return None
-    component = match[1].replace("-", "_")
-    return (
-        f"nvidia/{component}/lib"
-        if component in _OWN_FOLDER or match[2] in ("11", "12")
-        else "nvidia/cu13/lib"
-    )
+# Libraries whose names do not resemble their distribution's, and those distributions.
+_FAMILIES = (
+    (r"(lib)?(torch|c10|shm|caffe2|gomp|iomp|omp\.|cu|nv|nccl|amdhip|hip|roc|rccl|MIOpen)", r"torch$"),
+    (r"(lib)?(cu|nv|npp|nccl)", r"nvidia-|cuda-|tensorrt"),
+    (r"(lib)?(amd|hip|roc|rccl|MIOpen)", r"rocm"),
+    (r"(lib)?(mkl|iomp|tbb|sycl|svml|imf|intlc)", r"mkl|intel-|tbb|dpcpp"),
+)
 
 
 class Providers:
-    """As seen from one wheel, which can count only on what it requires."""
+    """The distributions that one wheel of a set can count on."""
 
-    def __init__(self, rules: LinkRules, requirements: list[str], own: list[Wheel]) -> None:
-        self._rules, self._requirements = rules, requirements
-        self._own = {normalize(wheel.id.name) for wheel in own}
+    def __init__(self, wheel: Wheel, wheel_set: WheelSet, search: Search) -> None:
+        self._wheel = wheel
+        self._wheel_set = wheel_set
+        self._search = search
+        self._target = search.machine.target
 
     def by_rule(self, name: str) -> Provided | None:
-        rule = next((rule for rule in self._rules.libraries.from_wheel if named(name, [rule.pattern])), None)
-        return self._from_rule(rule, name) if rule else None
-
-    def _from_rule(self, rule: FromWheel, name: str) -> Provided:
-        distribution = requirement_name(rule.requirement)
-        installed = self._rules.target.installed.get(distribution) if not self._rules.target.cross else None
-        path = installed.libraries.get(name) if installed else None
-        if installed and not path:
-            raise WheelsetError(
-                f"a from-wheel rule says that {distribution} supplies {name}, and the installed {installed.version} does not",
-                "correct the rule's pattern or requirement",
-            )
-        found = posixpath.dirname(path) if path else _usual_folder(distribution)
-        folder = found if rule.dir is None else rule.dir
-        if folder is None and name in self._rules.known:
-            folder = posixpath.dirname(self._rules.known[name][1])
-        if folder is None:
-            raise WheelsetError(
-                f"where {distribution} keeps {name} is unknown, since it is not installed",
-                'add dir = "..." to the from-wheel rule, or add it to build-requires',
-            )
-        if path and posixpath.dirname(path) != folder:
-            raise WheelsetError(
-                f'a from-wheel rule has dir = "{folder}", but {distribution} keeps {name} in {posixpath.dirname(path)}',
-                "correct dir, or remove it",
-            )
-        file = installed.site / path if installed and path else None
-        return Provided(
-            name,
-            distribution,
-            (posixpath.join(folder, name),),
-            rule.requirement.partition(";")[0].strip(),
-            bool(rule.extra),
-            file,
-        )
-
-    def by_requirement(self, name: str) -> Provided | None:
-        for distribution in self._required:
-            if path := distribution.libraries.get(name) or _renamed_openmp(distribution, name):
-                return self.of(distribution, path)
-        if name in self._rules.known:
-            owner, path = self._rules.known[name]
-            return Provided(posixpath.basename(path), owner, (path,), self._line(owner))
+        """As `libraries.from-wheel` says."""
+        for rule in self._search.libraries.from_wheel:
+            if matches_any(name, [rule.pattern]):
+                return self._from_rule(rule, name)
         return None
 
-    def of(self, distribution: Distribution, path: str, optional: bool = False) -> Provided:
+    def by_requirement(self, name: str) -> Provided | None:
+        """In a required distribution that is installed here, or where an earlier link found it."""
+        if self._search.reach < Reach.REQUIREMENTS:
+            return None
+        for distribution in self._required:
+            path = distribution.libraries.get(name) or _renamed_openmp(distribution, name)
+            if path:
+                return self._installed(distribution, path)
+        known = self._search.known.get(name)
+        if known is None:
+            return None
         return Provided(
-            posixpath.basename(path),
-            distribution.name,
-            (path,),
-            self._line(distribution.name),
-            optional,
-            distribution.site / path,
+            name=posixpath.basename(known.path),
+            distribution=known.distribution,
+            paths=(known.path,),
+            install=self._requirement_on(known.distribution),
+            optional=name in self._search.optional,
         )
 
-    def _line(self, name: str) -> str:
-        lines = [
-            line.partition(";")[0].strip() for line in self._requirements if requirement_name(line) == name
-        ]
-        return lines[-1] if lines else name
+    def by_guess(self, user: Node, name: str) -> Provided | None:
+        """In a requirement whose name resembles the library's, or that of a folder on the user's run path."""
+        clues = {re.sub(r"^lib|[-_.].*", "", name.lower()), *self._top_folders_searched_by(user)}
+        for requirement in map(requirement_name, self._requirements):
+            words = {requirement.replace("-", "_"), *requirement.removeprefix("lib").split("-")}
+            if words & clues or _are_one_family(name, requirement):
+                return Provided(name, requirement, (), requirement)
+        return None
+
+    def by_file(self, file: Path) -> Provided | None:
+        """In the distribution that installed this file, which the wheel requires only with an extra, or not at all."""
+        owner = self._target.installed.owner_of(file)
+        if owner is None:
+            return None
+        distribution, path = owner
+        optional = any("extra" in line.partition(";")[2] for line in self._lines_about(distribution.name))
+        return self._installed(distribution, path, optional=optional, declared=optional)
+
+    @cached_property
+    def _requirements(self) -> list[str]:
+        """A part is installed by the main wheel, so it can count on what that requires."""
+        return self._wheel.requirements + self._wheel_set.main.requirements
 
     @cached_property
     def _required(self) -> list[Distribution]:
         """Extras are left out, so that a development tool never decides where a library comes from."""
-        if self._rules.target.cross or self._rules.platform.os != self._rules.target.host.os:
+        if self._target.cross or self._search.system.platform.os != self._target.host.os:
             return []
-        installed = self._rules.target.installed
-        outside = [line for line in self._requirements if requirement_name(line) not in self._own]
-        return [
-            distribution for distribution in installed.closure(outside) if distribution.name not in self._own
-        ]
+        own = {normalize(wheel.id.name) for wheel in self._wheel_set.wheels}
+        lines = [line for line in self._requirements if requirement_name(line) not in own]
+        return [found for found in self._target.installed.closure(lines) if found.name not in own]
 
-    def only_with_extra(self, distribution: Distribution) -> bool:
-        return any(
-            requirement_name(line) == distribution.name and "extra" in line.partition(";")[2]
-            for line in self._requirements
+    def _lines_about(self, distribution: str) -> list[str]:
+        return [line for line in self._requirements if requirement_name(line) == distribution]
+
+    def _requirement_on(self, distribution: str) -> str:
+        lines = self._lines_about(distribution)
+        return _without_marker(lines[-1]) if lines else distribution
+
+    def _installed(
+        self, distribution: Distribution, path: str, *, optional: bool = False, declared: bool = True
+    ) -> Provided:
+        return Provided(
+            name=posixpath.basename(path),
+            distribution=distribution.name,
+            paths=(path,),
+            install=self._requirement_on(distribution.name),
+            optional=optional,
+            file=distribution.site / path,
+            declared=declared,
         )
+
+    def _from_rule(self, rule: FromWheel, name: str) -> Provided:
+        distribution = requirement_name(rule.requirement)
+        installed = self._target.installed.get(distribution)
+        file = None
+        if installed and not self._target.cross:
+            folder = _installed_folder(rule, installed, name)
+            file = installed.site / folder / name
+        else:
+            folder = self._expected_folder(rule, distribution, name)
+        return Provided(
+            name=name,
+            distribution=distribution,
+            paths=(posixpath.join(folder, name),),
+            install=_without_marker(rule.requirement),
+            optional=bool(rule.extra),
+            file=file,
+        )
+
+    def _expected_folder(self, rule: FromWheel, distribution: str, name: str) -> str:
+        if rule.dir is not None:
+            return rule.dir
+        if folder := _nvidia_folder(distribution):
+            return folder
+        if known := self._search.known.get(name):
+            return posixpath.dirname(known.path)
+        raise WheelsetError(
+            f"where {distribution} keeps {name} is unknown, since it is not installed",
+            'add dir = "..." to the from-wheel rule, or add it to build-requires',
+        )
+
+    def _top_folders_searched_by(self, user: Node) -> set[str]:
+        """The other top folders of site-packages that its run path leads to."""
+        tops = set()
+        for entry in user.binary.run_path:
+            folder = self._search.system.expand(entry, user.folder)
+            if folder and folder.startswith(f"{SITE}/"):
+                tops.add(folder.split("/")[1].lower())
+        return tops - {user.tree_path.split("/")[1].lower()}
+
+
+def _without_marker(requirement: str) -> str:
+    return requirement.partition(";")[0].strip()
+
+
+def _are_one_family(library: str, requirement: str) -> bool:
+    return any(re.match(names, library) and re.match(owners, requirement) for names, owners in _FAMILIES)
+
+
+def _installed_folder(rule: FromWheel, installed: Distribution, name: str) -> str:
+    path = installed.libraries.get(name)
+    if not path:
+        raise WheelsetError(
+            f"a from-wheel rule says that {installed.name} supplies {name}, "
+            f"and the installed {installed.version} does not",
+            "correct the rule's pattern or requirement",
+        )
+    folder = posixpath.dirname(path)
+    if rule.dir not in (None, folder):
+        raise WheelsetError(
+            f'a from-wheel rule has dir = "{rule.dir}", but {installed.name} keeps {name} in {folder}',
+            "correct dir, or remove it",
+        )
+    return folder
+
+
+def _nvidia_folder(distribution: str) -> str | None:
+    match = re.fullmatch(r"nvidia-(.+?)(?:-cu(\d+))?", distribution)
+    if not match:
+        return None
+    component = match[1].replace("-", "_")
+    if component in _OWN_FOLDER or match[2] in ("11", "12"):
+        return f"nvidia/{component}/lib"
+    return "nvidia/cu13/lib"
 
 
 def _renamed_openmp(distribution: Distribution, name: str) -> str | None:
-    """Two OpenMP runtimes in one process fight over the cores, and older torch wheels ship theirs under a hashed name."""
+    """Two OpenMP runtimes in one process compete for the cores, and older torch wheels give theirs a hashed name."""
     if distribution.name != "torch" or name != "libgomp.so.1":
         return None
-    return next(
-        (
-            path
-            for file, path in distribution.libraries.items()
-            if re.fullmatch(r"libgomp-[0-9a-f]+\.so[.\d]*", file)
-        ),
-        None,
-    )
+    for file_name, path in distribution.libraries.items():
+        if re.fullmatch(r"libgomp-[0-9a-f]+\.so[.\d]*", file_name):
+            return path
+    return None

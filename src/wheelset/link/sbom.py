@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from pathlib import Path
 from urllib.parse import quote
 
 from wheelset import __version__
@@ -14,50 +13,71 @@ from wheelset.link.systems import System
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import METADATA
 from wheelset.wheel.names import normalize
-from wheelset.wheel.wheel import Wheel
+from wheelset.wheel.wheel import Wheel, WheelName
 
 FILE = "sboms/wheelset.cdx.json"
 
 
-def write_sbom(wheel: Wheel, bundled: list[Node], system: System, env: Mapping[str, str]) -> None:
+def write_sbom(wheel: Wheel, nodes: list[Node], system: System, env: Mapping[str, str]) -> None:
+    """Add the libraries that were bundled among `nodes` to those that the wheel lists already."""
     earlier = wheel.text(FILE)
-    if not bundled and earlier is None:
+    files = {node.path: node.bundled_from.resolve() for node in nodes if node.bundled_from}
+    if not files and earlier is None:
         return
-    components: dict[str, Any] = {}
-    with suppress(ValueError, KeyError, TypeError):
-        components = {item["bom-ref"]: item for item in json.loads(earlier or "")["components"]}
-    files = {node: node.bundled_from.resolve() for node in bundled if node.bundled_from}
+    components = _components_in(earlier or "")
     packages = system.package_names(list(files.values()), env)
-    for node, file in files.items():
-        components[node.entry.path] = {
-            "type": "library",
-            "bom-ref": node.entry.path,
-            **(
-                dict(zip(("name", "version", "purl"), packages[file], strict=True))
-                if file in packages
-                else {"name": file.name}
-            ),
-            "hashes": [{"alg": "SHA-256", "content": OnDisk(file).sha256().hex()}],
-            "properties": [{"name": "wheelset:original-name", "value": file.name}],
-        }
-    purl = f"pkg:pypi/{normalize(wheel.id.name)}@{quote(wheel.id.version)}"
+    for path, file in files.items():
+        components[path] = _bundled_component(path, file, packages.get(file))
+    text = _document(wheel.id, components)
+    if text != earlier:
+        wheel.set_text(FILE, text)
+    wheel.manifest[f"{METADATA}/{FILE}"].native = True
+
+
+def rename_in_sbom(wheel: Wheel) -> None:
+    """After the wheel's name or version has changed. A damaged file is left as it is."""
+    try:
+        document = json.loads(wheel.text(FILE) or "")
+        subject = _wheel_component(wheel.id)
+        document["metadata"]["component"] |= subject
+        document["dependencies"][0]["ref"] = subject["purl"]
+    except (ValueError, LookupError, TypeError):
+        return
+    wheel.set_text(FILE, json.dumps(document, indent=2) + "\n")
+
+
+def _components_in(text: str) -> dict[str, object]:
+    try:
+        return {component["bom-ref"]: component for component in json.loads(text)["components"]}
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
+def _bundled_component(path: str, file: Path, package: tuple[str, str, str] | None) -> dict[str, object]:
+    component: dict[str, object] = {"type": "library", "bom-ref": path, "name": file.name}
+    if package:
+        name, version, purl = package
+        component.update(name=name, version=version, purl=purl)
+    component["hashes"] = [{"alg": "SHA-256", "content": OnDisk(file).sha256().hex()}]
+    component["properties"] = [{"name": "wheelset:original-name", "value": file.name}]
+    return component
+
+
+def _wheel_component(wheel: WheelName) -> dict[str, str]:
+    name = normalize(wheel.name)
+    purl = f"pkg:pypi/{name}@{quote(wheel.version)}"
+    return {"type": "library", "bom-ref": purl, "name": name, "version": wheel.version, "purl": purl}
+
+
+def _document(wheel: WheelName, components: dict[str, object]) -> str:
+    subject = _wheel_component(wheel)
+    tool = {"type": "application", "name": "wheelset", "version": __version__}
     document = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "version": 1,
-        "metadata": {
-            "component": {
-                "type": "library",
-                "bom-ref": purl,
-                "name": normalize(wheel.id.name),
-                "version": wheel.id.version,
-                "purl": purl,
-            },
-            "tools": {"components": [{"type": "application", "name": "wheelset", "version": __version__}]},
-        },
+        "metadata": {"component": subject, "tools": {"components": [tool]}},
         "components": [components[path] for path in sorted(components)],
-        "dependencies": [{"ref": purl, "dependsOn": sorted(components)}],
+        "dependencies": [{"ref": subject["purl"], "dependsOn": sorted(components)}],
     }
-    if (text := json.dumps(document, indent=2) + "\n") != earlier:
-        wheel.set_text(FILE, text)
-    wheel.manifest[f"{METADATA}/{FILE}"].native = True
+    return json.dumps(document, indent=2) + "\n"

@@ -23,31 +23,19 @@ def partition(
     """Each part's files, moved to its package if it has one. The rest is under None."""
     if not parts:
         return {None: manifest}
-    owned: dict[str | None, list[Entry]] = {**{key: [] for key in parts}, None: []}
+    owned: dict[str | None, list[Entry]] = {key: [] for key in (*parts, None)}
     contested: dict[tuple[str, ...], list[str]] = {}
     for entry in manifest:
         claims = _claims(entry, parts)
         if len(claims) > 1:
             contested.setdefault(claims, []).append(entry.path)
         owned[claims[0] if claims else None].append(entry)
-    problems = Problems()
-    for claims, paths in contested.items():
-        problems.add(
-            f"the parts {' and '.join(claims)} all claim these files:" + listing(paths),
-            'take them out of one with a "!" pattern',
-        )
+    _check(parts, owned, contested, may_be_empty)
+    longest_first = sorted(packages, key=len, reverse=True)
     for key, part in parts.items():
-        if not owned[key] and key not in may_be_empty and not any(key in claims for claims in contested):
-            problems.add(
-                f"the files of the part {key} match nothing: {', '.join(part.files) or 'it has no patterns'}",
-                "the patterns are globs on paths in the wheel",
-            )
-    problems.raise_any()
-    packages = sorted(packages, key=len, reverse=True)
-    return {
-        key: Manifest(_moved(entries, parts[key].package if key else None, packages))
-        for key, entries in owned.items()
-    }
+        if part.package:
+            owned[key] = [_moved(entry, part.package, longest_first) for entry in owned[key]]
+    return {key: Manifest(entries) for key, entries in owned.items()}
 
 
 def owner_of(entry: Entry, parts: Mapping[str, Part]) -> str | None:
@@ -59,20 +47,39 @@ def _claims(entry: Entry, parts: Mapping[str, Part]) -> tuple[str, ...]:
         return (entry.part,)
     if entry.path.startswith(METADATA):
         return ()
-    return tuple(
-        key for key, part in parts.items() if patterns.matches(installed_path(entry.path), part.files)
-    )
+    path = installed_path(entry.path)
+    return tuple(key for key, part in parts.items() if patterns.matches(path, part.files))
 
 
-def _moved(entries: list[Entry], package: str | None, packages: list[str]) -> Iterable[Entry]:
-    for entry in entries:
-        top = entry.path.partition("/")[0]
-        # Bundled libraries of a donor stay where the run paths of its binaries look for them.
-        if package is None or scheme_of(entry.path) or top == package or top.endswith(".libs"):
-            yield entry
-            continue
-        old = next(
-            (name for name in packages if entry.path.startswith(f"{name}/")),
-            "" if top in (*_PREFIX_FOLDERS, entry.path) else top,
+def _check(
+    parts: Mapping[str, Part],
+    owned: dict[str | None, list[Entry]],
+    contested: dict[tuple[str, ...], list[str]],
+    may_be_empty: Collection[str],
+) -> None:
+    problems = Problems()
+    for claims, paths in contested.items():
+        problems.add(
+            f"the parts {' and '.join(claims)} all claim these files:" + listing(paths),
+            'take them out of one with a "!" pattern',
         )
-        yield replace(entry, path=f"{package}/{entry.path[len(old) :].lstrip('/')}", moved_from=entry.path)
+    for key, part in parts.items():
+        if owned[key] or key in may_be_empty or any(key in claims for claims in contested):
+            continue
+        problems.add(
+            f"the files of the part {key} match nothing: {', '.join(part.files) or 'it has no patterns'}",
+            "the patterns are globs on paths in the wheel",
+        )
+    problems.raise_any()
+
+
+def _moved(entry: Entry, package: str, project_packages: list[str]) -> Entry:
+    top = entry.path.partition("/")[0]
+    # A precompiled wheel's bundled libraries stay where the run paths of its binaries look for them.
+    if scheme_of(entry.path) or top == package or top.endswith(".libs"):
+        return entry
+    old_package = next((name for name in project_packages if entry.path.startswith(f"{name}/")), None)
+    if old_package is None and top not in _PREFIX_FOLDERS:
+        old_package = top
+    inner_path = entry.path.removeprefix(f"{old_package}/") if old_package else entry.path
+    return replace(entry, path=f"{package}/{inner_path}", moved_from=entry.path)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +9,14 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from wheelset.archive.wheelfile import WheelFile
 from wheelset.host import process, report, storage
 from wheelset.host.errors import Problems, WheelsetError
+from wheelset.link.linker import LinkedWheel
+from wheelset.produce.build import Build
 from wheelset.target import Target, environments
+from wheelset.target.installed import Distribution
 from wheelset.target.python import probe_python
-from wheelset.wheel.manifest import installed_path, scheme_of
+from wheelset.wheel.manifest import METADATA, installed_path, scheme_of
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Wheel
 
@@ -29,104 +30,104 @@ _SEARCH_VARIABLES = (
 )
 
 
-def verify(
-    files: list[WheelFile], modules: list[str], excused: set[str], target: Target, build_dir: Path
-) -> None:
-    """`excused` names libraries that users supply, and that this machine may lack."""
+def verify(build: Build, linked: list[LinkedWheel]) -> None:
+    target = build.plan.target
     if target.cross:
         raise WheelsetError(
             "verify cannot import what was built for another platform", "leave it out of cross builds"
         )
     env = {name: value for name, value in target.env.items() if name not in _SEARCH_VARIABLES}
-    wheels, problems = [file.load() for file in files], Problems()
-    with tempfile.TemporaryDirectory(prefix="wheelset-verify-") as temporary:
-        python = environments.make_environment(target.python.executable, Path(temporary, "env"), env)
-        site = Path(
-            next(
-                folder
-                for folder in probe_python(str(python), env)[0].site_dirs
-                if folder.endswith("site-packages")
-            )
-        )
-        _supply_requirements(wheels, target, python, site, env)
-        for file, wheel in zip(files, wheels, strict=True):
-            _unpack(wheel, site, file.dist_info)
-        with _out_of_reach(build_dir):
+    wheels = [*build.prebuilt_parts.wheels.values(), *(result.wheel for result in linked)]
+    modules = _modules_to_import(build, linked)
+    left_to_the_system = {name for result in linked for name in result.left_to_the_system}
+    problems = Problems()
+    with tempfile.TemporaryDirectory(prefix="wheelset-verify-") as folder:
+        python = environments.make_environment(target.python.executable, Path(folder, "env"), env)
+        _install(wheels, target, python, env)
+        with _out_of_reach(build.build_dir.root):
             for module in modules:
-                try:
-                    process.capture(
-                        [python, "-I", "-c", "import sys; __import__(sys.argv[1])", module],
-                        env=env,
-                        cwd=Path(temporary),
-                    )
-                except WheelsetError as error:
-                    last_line = error.problems[0][0].rpartition("\n")[2]
-                    if absent := next(
-                        (
-                            name
-                            for name in excused
-                            if name in last_line and "undefined symbol" not in last_line
-                        ),
-                        None,
-                    ):
-                        report.warn(f"{module} was not verified: it needs {absent}, which this machine lacks")
-                    else:
-                        problems.add(
-                            f"{module} does not import once it is installed: {last_line}",
-                            "no wheel was written",
-                        )
+                with problems.collect():
+                    _import(module, python, env, Path(folder), left_to_the_system)
     problems.raise_any()
-    report.step(
-        f"verified {len(modules)} {'import' if len(modules) == 1 else 'imports'} in a clean environment"
-    )
+    noun = "import" if len(modules) == 1 else "imports"
+    report.step(f"verified {len(modules)} {noun} in a clean environment")
 
 
-def _supply_requirements(
-    wheels: list[Wheel], target: Target, python: Path, site: Path, env: dict[str, str]
-) -> None:
-    """Only what the wheels require. What the build environment has of that is linked, sparing gigabytes of downloads."""
+def _modules_to_import(build: Build, linked: list[LinkedWheel]) -> list[str]:
+    """The extension modules, or failing those, the main wheel's packages."""
+    modules = {node.module for result in linked for node in result.nodes if node.module}
+    if modules or linked[-1].wheel.part:
+        return sorted(modules)
+    return [path.removesuffix(".py").replace("/", ".") for path in build.plan.config.packages]
+
+
+def _import(module: str, python: Path, env: dict[str, str], cwd: Path, left_to_the_system: set[str]) -> None:
+    try:
+        process.capture([python, "-I", "-c", "import sys; __import__(sys.argv[1])", module], env=env, cwd=cwd)
+    except WheelsetError as error:
+        last_line = error.problems[0][0].rpartition("\n")[2]
+        absent = [name for name in sorted(left_to_the_system) if name in last_line]
+        if not absent or "undefined symbol" in last_line:
+            raise WheelsetError(
+                f"{module} does not import once it is installed: {last_line}", "no wheel was written"
+            ) from None
+        report.warn(f"{module} was not verified: it needs {absent[0]}, which this machine lacks")
+
+
+def _install(wheels: list[Wheel], target: Target, python: Path, env: dict[str, str]) -> None:
+    """With only what the wheels require. What the build environment has of that is linked, which spares downloads."""
+    interpreter, _ = probe_python(str(python), env)
+    site = Path(next(folder for folder in interpreter.site_dirs if folder.endswith("site-packages")))
     own = {normalize(wheel.id.name) for wheel in wheels}
-    wanted = [Requirement(line) for wheel in wheels for line in wheel.metadata.all("Requires-Dist")]
-    wanted = [item for item in wanted if normalize(item.name) not in own and target.installed.applies(item)]
-    present = [
-        str(item)
-        for item in wanted
-        if (found := target.installed.get(item.name))
-        and found.files
-        and item.specifier.contains(found.version, prereleases=True)
-    ]
+    present = []
+    missing = []
+    for line in [line for wheel in wheels for line in wheel.requirements]:
+        requirement = Requirement(line)
+        if normalize(requirement.name) in own or not target.installed.applies(requirement):
+            continue
+        found = target.installed.get(requirement.name)
+        if found and found.files and requirement.specifier.contains(found.version, prereleases=True):
+            present.append(line)
+        else:
+            missing.append(line)
     for distribution in target.installed.closure(present):
-        for path in distribution.files if distribution.name not in own else ():
-            if (
-                not path.startswith("../")
-                and (distribution.site / path).is_file()
-                and not (site / path).exists()
-            ):
-                (site / path).parent.mkdir(parents=True, exist_ok=True)
-                storage.link_or_copy(distribution.site / path, site / path)
-    if missing := [str(item) for item in wanted if str(item) not in present]:
+        if distribution.name not in own:
+            _link_into(site, distribution)
+    if missing:
         environments.install(python, missing, env, quiet=True)
+    for wheel in wheels:
+        _unpack(wheel, site)
 
 
-def _unpack(wheel: Wheel, site: Path, dist_info: str) -> None:
+def _link_into(site: Path, distribution: Distribution) -> None:
+    for path in distribution.files:
+        source = distribution.site / path
+        if path.startswith("../") or not source.is_file() or (site / path).exists():
+            continue
+        (site / path).parent.mkdir(parents=True, exist_ok=True)
+        storage.link_or_copy(source, site / path)
+
+
+def _unpack(wheel: Wheel, site: Path) -> None:
     for entry in wheel.manifest:
-        path = installed_path(entry.path).replace("{metadata}", dist_info, 1)
-        if not scheme_of(path):
-            (site / path).unlink(missing_ok=True)
-            entry.content.save(site / path)
-            os.chmod(site / path, 0o755 if entry.executable else 0o644)
+        path = installed_path(entry.path).replace(METADATA, f"{wheel.id.stem}.dist-info", 1)
+        if scheme_of(path):
+            continue
+        # It may be a link to a file of the build environment.
+        (site / path).unlink(missing_ok=True)
+        entry.content.save(site / path)
+        (site / path).chmod(0o755 if entry.executable else 0o644)
 
 
 @contextmanager
 def _out_of_reach(build_dir: Path) -> Iterator[None]:
     hidden = build_dir / "scratch" / "hidden"
     hidden.mkdir(parents=True, exist_ok=True)
-    folders = [
-        path for path in build_dir.iterdir() if path.is_dir() and path.name not in ("scratch", "editable")
-    ]
+    folders = [path for path in build_dir.iterdir() if path.is_dir()]
     try:
         for folder in folders:
-            folder.rename(hidden / folder.name)
+            if folder.name not in ("scratch", "editable"):
+                folder.rename(hidden / folder.name)
         yield
     finally:
         for folder in hidden.iterdir():

@@ -1,175 +1,199 @@
-"""From an assembly to the linked and tagged wheels of one build."""
+"""From a build's manifest to its set of wheels, and to the options with which that set is finished."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
-from wheelset.link.linker import Linked, link
-from wheelset.link.rules import LinkRules
-from wheelset.link.tags import python_tag
+from wheelset.link.binaries import ignore_globs
+from wheelset.link.loader_data import TorchCheck
+from wheelset.link.machine import Machine
+from wheelset.link.options import LinkOptions, LoaderOptions, Strip
+from wheelset.link.search import Reach, Search
+from wheelset.link.systems import system_for
+from wheelset.pack.finish import FinishOptions, NewTags
+from wheelset.pack.sources import build_id, describe_sources
 from wheelset.pack.split import partition
-from wheelset.produce.run import Assembly
+from wheelset.produce.build import Build
+from wheelset.produce.produced import Produced
+from wheelset.resolve.job import Goal
 from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.target import resources
-from wheelset.wheel import build_record as record
+from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import METADATA, Entry, Manifest
-from wheelset.wheel.wheel import Wheel, WheelName
+from wheelset.wheel.wheel import Tag, Wheel, WheelName
+from wheelset.wheel.wheel_set import WheelSet
 
 
-def make_wheels(assembly: Assembly, *, edit_init: bool = True) -> list[Linked]:
-    """The wheels that this build makes: each part after those that it needs, and the main wheel last."""
-    plan, built = assembly.build.plan, record.build_id(assembly.build.plan)
-    wheels = _divide(assembly)
-    builds = {wheel.id.name: built for wheel in wheels}
-    builds |= {wheel.id.name: (record.restore(wheel) or {})["build"] for wheel in assembly.supplied.values()}
-    results = link(wheels, _rules(assembly, builds, edit_init))
-    if plan.parts_alone:
-        results = [result for result in results if result.wheel.part in plan.parts_alone]
-    for result in results:
-        result.wheel.manifest.check_portable(plan.target.platform.os)
-        _tag(assembly, result)
-    if plan.config.parts or any(entry.native for result in results for entry in result.wheel.manifest):
-        for result in results:
-            _attach_record(assembly, result, wheels, built)
-    return results
-
-
-def _divide(assembly: Assembly) -> list[Wheel]:
-    plan, parts = assembly.build.plan, assembly.build.plan.config.parts
-    unbuilt = [
-        key for key in parts if key in assembly.supplied or (plan.parts_alone and key not in plan.parts_alone)
-    ]
-    manifests = partition(assembly.manifest, parts, plan.config.packages, unbuilt)
-    apart = {wheel.part for wheel in plan.wheels}
-    for key in parts.keys() - apart:
+def split_build(build: Build, produced: Produced, manifest: Manifest) -> WheelSet:
+    plan = build.plan
+    prebuilt = build.prebuilt_parts.wheels
+    unbuilt = _unbuilt_parts(build)
+    manifests = partition(manifest, plan.config.parts, plan.config.packages, unbuilt)
+    # In an install build, the main wheel takes in the parts.
+    for key in plan.config.parts.keys() - {planned.part for planned in plan.wheels}:
         manifests[None].extend(replace(entry, part=key) for entry in manifests[key])
-    if plan.parts_alone:
-        manifests |= {key: Manifest() for key in (None, *unbuilt)}
-    return [
-        assembly.supplied.get(wheel.part or "") or _wheel(plan, wheel, manifests[wheel.part])
-        for wheel in plan.wheels
-    ]
+
+    wheels = []
+    read_only = []
+    for planned in plan.wheels:
+        is_built = planned.part not in unbuilt and not (planned.part is None and plan.parts_alone)
+        if planned.part and planned.part in prebuilt:
+            wheel = prebuilt[planned.part]
+        else:
+            wheel = _new_wheel(build, planned, manifests[planned.part] if is_built else Manifest())
+        wheels.append(wheel)
+        if not is_built:
+            read_only.append(wheel)
+    *parts, main = wheels
+    if main not in read_only:
+        assert main.record
+        main.record.parts = {str(part.part): part.id.filename for part in parts}
+        main.record.sources = describe_sources(build, produced)
+    return WheelSet(main, parts, read_only)
 
 
-def _wheel(plan: Plan, planned: WheelPlan, manifest: Manifest) -> Wheel:
-    manifest.extend(
-        Entry(f"{METADATA}/{name}", Generated(text), "the project's metadata")
-        for name, text in planned.dist_info.items()
-    )
-    return Wheel(
-        WheelName(planned.name, plan.version, label=plan.label),
-        manifest,
-        part=planned.part,
-        siblings=planned.siblings,
-    )
+def _unbuilt_parts(build: Build) -> list[str]:
+    asked_for = build.plan.parts_alone or build.plan.config.parts
+    prebuilt = build.prebuilt_parts.wheels
+    return [key for key in build.plan.config.parts if key in prebuilt or key not in asked_for]
 
 
-def _rules(assembly: Assembly, builds: dict[str, str], edit_init: bool) -> LinkRules:
-    build, plan, produced = assembly.build, assembly.build.plan, assembly.produced
-    settings, names = plan.settings, {wheel.part: wheel.name for wheel in plan.wheels}
-    toolkits = [] if assembly.donor else [plan.target.toolkit(kind) for kind in produced.toolkits]
-    searched = [
-        *map(build.path, plan.config.libraries.search),
-        *produced.library_dirs,
-        *(folder for kit in toolkits if kit for folder in kit.library_dirs),
-    ]
-    is_foreign = assembly.donor is not None and not assembly.donor.has_record
-    return LinkRules(
-        target=build.target if not assembly.donor else plan.target,
-        platform=plan.target.platform,
+def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest) -> Wheel:
+    plan = build.plan
+    for name, text in planned.dist_info.items():
+        manifest.add(Entry(f"{METADATA}/{name}", Generated(text), "the project's metadata"))
+    platform = plan.target.platform.tag
+    if plan.release and build.precompiled:
+        # This stands if its binaries are left as they are.
+        platform = build.precompiled.main.id.tag.platform
+    wheel_id = WheelName(planned.name, plan.version, Tag(platform=platform), label=plan.label)
+    wheel = Wheel(wheel_id, manifest, part=planned.part, siblings=planned.siblings)
+    ignore = ignore_globs(wheel, plan.config.libraries.ignore)
+    wheel.record = BuildRecord(build_id(plan), planned.part, ignore=ignore)
+    return wheel
+
+
+def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: Goal) -> FinishOptions:
+    plan = build.plan
+    link = LinkOptions(
+        search=_search(build, produced),
         scratch=build.build_dir.scratch,
         threads=resources.cpu_limit(),
-        libraries=plan.config.libraries,
         release=plan.release,
-        bundle=settings.repair,
-        only_siblings=is_foreign,
-        strip=settings.strip or settings.debug_symbols,
-        keep_symbols=settings.debug_symbols,
-        search_dirs=tuple(dict.fromkeys(searched)),
-        temporary_dirs=(build.build_dir.root,),
+        strip=_strip(plan),
+        temporary_dirs=[build.build_dir.root],
+        loader=_loader_options(build, goal),
+        from_project=True,
+    )
+    is_platform_specific = _is_platform_specific(plan, wheel_set.main)
+    new_tags = NewTags(plan.target.python, plan.config.python_tag, plan.stable_abi, is_platform_specific)
+    return FinishOptions(link, new_tags)
+
+
+def _search(build: Build, produced: Produced) -> Search:
+    plan = build.plan
+    system = system_for(plan.target.platform)
+    # A precompiled build compiles nothing, so it needs no mirror of its environment.
+    target = plan.target if build.precompiled else build.target
+    return Search(
+        system=system,
+        machine=Machine.with_search_variable(target, system, _library_dirs(build, produced)),
+        reach=_reach(build),
+        libraries=plan.config.libraries,
         known=produced.provided,
-        platform_tag=settings.platform_tag or _tag_from_environment(plan),
-        torch=_torch_guard(assembly),
-        conflicting_dists=tuple(plan.conflicting_dists),
-        builds=builds,
-        part_packages={
-            part.package: names.get(key, plan.main.name)
-            for key, part in plan.config.parts.items()
-            if part.package
-        },
-        edit_init=edit_init,
-        frozen=frozenset(
-            wheel.name
-            for wheel in plan.wheels
-            if wheel.supplied or (plan.parts_alone and wheel.part not in plan.parts_alone)
-        ),
+        platform_tag=_requested_tag(plan),
     )
 
 
-def _tag_from_environment(plan: Plan) -> str | None:
-    target = plan.settings.target or ""
-    if target.startswith(("manylinux", "musllinux", "macosx")):
-        return target
-    return (
-        plan.env.get("AUDITWHEEL_PLAT") or None
-        if plan.target.platform.os == "linux" and plan.settings.repair and not target
-        else None
+def _library_dirs(build: Build, produced: Produced) -> list[Path]:
+    folders = [build.path(folder) for folder in build.plan.config.libraries.search]
+    folders += produced.library_dirs
+    if not build.precompiled:
+        for kind in produced.toolkits:
+            if toolkit := build.plan.target.toolkit(kind):
+                folders += toolkit.library_dirs
+    return list(dict.fromkeys(folders))
+
+
+def _reach(build: Build) -> Reach:
+    if build.precompiled and build.precompiled.sources is None:
+        # Another tool has linked these binaries, in ways that no record describes.
+        return Reach.SET
+    if build.plan.release and build.plan.settings.repair:
+        return Reach.BUNDLE
+    return Reach.MACHINE
+
+
+def _requested_tag(plan: Plan) -> str | None:
+    settings = plan.settings
+    if settings.platform_tag:
+        return settings.platform_tag
+    if settings.target:
+        promises_a_version = settings.target.startswith(("manylinux", "musllinux", "macosx"))
+        return settings.target if promises_a_version else None
+    if plan.target.platform.os == "linux" and settings.repair:
+        return plan.env.get("AUDITWHEEL_PLAT") or None
+    return None
+
+
+def _strip(plan: Plan) -> Strip:
+    if plan.settings.debug_symbols:
+        return Strip.KEEP_SYMBOLS
+    if plan.settings.strip:
+        return Strip.DISCARD_SYMBOLS
+    return Strip.NOTHING
+
+
+def _loader_options(build: Build, goal: Goal) -> LoaderOptions:
+    plan = build.plan
+    uses = {use for extension in plan.config.extensions for use in extension.uses}
+    torch = _torch_check(build, uses)
+    names = {wheel.part: wheel.name for wheel in plan.wheels}
+    part_packages = {
+        part.package: names.get(key, plan.main.name)
+        for key, part in plan.config.parts.items()
+        if part.package
+    }
+    return LoaderOptions(
+        torch=torch,
+        always_import_torch=torch is not None and not uses.isdisjoint(("torch", "torch-stable")),
+        conflicting_dists=plan.conflicting_dists,
+        part_packages=part_packages,
+        # An editable install runs the loader itself, and its __init__.py is the user's own file.
+        edit_init=goal is not Goal.EDITABLE,
     )
 
 
-def _torch_guard(assembly: Assembly) -> dict[str, Any] | None:
-    plan, donor = assembly.build.plan, assembly.produced.donor
-    version, abi = plan.built_against.get("torch"), (donor or {}).get("torch-cxx11-abi")
+def _torch_check(build: Build, uses: set[str]) -> TorchCheck | None:
+    plan = build.plan
+    version = plan.built_against.get("torch")
     if version is None:
         return None
-    if donor is None and plan.target.torch and plan.target.platform.os == "linux":
-        abi = plan.target.torch.cxx11_abi
-    uses = {use for extension in plan.config.extensions for use in extension.uses}
-    # With no pin, C++ code still works only with the release series that it was compiled for.
-    unpinned = (
-        "" if plan.config.pins.get("torch") == "none" else "==" + ".".join(version.split(".")[:2]) + ".*"
-    )
-    is_stable = "torch-stable" in uses and "torch" not in uses
-    return {
-        "version": version,
-        "wanted": plan.pins.get("torch", unpinned),
-        "abi": None if is_stable else abi,
-        "always": bool(uses & {"torch", "torch-stable"}),
-    }
+    wanted = plan.pins.get("torch", "")
+    if "torch" not in plan.pins and plan.config.pins.get("torch") != "none":
+        # With no pin, C++ code still works only with the release series that it was compiled for.
+        series = ".".join(version.split(".")[:2])
+        wanted = f"=={series}.*"
+    if "torch-stable" in uses and "torch" not in uses:
+        return TorchCheck(version, wanted)
+    return TorchCheck(version, wanted, _torch_cxx11_abi(build))
 
 
-def _tag(assembly: Assembly, result: Linked) -> None:
-    plan, wheel = assembly.build.plan, result.wheel
-    configured = plan.config.python_tag
-    if wheel.part and not any(node.binary.uses_python for node in result.nodes):
-        configured = None
-    tag = python_tag(result.nodes, configured, plan.target.python, plan.stable_abi)
-    if not result.nodes and not wheel.part and not _is_platform_specific(assembly):
-        wheel.id, wheel.purelib = replace(wheel.id, tag=tag), True
-        return
-    if result.platform:
-        platform = result.platform.tag
-    else:
-        assert assembly.donor
-        # Its binaries are as they were, so the donor's promise holds.
-        platform = assembly.donor.main.id.tag.platform if plan.release else plan.target.platform.tag
-    wheel.id = replace(wheel.id, tag=replace(tag, platform=platform))
+def _torch_cxx11_abi(build: Build) -> bool | None:
+    if build.precompiled:
+        sources = build.precompiled.sources
+        return sources.torch_cxx11_abi if sources else None
+    target = build.plan.target
+    if target.platform.os == "linux" and target.torch:
+        return target.torch.cxx11_abi
+    return None
 
 
-def _is_platform_specific(assembly: Assembly) -> bool:
-    plan = assembly.build.plan
+def _is_platform_specific(plan: Plan, main: Wheel) -> bool:
     if plan.config.pure is not None:
         return not plan.config.pure
-    has_archives = any(entry.native and entry.path.endswith((".a", ".lib")) for entry in assembly.manifest)
-    return plan.compiles or bool(plan.config.parts) or plan.differs_by_platform or has_archives
-
-
-def _attach_record(assembly: Assembly, result: Linked, wheels: list[Wheel], built: str) -> None:
-    build, wheel = assembly.build, result.wheel
-    described = record.describe_outputs(wheel, result.provided, result.left_to_the_system)
-    if wheel.part is None:
-        described |= record.describe_sources(build.plan, assembly.produced, build.is_source)
-        described["parts"] = {other.part: other.id.filename for other in wheels if other.part}
-    record.attach(wheel, built, described)
+    if plan.compiles or plan.config.parts or plan.differs_by_platform:
+        return True
+    return any(entry.native and entry.path.endswith((".a", ".lib")) for entry in main.manifest)

@@ -1,38 +1,56 @@
-"""What producers work with."""
+"""One build of one variant for one Python, as producers see it."""
 
 from __future__ import annotations
 
+import copy
 import os
 from functools import cached_property
 from pathlib import Path
 
 from wheelset.config.settings import parse_number
-from wheelset.host import process
+from wheelset.host import patterns, process
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build_dir import BuildDir
+from wheelset.produce.prebuilt_parts import PrebuiltParts
+from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.sources import Collector, Ignored
 from wheelset.produce.toolchain.compilers import Toolchain
 from wheelset.produce.toolchain.isolation import stabilize
 from wheelset.resolve.plan import Plan
+from wheelset.resolve.spec import BuildSpec
 from wheelset.target import Target, resources, tools
 
 
 class Build:
-    def __init__(self, plan: Plan, build_dir: BuildDir) -> None:
-        self.plan, self.build_dir = plan, build_dir
-        self.ignored = Ignored(plan.root, plan.checkout)
-        self._prefix = os.path.join(plan.root, "")
-        self.mirror = build_dir.mirror
-        self.prefixes: list[Path] = []
-        """Where the parts that `prebuilt-part` supplies are unpacked."""
+    """A plan, and the places and tools with which to carry it out. It runs nothing itself."""
 
-    def adopt(self, plan: Plan) -> None:
-        """Go on with the final plan. Nothing has been collected yet, and the toolchain cannot have changed."""
+    def __init__(
+        self, spec: BuildSpec, plan: Plan, build_dir: BuildDir, precompiled: PrecompiledWheel | None = None
+    ) -> None:
+        self.spec = spec
         self.plan = plan
+        self.build_dir = build_dir
+        self.precompiled = precompiled
+        self.prebuilt_parts = PrebuiltParts()
+        self.collector = Collector(plan.config.exclude)
+        self.ignored = Ignored(plan.root, plan.checkout)
+        self._root_prefix = os.path.join(plan.root, "")
 
-    @cached_property
-    def collector(self) -> Collector:
-        return Collector(self.plan.config.exclude)
+    def with_plan(self, spec: BuildSpec, plan: Plan) -> Build:
+        """The same build once its options are decided. They cannot have changed the toolchain, which is kept."""
+        other = copy.copy(self)
+        other.spec = spec
+        other.plan = plan
+        other.collector = Collector(plan.config.exclude)
+        return other
+
+    def in_dir(self, build_dir: BuildDir) -> Build:
+        return Build(self.spec, self.plan, build_dir, self.precompiled)
+
+    @property
+    def prefixes(self) -> list[Path]:
+        """The folders of the prebuilt parts, for compilers and CMake to search."""
+        return self.prebuilt_parts.prefixes
 
     @cached_property
     def target(self) -> Target:
@@ -45,15 +63,19 @@ class Build:
         return Toolchain(self.plan, self.target, self.build_dir)
 
     def expand(self, text: str) -> str:
-        return self.build_dir.expand(text, self.target.python.executable if "{python}" in text else None)
+        """Fill in {build}, {cmake}, {extensions} and {python}."""
+        # Asking for the target may mirror a build environment, which a mere path should not cost.
+        target = self.target if "{python}" in text else self.plan.target
+        return self.build_dir.expand(text, target.python.executable)
 
     def path(self, text: str) -> Path:
         return Path(os.path.normpath(self.plan.root / self.expand(text)))
 
     def is_source(self, path: str) -> bool:
         """Whether any checkout of the project would have it."""
-        inside = path.startswith(self._prefix)
-        return inside and not Path(path).is_relative_to(self.build_dir.root) and not self.ignored(path)
+        if not path.startswith(self._root_prefix) or Path(path).is_relative_to(self.build_dir.root):
+            return False
+        return not self.ignored(path)
 
     def tool(self, name: str, versions: str, purpose: str) -> tools.Tool:
         return tools.need_tool(name, versions, self.target.python, self.target.env, purpose)
@@ -62,24 +84,33 @@ class Build:
         if self.plan.settings.jobs:
             return self.plan.settings.jobs
         for variable in ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"):
-            if (text := self.plan.env.get(variable, "").strip()) and (count := parse_number(text, variable)):
+            text = self.plan.env.get(variable, "").strip()
+            if text and (count := parse_number(text, variable)):
                 return count
         return resources.job_count(resources.cpu_limit(), resources.memory_limit(), memory_per_job)
 
     @cached_property
     def debug_files(self) -> list[Path]:
-        from wheelset.host import patterns
-
+        """The sources that the `debug-files` setting names."""
         found = []
-        for pattern in filter(None, map(str.strip, (self.plan.settings.debug_files or "").split(";"))):
-            # PyTorch's USE_CUSTOM_DEBINFO separates with spaces, which is fine unless that is one file's name.
-            for word in (
-                [pattern] if patterns.expand(self.plan.root, pattern) else pattern.replace(",", " ").split()
-            ):
-                if not (matches := patterns.expand_files(self.plan.root, [word])):
-                    raise WheelsetError(
-                        f'debug-files names "{word}", which matches no file',
-                        "give paths relative to the project",
-                    )
-                found += matches
+        for pattern in _debug_patterns(self.plan.root, self.plan.settings.debug_files or ""):
+            matches = patterns.expand_files(self.plan.root, [pattern])
+            if not matches:
+                raise WheelsetError(
+                    f'debug-files names "{pattern}", which matches no file',
+                    "give paths relative to the project",
+                )
+            found += matches
         return found
+
+
+def _debug_patterns(root: Path, setting: str) -> list[str]:
+    found = []
+    for item in setting.split(";"):
+        item = item.strip()
+        if item and patterns.expand(root, item):
+            found.append(item)
+        else:
+            # PyTorch's USE_CUSTOM_DEBINFO separates with spaces, which serves unless that is one file's name.
+            found += item.replace(",", " ").split()
+    return found

@@ -48,10 +48,10 @@ class BuildDir:
     All Pythons share it, and so share the objects that do not depend on Python.
     """
 
-    def __init__(self, plan: Plan, root: Path | None = None, *, is_read_only: bool = False) -> None:
+    def __init__(self, plan: Plan, root: Path, *, is_read_only: bool = False) -> None:
         self._plan = plan
         self.project = plan.root
-        self.root = root or _choose_parent(plan) / _folder_name(plan)
+        self.root = root
         self.is_read_only = is_read_only
         self.outdated: set[str] = set()
         """The files that would have been written or removed if this build dir were not read-only."""

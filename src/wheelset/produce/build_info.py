@@ -10,9 +10,8 @@ from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry
 
 
-def build_info(plan: Plan, toolkits: Mapping[str, str]) -> list[Entry]:
-    if not plan.config.build_info:
-        return []
+def build_info(path: str, plan: Plan, used_toolkits: Mapping[str, str]) -> Entry:
+    toolkits = {**plan.toolkits, **used_toolkits}
     values = {
         "name": plan.main.name,
         "version": plan.version,
@@ -23,5 +22,5 @@ def build_info(plan: Plan, toolkits: Mapping[str, str]) -> list[Entry]:
         "toolkits": dict(sorted(toolkits.items())),
         "pins": dict(plan.pins),
     }
-    text = BUILD_INFO_HEADER + "".join(f"{name} = {value!a}\n" for name, value in values.items())
-    return [Entry(plan.config.build_info, Generated(text), "tool.wheelset.build-info")]
+    assignments = "".join(f"{name} = {value!a}\n" for name, value in values.items())
+    return Entry(path, Generated(BUILD_INFO_HEADER + assignments), "tool.wheelset.build-info")

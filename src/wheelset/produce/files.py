@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
 from pathlib import Path
 
 from wheelset.binary import looks_binary
@@ -17,50 +16,76 @@ from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 
-def collect_files(build: Build, must_match: Callable[[Files], bool]) -> Produced:
-    produced, problems = Produced(), Problems()
-    for rule in build.plan.config.files:
+def collect_files(build: Build, rules: list[Files], *, is_built: bool) -> Produced:
+    """Unless the native build has run, a rule may match nothing."""
+    produced = Produced()
+    problems = Problems()
+    for rule in rules:
         with problems.collect():
             pattern = build.expand(rule.from_)
-            hits = patterns.expand(build.plan.root, pattern)
-            if (
-                not rule.optional
-                and must_match(rule)
-                and not any(not hit.is_dir() or any(hit.iterdir()) for hit in hits)
-            ):
-                hint = (
-                    rule.hint
-                    or "correct the path, or build those files first; optional = true allows their absence"
-                )
-                raise WheelsetError(f'the files rule "{rule.from_}" matches nothing', hint)
-            entries = _entries(build, rule, patterns.split_at_wildcard(build.plan.root, pattern)[0], hits)
-            produced.entries += entries
-            produced.library_dirs += {
-                Path(entry.content.path).parent
-                for entry in entries
-                if isinstance(entry.content, OnDisk) and entry.native
-            }
+            matches = patterns.expand(build.plan.root, pattern)
+            if is_built and _must_match(build, rule) and all(map(_is_empty_folder, matches)):
+                usual = "correct the path, or build those files first; optional = true allows their absence"
+                raise WheelsetError(f'the files rule "{rule.from_}" matches nothing', rule.hint or usual)
+            base, _ = patterns.split_at_wildcard(build.plan.root, pattern)
+            produced.entries += _entries(build, rule, base, matches)
     problems.raise_any()
-    produced.library_dirs.sort()
-    for entry in produced.entries:
-        if entry.native and isinstance(entry.content, OnDisk) and build.is_source(entry.content.path):
-            produced.prebuilt[entry.content.path] = digest_of(entry.content.path)
+    _mark_native(build, produced)
     return produced
 
 
-def _entries(build: Build, rule: Files, base: Path, hits: list[Path]) -> list[Entry]:
-    if rule.rename and (len(hits) > 1 or any(hit.is_dir() for hit in hits)):
-        raise WheelsetError(
-            f'the files rule "{rule.from_}" has rename, but matches more than one file', "name one file"
-        )
+def declared_inputs(build: Build, globs: list[str]) -> Produced:
+    files = patterns.expand_files(build.plan.root, globs)
+    return Produced(inputs={str(file): digest_of(file) for file in files}, watched=globs)
+
+
+def _must_match(build: Build, rule: Files) -> bool:
+    """A part's files are absent when that part is not being built."""
+    if rule.optional:
+        return False
+    path = posixpath.join(rule.to, posixpath.basename(rule.from_))
+    owners = {key for key, part in build.plan.config.parts.items() if patterns.matches(path, part.files)}
+    if owners.intersection(build.prebuilt_parts.wheels):
+        return False
+    return not build.plan.parts_alone or bool(owners.intersection(build.plan.parts_alone))
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
+
+
+def _entries(build: Build, rule: Files, base: Path, matches: list[Path]) -> list[Entry]:
+    origin = f'the files rule "{rule.from_}"'
+    folders = {match for match in matches if match.is_dir()}
+    if rule.rename and (len(matches) > 1 or folders):
+        raise WheelsetError(f"{origin} has rename, but matches more than one file", "name one file")
     entries: list[Entry] = []
-    folders = set(filter(Path.is_dir, hits))
-    for hit in hits:
-        if folders.isdisjoint(hit.parents):
-            below = hit.name if hit == base and not hit.is_dir() else hit.relative_to(base).as_posix()
-            path = rule.to if below == "." else posixpath.join(rule.to, rule.rename or below)
-            entries += build.collector.collect(hit, path, f'the files rule "{rule.from_}"', None)
-    for entry in entries:
-        assert isinstance(entry.content, OnDisk)
-        entry.native = not build.is_source(entry.content.path) or looks_binary(entry.path, entry.content)
+    for match in matches:
+        # A folder that matches brings all that is below it.
+        if folders.isdisjoint(match.parents):
+            entries += build.collector.collect(match, _destination(rule, base, match), origin, None)
     return entries
+
+
+def _destination(rule: Files, base: Path, match: Path) -> str:
+    """Paths keep their shape below `base`, which is the part of the pattern before its first wildcard."""
+    if match != base:
+        return posixpath.join(rule.to, rule.rename or match.relative_to(base).as_posix())
+    if match.is_dir():
+        return rule.to
+    return posixpath.join(rule.to, rule.rename or match.name)
+
+
+def _mark_native(build: Build, produced: Produced) -> None:
+    """Binaries, and files that a checkout would lack, count as the native build's."""
+    folders = set()
+    for entry in produced.entries:
+        assert isinstance(entry.content, OnDisk)
+        file = entry.content.path
+        is_source = build.is_source(file)
+        entry.native = not is_source or looks_binary(entry.path, entry.content)
+        if entry.native:
+            folders.add(Path(file).parent)
+        if entry.native and is_source:
+            produced.prebuilt[file] = digest_of(file)
+    produced.library_dirs = sorted(folders)

@@ -5,53 +5,57 @@ from __future__ import annotations
 import os
 
 from wheelset.host import report
-from wheelset.host.errors import Problems, listing, nearest
+from wheelset.host.errors import Problems, WheelsetError, listing, nearest
 from wheelset.produce.build import Build
-from wheelset.produce.produced import Produced
 from wheelset.produce.sources import IGNORED
+from wheelset.wheel.manifest import Entry
 
 
-def collect_packages(build: Build, generated: set[str]) -> Produced:
+def collect_packages(build: Build, packages: dict[str, str], generated: set[str]) -> list[Entry]:
     """`generated` holds the files that commands declare as outputs, which go in although git ignores them."""
-    plan, collector = build.plan, build.collector
-    produced, problems = Produced(), Problems()
-    for path, spelling in plan.config.package_sources.items():
-        source, origin = build.path(spelling), f"the package {spelling}"
-        if not os.path.lexists(source):
-            match = nearest(source.name, os.listdir(source.parent)) if source.parent.is_dir() else None
-            problems.add(
-                f'tool.wheelset.packages names "{spelling}", which does not exist',
-                match and f'did you mean "{match}"?',
-            )
-            continue
-        # An sdist has been filtered already, and a folder that is named outright is wanted even if ignored.
-        ignored = None if plan.project.sdist or build.ignored(str(source), True) else build.ignored
+    entries = []
+    problems = Problems()
+    for path, source in packages.items():
         with problems.collect():
-            entries = {
-                entry.path: entry
-                for entry in collector.collect(source, path, origin, (plan.root, source), ignored)
-            }
-            for file in sorted(file for file in generated if file.startswith(os.path.join(source, ""))):
-                inner = path + file[len(str(source)) :].replace(os.sep, "/")
-                for entry in collector.collect(source / file, inner, origin, (plan.root, source)):
-                    entry.native, entries[inner] = True, entry
-            produced.entries += entries.values()
-            if not entries:
-                problems.add(
-                    f'tool.wheelset.packages names "{spelling}", which has no file to pack',
-                    "`wheelset plan` shows what is skipped",
-                )
+            entries += _collect_package(build, path, source, generated)
     problems.raise_any()
-    return produced
+    return entries
+
+
+def _collect_package(build: Build, path: str, spelling: str, generated: set[str]) -> list[Entry]:
+    source = build.path(spelling)
+    subject = f'tool.wheelset.packages names "{spelling}"'
+    if not os.path.lexists(source):
+        hint = None
+        if source.parent.is_dir() and (match := nearest(source.name, os.listdir(source.parent))):
+            hint = f'did you mean "{match}"?'
+        raise WheelsetError(f"{subject}, which does not exist", hint)
+
+    origin = f"the package {spelling}"
+    inside = (build.plan.root, source)
+    # An sdist has been filtered already, and a folder that is named outright is wanted even if git ignores it.
+    takes_all = build.plan.project.sdist or build.ignored(str(source), True)
+    ignored = None if takes_all else build.ignored
+    entries = {entry.path: entry for entry in build.collector.collect(source, path, origin, inside, ignored)}
+    for file in sorted(generated):
+        if not file.startswith(os.path.join(source, "")):
+            continue
+        inner_path = path + file.removeprefix(str(source)).replace(os.sep, "/")
+        for entry in build.collector.collect(source / file, inner_path, origin, inside):
+            entry.native = True
+            entries[inner_path] = entry
+    if not entries:
+        raise WheelsetError(f"{subject}, which has no file to pack", "`wheelset plan` shows what is skipped")
+    return list(entries.values())
 
 
 def report_ignored(build: Build, packed: set[str]) -> None:
-    ignored = [path for path, reason in build.collector.skipped if reason == IGNORED and path not in packed]
-    left_out = [
-        path
-        for path in ignored
-        if not (path.endswith("/") and any(other.startswith(path) for other in packed))
-    ]
+    left_out = []
+    for path, reason in build.collector.skipped:
+        if reason != IGNORED or path in packed:
+            continue
+        if not path.endswith("/") or not any(other.startswith(path) for other in packed):
+            left_out.append(path)
     if left_out:
         report.note(
             "git ignores these, so they are left out; a [[tool.wheelset.files]] rule would add them:"

@@ -1,15 +1,17 @@
-"""What every producer returns: entries, and what it read to make them."""
+"""What producers return: entries, and what was read to make them."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from wheelset.config.model import Scalar
 from wheelset.host import patterns
+from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.manifest import Entry
+
+_VERSION_USES = ("", "release", "full")
 
 
 @dataclass
@@ -24,12 +26,12 @@ class Produced:
     library_dirs: list[Path] = field(default_factory=list)
     """Where the linker found libraries."""
     version_use: str = ""
-    """How much of the version is compiled in: nothing, "release" or "full"."""
+    """How much of the version is compiled in: "", "release" or "full"."""
     toolkits: dict[str, str] = field(default_factory=dict)
-    donor: Mapping[str, Any] | None = None
-    """The record of the wheel whose binaries these are: empty if it has none."""
-    provided: dict[str, list[str]] = field(default_factory=dict)
-    """For libraries that a donor found in other distributions: the distribution, and the path in it."""
+    options: dict[str, Scalar] = field(default_factory=dict)
+    """The options that configuring decided."""
+    provided: dict[str, ProvidedLibrary] = field(default_factory=dict)
+    """The libraries that a precompiled wheel's build found in other distributions."""
 
     def add(self, other: Produced) -> None:
         self.entries += other.entries
@@ -37,22 +39,27 @@ class Produced:
         self.prebuilt |= other.prebuilt
         self.watched += other.watched
         self.library_dirs += other.library_dirs
-        self.version_use = min(filter(None, (self.version_use, other.version_use)), default="")
+        self.version_use = max(self.version_use, other.version_use, key=_VERSION_USES.index)
         self.toolkits |= other.toolkits
+        self.options |= other.options
+        self.provided |= other.provided
 
 
 def globs_beside(root: Path, paths: Iterable[Path], suffixes: Iterable[str] = ()) -> list[str]:
     """Globs for files like these of the project, or with `suffixes`, in the same top folders."""
-    found = set()
+    globs: set[str] = set()
     for path in paths:
         top, *below = path.relative_to(root).parts
-        found |= {f"{top}/**/*{suffix}" if below else f"*{suffix}" for suffix in suffixes or [path.suffix]}
-    return sorted(found)
+        folder = f"{top}/**/" if below else ""
+        globs.update(f"{folder}*{suffix}" for suffix in suffixes or [path.suffix])
+    return sorted(globs)
 
 
 def list_watched(root: Path, globs: Iterable[str]) -> list[str]:
     """The project's files that match, as relative paths."""
-    paths = (
-        path for glob in globs for path in patterns.expand_files(root, [glob]) if path.is_relative_to(root)
-    )
-    return sorted({os.path.relpath(path, root).replace(os.sep, "/") for path in paths})
+    found = set()
+    for glob in globs:
+        for path in patterns.expand_files(root, [glob]):
+            if path.is_relative_to(root):
+                found.add(path.relative_to(root).as_posix())
+    return sorted(found)

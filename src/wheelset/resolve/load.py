@@ -11,7 +11,6 @@ from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
 from wheelset.config.settings import Settings, combine_repeated
 from wheelset.host import report
-from wheelset.resolve.build_requires import package_requires, tool_requires
 from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
 from wheelset.target.cross import cross_target
@@ -45,12 +44,6 @@ def make_request(root: Path, invocation: Invocation, python: str | None = None) 
     return Request(load_project(root), invocation, target_for, time.time())
 
 
-def start(root: Path, invocation: Invocation, python: str | None = None) -> BuildSpec:
+def load_spec(root: Path, invocation: Invocation, python: str | None = None) -> BuildSpec:
     """The spec of the one build that an invocation asks for."""
     return resolve_spec(make_request(root, invocation, python))
-
-
-def requires_for_wheel(invocation: Invocation) -> list[str]:
-    """What building the project in the current folder requires, beyond build-system.requires."""
-    spec = start(Path(), invocation)
-    return package_requires(spec) + tool_requires(spec)

@@ -4,150 +4,175 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, field, fields
+from types import NoneType
+from typing import Any, NamedTuple
 
-from wheelset.config.model import BuildConfig
-from wheelset.config.table import plain
 from wheelset.host.errors import WheelsetError
-from wheelset.produce.produced import Produced, list_watched
-from wheelset.resolve.plan import Plan
 from wheelset.wheel.manifest import path_fault
-from wheelset.wheel.wheel import Wheel
 
 FILE = "wheelset-build.json"
 FORMAT = 1
 
-Record = dict[str, Any]
 
-_SHAPES: dict[str, tuple[type, tuple[type, ...]]] = {
-    "outputs": (dict, (str,)), "copies": (dict, (str,)), "provided": (dict, (list,)), "parts": (dict, (str,)),
-    "inputs": (dict, (str,)), "prebuilt": (dict, (str,)), "watched": (list, (str,)), "listing": (list, (str,)),
-    "options": (dict, (str, int)), "toolkits": (dict, (str,)), "built-against": (dict, (str,)), "recipe": (dict, (str,)),
-    "system": (list, (str,)),
-}  # fmt: skip
+class ProvidedLibrary(NamedTuple):
+    """A library that another distribution supplies."""
+
+    distribution: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What the native build read and was told. Only a set's main wheel records this."""
+
+    version: str
+    version_use: str
+    """How much of the version is compiled in: "", "release" or "full"."""
+    commit: str | None
+    variant: str | None
+    build_type: str
+    options: dict[str, bool | int | str]
+    toolkits: dict[str, str]
+    built_against: dict[str, str]
+    torch_cxx11_abi: bool | None
+    recipe: dict[str, str]
+    """Hashes of the keys that decide what the native build does."""
+    complete: bool
+    """False if a part was supplied prebuilt, so that some inputs are unknown."""
+    inputs: dict[str, str]
+    prebuilt: dict[str, str]
+    watched: list[str]
+    listing: list[str]
+
+
+@dataclass
+class BuildRecord:
+    build: str
+    """An id that the wheels of one build share."""
+    part: str | None = None
+    outputs: dict[str, str] = field(default_factory=dict)
+    """The files that the native build made, each with its path before a part's `package` moved it."""
+    copies: dict[str, str] = field(default_factory=dict)
+    provided: dict[str, ProvidedLibrary] = field(default_factory=dict)
+    system: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    """Globs of the binaries that are plain data."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """The file name of each part."""
+    sources: Sources | None = None
+    """None in a part, and where another tool built the binaries."""
+
+    def to_json(self) -> dict[str, object]:
+        # The loader looks for the build's id in the file's first 512 bytes.
+        data: dict[str, object] = {
+            "format": FORMAT,
+            "build": self.build,
+            "part": self.part,
+            "outputs": self.outputs,
+            "copies": self.copies,
+            "provided": dict(sorted(self.provided.items())),
+            "system": sorted(set(self.system)),
+        }
+        if self.ignore:
+            data["ignore"] = self.ignore
+        if self.sources:
+            for item in fields(Sources):
+                data[item.name.replace("_", "-")] = getattr(self.sources, item.name)
+        if self.parts or self.part is None:
+            data["parts"] = self.parts
+        return data
+
+    def to_text(self) -> str:
+        return json.dumps(self.to_json(), indent=0) + "\n"
 
 
 def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def build_id(plan: Plan) -> str:
-    """The same for all wheels of one build, even when separate jobs make them."""
-    return short_hash([plan.version, plan.variant, plan.option_values, plan.commit, plan.settings.build_type])
-
-
-def recipe_of(cmake: object, config: BuildConfig, defines: Mapping[str, str]) -> dict[str, str]:
-    """Hashes of the configuration that decides what the native build does."""
-    tables = {
-        "cmake": cmake,
-        "extensions": config.extensions,
-        "commands": config.commands,
-        "python-tag": config.python_tag,
-        "defines": dict(defines),
-    }
-    return {name: short_hash(plain(table)) for name, table in tables.items()}
-
-
-def describe_sources(plan: Plan, produced: Produced, is_source: Callable[[str], bool]) -> Record:
-    """The half of the record that only the main wheel has."""
-    if produced.donor is not None:
-        return {
-            key: value
-            for key, value in produced.donor.items()
-            if key not in ("format", "build", "part", "outputs", "copies", "provided", "system", "parts")
-        }
-
-    def relative(digests: Mapping[str, str]) -> dict[str, str]:
-        prefix = os.path.join(plan.root, "")
-        return {
-            path[len(prefix) :].replace(os.sep, "/"): digests[path]
-            for path in sorted(digests)
-            if is_source(path)
-        }
-
-    watched = sorted({glob for glob in produced.watched if not path_fault(glob.removeprefix("./"))})
-    torch = plan.target.torch if "torch" in plan.built_against else None
-    return {
-        "version": plan.version,
-        "version-use": produced.version_use,
-        "commit": plan.commit,
-        "variant": plan.variant,
-        "build-type": plan.settings.build_type,
-        "options": plan.option_values,
-        "toolkits": dict(sorted({**plan.toolkits, **produced.toolkits}.items())),
-        "built-against": dict(plan.built_against),
-        "torch-cxx11-abi": torch.cxx11_abi if torch else None,
-        "recipe": recipe_of(plan.cmake, plan.config, plan.user_defines),
-        "complete": not any(wheel.supplied for wheel in plan.wheels),
-        "inputs": relative(produced.inputs),
-        "prebuilt": relative(produced.prebuilt),
-        "watched": watched,
-        "listing": [path for path in list_watched(plan.root, watched) if is_source(str(plan.root / path))],
-    }
-
-
-def describe_outputs(wheel: Wheel, provided: Mapping[str, list[str]], system: Iterable[str]) -> Record:
-    entries = sorted((entry for entry in wheel.manifest if entry.native), key=lambda entry: entry.path)
-    return {
-        "part": wheel.part,
-        "outputs": {entry.path: entry.moved_from or entry.path for entry in entries},
-        "copies": {entry.path: entry.copy_of for entry in entries if entry.copy_of},
-        "provided": dict(sorted(provided.items())),
-        "system": sorted(set(system)),
-    }
-
-
-def attach(wheel: Wheel, build: str, record: Record) -> None:
-    # The loader looks for the build's id in the first bytes.
-    wheel.set_text(
-        FILE, json.dumps({"format": FORMAT, "build": build, **record} | {"build": build}, indent=0) + "\n"
-    )
-
-
-def parse(text: str | None, label: str) -> Record | None:
+def parse_record(text: str | None, label: str) -> BuildRecord | None:
+    """None for a wheel that has no record. `label` names the wheel in errors."""
     if text is None:
         return None
     try:
-        record = json.loads(text)
-        if record["format"] > FORMAT:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
             raise WheelsetError(f"{label} has a build record of a newer wheelset", "upgrade wheelset")
-        if re.fullmatch(r"\w+", record["build"], re.ASCII) and _is_well_formed(record):
-            return dict(record)
+        return _read_record(data)
     except (ValueError, KeyError, TypeError, RecursionError):
-        pass
-    raise WheelsetError(f"the build record of {label} is damaged", "download or build that wheel again")
+        raise WheelsetError(
+            f"the build record of {label} is damaged", "download or build that wheel again"
+        ) from None
 
 
-def _is_well_formed(record: Record) -> bool:
-    for key, (kind, item_kinds) in _SHAPES.items():
-        value = record.get(key, kind())
-        items = value.values() if isinstance(value, dict) else value
-        if type(value) is not kind or not all(isinstance(item, item_kinds) for item in items):
-            return False
-    # These are opened in the checkout, so none may lead out of it.
-    paths = [
-        *record.get("copies", {}).values(),
-        *record.get("inputs", ()),
-        *record.get("prebuilt", ()),
-        *record.get("watched", ()),
-    ]
-    return not any(path_fault(path.removeprefix("./")) for path in paths) and all(
-        list(map(type, pair)) == [str, str] for pair in record.get("provided", {}).values()
+def _read_record(data: Any) -> BuildRecord:
+    if not re.fullmatch(r"\w+", data["build"], re.ASCII):
+        raise ValueError("the id is not a plain word")
+    record = BuildRecord(
+        build=data["build"],
+        part=_value(data, "part", None, str, NoneType),
+        outputs=_table(data, "outputs", str),
+        copies=_table(data, "copies", str),
+        provided={name: _read_provided(pair) for name, pair in _table(data, "provided", list).items()},
+        system=_strings(data, "system"),
+        ignore=_strings(data, "ignore"),
+        parts=_table(data, "parts", str),
     )
-
-
-def restore(wheel: Wheel) -> Record | None:
-    """Read a finished wheel's record, and mark its entries as the build that made them had."""
-    record = parse(wheel.text(FILE), wheel.id.filename)
-    for path, source in record.get("outputs", {}).items() if record else ():
-        if record and path in wheel.manifest:
-            entry = wheel.manifest[path]
-            entry.native, entry.moved_from, entry.copy_of = (
-                True,
-                source if source != path else None,
-                record.get("copies", {}).get(path),
-            )
+    _check_inside_project(list(record.copies.values()))
+    if "inputs" in data:
+        record.sources = _read_sources(data)
     return record
+
+
+def _read_sources(data: Any) -> Sources:
+    sources = Sources(
+        version=_value(data, "version", "", str),
+        version_use=_value(data, "version-use", "", str),
+        commit=_value(data, "commit", None, str, NoneType),
+        variant=_value(data, "variant", None, str, NoneType),
+        build_type=_value(data, "build-type", "", str),
+        options=_table(data, "options", str, int),
+        toolkits=_table(data, "toolkits", str),
+        built_against=_table(data, "built-against", str),
+        torch_cxx11_abi=_value(data, "torch-cxx11-abi", None, bool, NoneType),
+        recipe=_table(data, "recipe", str),
+        complete=_value(data, "complete", True, bool),
+        inputs=_table(data, "inputs", str),
+        prebuilt=_table(data, "prebuilt", str),
+        watched=_strings(data, "watched"),
+        listing=_strings(data, "listing"),
+    )
+    _check_inside_project([*sources.inputs, *sources.prebuilt, *sources.watched])
+    return sources
+
+
+def _read_provided(pair: list[Any]) -> ProvidedLibrary:
+    distribution, path = pair
+    return ProvidedLibrary(_checked(distribution, str), _checked(path, str))
+
+
+def _check_inside_project(paths: list[str]) -> None:
+    """These paths are opened in the user's checkout, so none may lead out of it."""
+    for path in paths:
+        if fault := path_fault(path.removeprefix("./")):
+            raise ValueError(fault)
+
+
+def _checked(value: Any, *types: type) -> Any:
+    if not isinstance(value, types):
+        raise TypeError(value)
+    return value
+
+
+def _value(data: Any, key: str, default: object, *types: type) -> Any:
+    return _checked(data.get(key, default), *types)
+
+
+def _table(data: Any, key: str, *types: type) -> Any:
+    return {name: _checked(item, *types) for name, item in _value(data, key, {}, dict).items()}
+
+
+def _strings(data: Any, key: str) -> list[str]:
+    return [_checked(item, str) for item in _value(data, key, [], list)]

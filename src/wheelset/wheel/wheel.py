@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 
+from packaging.version import InvalidVersion, Version
+
 from wheelset.host.errors import WheelsetError
+from wheelset.wheel import build_record
+from wheelset.wheel.build_record import BuildRecord, parse_record
 from wheelset.wheel.content import Generated
+from wheelset.wheel.fields import Fields as Fields
 from wheelset.wheel.manifest import METADATA, Entry, Manifest
-from wheelset.wheel.names import escape, normalize
+from wheelset.wheel.names import escape
 
 MAX_TAGS = 1000
 
@@ -27,10 +31,10 @@ class Tag:
         return f"{self.python}-{self.abi}-{self.platform}"
 
     def expand(self) -> list[str]:
-        fields = [part.split(".") for part in (self.python, self.abi, self.platform)]
-        if prod(map(len, fields)) > MAX_TAGS:
+        choices = [part.split(".") for part in (self.python, self.abi, self.platform)]
+        if prod(map(len, choices)) > MAX_TAGS:
             raise WheelsetError(f"one tag stands for more than {MAX_TAGS:,}", "retag it with `wheelset edit`")
-        return ["-".join(parts) for parts in product(*fields)]
+        return ["-".join(parts) for parts in product(*choices)]
 
 
 @dataclass(frozen=True)
@@ -44,18 +48,21 @@ class WheelName:
 
     @classmethod
     def parse(cls, filename: str) -> WheelName:
-        from packaging.version import InvalidVersion, Version
-
-        parts = filename.removesuffix(".whl").split("-")
-        build = parts.pop(2) if len(parts) > 5 and parts[2][:1].isdigit() else None
-        try:
-            if filename.endswith(".whl") and len(parts) in (5, 6) and all(parts):
-                return cls(parts[0], str(Version(parts[1])), Tag(*parts[2:5]), build, *parts[5:])
-        except InvalidVersion:
-            pass
-        raise WheelsetError(
+        """packaging's parser knows no variant labels, and forgets how the name and the tags were spelled."""
+        invalid = WheelsetError(
             f"{filename} is not a wheel's name", "it must read NAME-VERSION-PYTHON-ABI-PLATFORM.whl"
         )
+        parts = filename.removesuffix(".whl").split("-")
+        build = None
+        if len(parts) > 5 and parts[2][:1].isdigit():
+            build = parts.pop(2)
+        if not filename.endswith(".whl") or len(parts) not in (5, 6) or not all(parts):
+            raise invalid
+        name, version, python, abi, platform, *label = parts
+        try:
+            return cls(name, str(Version(version)), Tag(python, abi, platform), build, *label)
+        except InvalidVersion:
+            raise invalid from None
 
     @property
     def stem(self) -> str:
@@ -63,7 +70,8 @@ class WheelName:
 
     @property
     def filename(self) -> str:
-        return "-".join(filter(None, (self.stem, self.build, str(self.tag), self.label))) + ".whl"
+        parts = [self.stem, self.build, str(self.tag), self.label]
+        return "-".join(part for part in parts if part) + ".whl"
 
 
 @dataclass(eq=False)
@@ -76,69 +84,43 @@ class Wheel:
     generator: str | None = None
     """Who built it, if it was read from a file."""
     part: str | None = None
+    """The part's key, for a part that is being made."""
     siblings: dict[str, str | None] = field(default_factory=dict)
     """The wheels of its set whose files it may use, each with the extra that installs it, if one must."""
+    record: BuildRecord | None = None
 
     def text(self, name: str) -> str | None:
         """A file of the dist-info folder."""
         path = f"{METADATA}/{name}"
-        return (
-            self.manifest[path].content.read().decode(errors="surrogateescape")
-            if path in self.manifest
-            else None
-        )
+        if path not in self.manifest:
+            return None
+        return self.manifest[path].content.read().decode(errors="surrogateescape")
 
     def set_text(self, name: str, text: str) -> None:
-        self.manifest.replace(
-            Entry(f"{METADATA}/{name}", Generated(text.encode(errors="surrogateescape")), "wheelset")
-        )
+        content = Generated(text.encode(errors="surrogateescape"))
+        self.manifest.replace(Entry(f"{METADATA}/{name}", content, "wheelset"))
 
     @property
     def metadata(self) -> Fields:
         return Fields(self.text("METADATA") or "")
 
+    @property
+    def requirements(self) -> list[str]:
+        return self.metadata.all("Requires-Dist")
 
-def pinned_among(wheel: Wheel, wheels: list[Wheel]) -> list[Wheel]:
-    """Those that it requires at exactly their version, as it does its parts."""
-    pins = {line.partition(";")[0].replace(" ", "") for line in wheel.metadata.all("Requires-Dist")}
-    pinned = {(normalize(name), version) for name, _, version in (pin.partition("==") for pin in pins)}
-    return [
-        other
-        for other in wheels
-        if other is not wheel and (normalize(other.id.name), other.id.version) in pinned
-    ]
+    def retag(self, **parts: str) -> None:
+        self.id = replace(self.id, tag=replace(self.id.tag, **parts))
 
-
-class Fields:
-    """METADATA or WHEEL, edited so that every line that is not touched keeps its bytes."""
-
-    def __init__(self, text: str) -> None:
-        head, *body = re.split(r"(?<![^\n])(?=\r?\n)", text, maxsplit=1)
-        self._lines = [line for line in re.split(r"(?<=\n)(?![ \t])", head) if line]
-        self.body = "".join(body)
-
-    def __str__(self) -> str:
-        return "".join(self._lines) + self.body
-
-    def items(self) -> list[tuple[str, str]]:
-        pairs = (line.partition(":") for line in self._lines)
-        return [
-            (key, " ".join(part.strip() for part in value.strip().split("\n"))) for key, _, value in pairs
-        ]
-
-    def all(self, key: str) -> list[str]:
-        return [value for name, value in self.items() if name.lower() == key.lower()]
-
-    def get(self, key: str) -> str:
-        return next(iter(self.all(key)), "")
-
-    def set(self, key: str, values: list[str]) -> None:
-        """Replace a field where it stands, or add it at the end."""
-        positions = [at for at, line in enumerate(self._lines) if line.lower().startswith(f"{key.lower()}:")]
-        kept = [
-            line if line.endswith("\n") else line + "\n"
-            for at, line in enumerate(self._lines)
-            if at not in positions
-        ]
-        at = positions[0] if positions else len(kept)
-        self._lines = [*kept[:at], *(f"{key}: {value}\n" for value in values), *kept[at:]]
+    def load_record(self) -> None:
+        """Read a finished wheel's build record, and mark the entries as the build that made them had."""
+        self.record = parse_record(self.text(build_record.FILE), self.id.filename)
+        if self.record is None:
+            return
+        for path, source in self.record.outputs.items():
+            if path not in self.manifest:
+                continue
+            entry = self.manifest[path]
+            entry.native = True
+            entry.copy_of = self.record.copies.get(path)
+            if source != path:
+                entry.moved_from = source

@@ -8,8 +8,9 @@ from support.commands import run
 from support.compiling import shared_library
 
 from wheelset.host.errors import Problems
-from wheelset.link.graph import Tree, read_nodes
+from wheelset.link.binaries import read_nodes
 from wheelset.link.systems.linux import Linux, read_ld_so_conf
+from wheelset.link.tree import Tree
 from wheelset.target import Platform
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry, Manifest
@@ -52,7 +53,7 @@ def test_the_model_agrees_with_the_real_loader(tmp_path, outer, middle, also_dir
         ),
     )
     unreached = Tree(
-        read_nodes([wheel], [], 1, Problems()), Linux(Platform("linux", "x86_64", "glibc"))
+        read_nodes([wheel], 1, Problems()), Linux(Platform("linux", "x86_64", "glibc"))
     ).unreached()
     assert loads == (not any(need == "libdeep.so" for _, need in unreached))
 

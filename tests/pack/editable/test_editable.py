@@ -19,7 +19,7 @@ def develop(project, site, settings=None, **more):
         project.install_build(
             settings,
             hook="build_editable",
-            python=site.share("packaging", "pyproject-metadata", "pathspec", "tomli").python,
+            python=site.share("packaging", "platformdirs", "pyproject-metadata", "pathspec", "tomli").python,
             **more,
         )
     )

@@ -126,7 +126,7 @@ setuptools.setup(name="x", ext_modules=[module], cmdclass={"build_ext": ce.Build
 
 def test_an_sdist_needs_no_torch_and_a_wheel_asks_for_it(project, site, tmp_path):
     extension(project, LIGHT, 'uses = ["torch"]')
-    bare = site.share("packaging", "pyproject-metadata", "pathspec", "tomli").python
+    bare = site.share("packaging", "platformdirs", "pyproject-metadata", "pathspec", "tomli").python
     assert project.call_hook("build_sdist", tmp_path, python=bare) == "demo-1.0.tar.gz"
     assert project.call_hook("get_requires_for_build_wheel", python=bare) == ["torch"]
     assert "pip install torch" in project.call_hook("build_wheel", tmp_path, python=bare, status=1)

@@ -187,7 +187,7 @@ def test_another_torch_is_refused_and_none_at_all_is_fine(project, site, tmp_pat
     assert "and 2.4.0 is installed" in project.refuse(
         f"--precompiled={donor}", env=BARE | {"PYTHONPATH": other.root}
     )
-    without = site.share("packaging", "pyproject-metadata", "pathspec", "tomli").python
+    without = site.share("packaging", "platformdirs", "pyproject-metadata", "pathspec", "tomli").python
     wheel = project.install_build({"precompiled": str(donor), "release": "1"}, python=without, env=BARE)
     assert requires(wheel) == requires(donor) and member(wheel, "loader.py") == member(donor, "loader.py")
 
@@ -317,7 +317,7 @@ def test_a_donor_of_another_tool(checkout, store, site, tmp_path):
         "plain/weights.bin": "theirs",
     }
     donor = make_wheel(tmp_path, files, "plain", "1.0+cpu", "-".join(store.old.stem.split("-")[2:]))
-    assert "the donor has no record of it" in checkout.refuse(f"--precompiled={donor}", env=BARE)
+    assert "the precompiled wheel has no record of it" in checkout.refuse(f"--precompiled={donor}", env=BARE)
     wheel = checkout.append('precompiled.take = ["plain/generated.py"]').build(
         f"--precompiled={donor}", "-CFOUND=0", env=BARE
     )

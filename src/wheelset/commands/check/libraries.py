@@ -2,155 +2,151 @@
 
 from __future__ import annotations
 
-from wheelset.commands.check.findings import ERROR, NOTE, WARNING, Verdict
+from dataclasses import replace
+
+from wheelset.commands.check.verdict import ERROR, NOTE, WARNING, Finding, Verdict
 from wheelset.host.errors import listing
-from wheelset.link import graph, tags
-from wheelset.link.graph import Node, Outside, Provided
-from wheelset.link.survey import Survey
+from wheelset.link import tags
+from wheelset.link.complaints import EXECUTABLE_STACK
+from wheelset.link.findings import BinaryFinding, DependencyFinding, Kind, findings, outside_run_path
+from wheelset.link.finished import best_tag, platform_uses
+from wheelset.link.graph import Node, Provided
+from wheelset.link.library_graph import LibraryGraph
 from wheelset.target import Platform
-from wheelset.wheel.wheel import Wheel
+
+# A message starts with the library's name.
+_ABOUT_DEPENDENCIES = {
+    Kind.MISSING: Finding(
+        ERROR,
+        "missing-library",
+        "is not in the wheel, and neither the platform nor a requirement supplies it",
+        "`wheelset repair` bundles it; --exclude accepts it",
+    ),
+    Kind.UNREACHED: Finding(
+        ERROR,
+        "unreachable-library",
+        "is in the wheel, but no run path leads to it",
+        "`wheelset repair` adds one",
+    ),
+    Kind.NOT_BUNDLED: Finding(
+        WARNING,
+        "outside-library",
+        "is not in the wheel, which therefore works only on machines like this one",
+        "`wheelset repair` bundles it",
+    ),
+    Kind.UNDECLARED: Finding(
+        WARNING,
+        "outside-library",
+        "belongs to {distribution}, which the wheel does not require",
+        "add it with `wheelset edit --add-requirement`",
+    ),
+    Kind.LIBPYTHON: Finding(
+        WARNING, "libpython", "is absent from many Pythons", "`wheelset repair` removes the link"
+    ),
+    Kind.FROM_REQUIREMENT: Finding(
+        NOTE, "required-library", "may be supplied by the requirement {distribution}"
+    ),
+    Kind.FROM_SYSTEM: Finding(NOTE, "system-library", "must come from the user's system"),
+}
 
 
-def check_binaries(survey: Survey, verdict: Verdict) -> None:
-    for message, _ in survey.problems.found:
-        verdict.add(ERROR, "content", message)
-    for fault in _platform_faults(survey):
+def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
+    for fault in platform_faults(graph):
         verdict.add(ERROR, "platform-tag", fault, "`wheelset repair` gives it the tag that fits")
-    for fault in tags.python_tag_faults(survey.nodes, survey.wheel.id.tag):
+    for fault in tags.python_tag_faults(graph.writable_nodes, graph.wheel_set.main.id.tag):
         verdict.add(ERROR, "python-tag", fault)
-    _check_needs(survey, verdict)
-    for node in survey.nodes:
-        if node.binary.executable_stack:
-            level = WARNING if node.binary.is_program else ERROR
-            verdict.add(
-                level,
-                "executable-stack",
-                f"{node.entry.path} asks for an executable stack, and glibc 2.41 refuses to load such a library",
-                "link with -z noexecstack, or run `wheelset repair --clear-execstack`",
-            )
-    _check_run_paths(survey, verdict)
-    verdict.platform_tag, verdict.tag_reason = survey.best_tag()
+    found = findings(graph)
+    _check_dependencies(graph, [item for item in found if isinstance(item, DependencyFinding)], verdict)
+    about_binaries = [item for item in found if isinstance(item, BinaryFinding)]
+    _check_stacks([item.node for item in about_binaries if item.kind is Kind.EXECUTABLE_STACK], verdict)
+    _check_run_paths(
+        graph, [item.node for item in about_binaries if item.kind is Kind.OUTSIDE_RUN_PATH], verdict
+    )
+    if best := best_tag(graph):
+        verdict.platform_tag = best.tag
+        verdict.tag_reason = best.reason
 
 
-def platform_faults(wheel: Wheel, threads: int) -> list[str]:
-    survey = Survey(wheel, [], threads)
-    survey.problems.raise_any()
-    portable = not wheel.id.tag.platform.startswith("linux_")
-    return _platform_faults(survey) + [
-        f"{node.entry.path} needs {need}"
-        for node, need in survey.missing()
-        if portable and node in survey.essential
+def platform_faults(graph: LibraryGraph) -> list[str]:
+    """Why the wheel's binaries would not run everywhere that its platform tags promise."""
+    wheel = graph.wheel_set.main
+    claimed = wheel.id.tag.platform.split(".")
+    faults = [
+        f"{node.path} is an extension module for another platform than {claimed[0]}"
+        for node in graph.foreign
+        if node.wheel is wheel and node.module
     ]
-
-
-def _platform_faults(survey: Survey) -> list[str]:
-    claimed, faults = survey.wheel.id.tag.platform.split("."), []
-    for node in survey.foreign:
-        if node.module:
-            faults.append(f"{node.entry.path} is an extension module for another platform than {claimed[0]}")
     for tag in claimed:
-        platform = Platform.from_tag(tag)
         if tag == "any":
+            libraries = [node for node in graph.writable_nodes if node.module or not node.binary.is_program]
             faults += [
-                f"{node.entry.path} is a native binary, and the wheel is tagged any"
-                for node in survey.nodes
-                if node.module or not node.binary.is_program
-            ][:3]
-        elif platform and survey.nodes and platform.os != survey.platform.os:
-            faults.append(f"the wheel is tagged {tag}, and its binaries are for {survey.platform.os}")
-        elif platform:
-            wrong = [node for node in survey.nodes if not set(node.binary.archs) >= set(platform.archs)]
-            # A library for a DSP is data, but a module or what it loads can only be a mistake.
-            faults += [
-                f"{node.entry.path} is built for {' and '.join(node.binary.archs)}, and the wheel is tagged {tag}"
-                for node in wrong
-                if node in survey.essential or len(wrong) == len(survey.nodes)
+                f"{node.path} is a native binary, and the wheel is tagged any" for node in libraries[:3]
             ]
-            if objection := survey.system.objection(
-                tag, tags.uses_of([node for node in survey.nodes if node not in wrong])
-            ):
-                faults.append(f"the wheel is tagged {tag}, but {objection}")
+        elif platform := Platform.from_tag(tag):
+            faults += _faults_against(graph, tag, platform)
     return faults
 
 
-def _check_needs(survey: Survey, verdict: Verdict) -> None:
-    users: dict[tuple[str, str, str, str | None], list[str]] = {}
-    for node in survey.nodes:
-        for need, home in node.homes.items():
-            if finding := _judge(survey, node, need, home):
-                users.setdefault(finding, []).append(node.entry.path)
-    for (level, code, message, hint), paths in users.items():
-        verdict.add(level, code, f"{message}; needed by {_some(paths)}", hint)
+def _faults_against(graph: LibraryGraph, tag: str, platform: Platform) -> list[str]:
+    nodes = graph.writable_nodes
+    if nodes and platform.os != graph.system.platform.os:
+        return [f"the wheel is tagged {tag}, and its binaries are for {graph.system.platform.os}"]
+    fitting = [node for node in nodes if set(node.binary.archs) >= set(platform.archs)]
+    faults = []
+    for node in nodes:
+        # A library for a DSP is data, but a module or what it loads can only be a mistake.
+        if node not in fitting and (node in graph.essential or not fitting):
+            archs = " and ".join(node.binary.archs)
+            faults.append(f"{node.path} is built for {archs}, and the wheel is tagged {tag}")
+    if objection := graph.system.objection(tag, platform_uses(graph, fitting)):
+        faults.append(f"the wheel is tagged {tag}, but {objection}")
+    return faults
 
 
-def _judge(
-    survey: Survey, node: Node, need: str, home: Node | Provided | Outside
-) -> tuple[str, str, str, str | None] | None:
-    # A library that nothing links to is opened by the package itself, which may have loaded its needs first.
-    level = ERROR if node in survey.essential else WARNING
-    if isinstance(home, Provided):
-        return (
-            NOTE,
-            "required-library",
-            f"{need} may be supplied by the requirement {home.distribution}",
-            None,
-        )
-    if isinstance(home, Node):
-        if (node, need) not in survey.unreached:
-            return None
-        return (
-            level,
-            "unreachable-library",
-            f"{need} is in the wheel, but no run path leads to it",
-            "`wheelset repair` adds one",
-        )
-    if survey.platform.os == "windows" and survey.system.is_interpreter(need):
-        return None
-    if home.reason == graph.LISTED:
-        return NOTE, "system-library", f"{need} must come from the user's system", None
-    if home.reason == graph.DROPPED:
-        return (
-            WARNING,
-            "libpython",
-            f"{need} is absent from many Pythons",
-            "`wheelset repair` removes the link",
-        )
-    if home.reason == graph.UNBUNDLED:
-        return (
-            WARNING,
-            "outside-library",
-            f"{need} is not in the wheel, which therefore works only on machines like this one",
-            "`wheelset repair` bundles it",
-        )
-    if home.reason == graph.MISSING:
-        return (
-            level,
-            "missing-library",
-            f"{need} is not in the wheel, and neither the platform nor a requirement supplies it",
-            "`wheelset repair` bundles it; --exclude accepts it",
-        )
-    return None
+def _check_dependencies(graph: LibraryGraph, found: list[DependencyFinding], verdict: Verdict) -> None:
+    users: dict[Finding, list[str]] = {}
+    for item in found:
+        assert item.user
+        finding = _ABOUT_DEPENDENCIES[item.kind]
+        message = finding.message
+        if isinstance(item.location, Provided):
+            message = message.format(distribution=item.location.distribution)
+        finding = replace(finding, message=f"{item.dependency} {message}")
+        # A library that nothing links to is opened by the package, which may have loaded its dependencies first.
+        if finding.level == ERROR and item.user not in graph.essential:
+            finding = replace(finding, level=WARNING)
+        users.setdefault(finding, []).append(item.user.path)
+    for finding, paths in users.items():
+        verdict.add(finding.level, finding.code, f"{finding.message}; needed by {_some(paths)}", finding.hint)
 
 
-def _check_run_paths(survey: Survey, verdict: Verdict) -> None:
+def _check_stacks(nodes: list[Node], verdict: Verdict) -> None:
+    for node in nodes:
+        verdict.add(
+            WARNING if node.binary.is_program else ERROR,
+            "executable-stack",
+            f"{node.path} {EXECUTABLE_STACK}",
+            "link with -z noexecstack, or run `wheelset repair --clear-execstack`",
+        )
+
+
+def _check_run_paths(graph: LibraryGraph, nodes: list[Node], verdict: Verdict) -> None:
     users: dict[tuple[str, ...], list[str]] = {}
-    for node in survey.nodes:
-        outside = (
-            entry
-            for entry in node.binary.run_path
-            if not survey.system.is_relative(entry) and entry[:1] != "@"
-        )
-        if entries := tuple(dict.fromkeys(outside)):
-            users.setdefault(entries, []).append(node.entry.path)
+    for node in nodes:
+        users.setdefault(outside_run_path(graph, node), []).append(node.path)
     for entries, paths in users.items():
+        run_path = ":".join(entries)
         # A folder of the build machine is untidy, and many published wheels have one. The working directory is unsafe.
-        level, what = (
-            (WARNING, f"the absolute run path {':'.join(entries)}")
-            if all(entry.startswith("/") for entry in entries)
-            else (ERROR, f'the run path "{":".join(entries)}", which depends on the working directory,')
-        )
-        verdict.add(level, "run-path", f"{what} is in {_some(paths)}", "`wheelset repair` removes it")
+        if all(entry.startswith("/") for entry in entries):
+            level = WARNING
+            subject = f"the absolute run path {run_path}"
+        else:
+            level = ERROR
+            subject = f'the run path "{run_path}", which depends on the working directory,'
+        verdict.add(level, "run-path", f"{subject} is in {_some(paths)}", "`wheelset repair` removes it")
 
 
 def _some(paths: list[str]) -> str:
-    return paths[0] if len(paths) == 1 else f"{len(paths)} files:" + listing(paths, 3)
+    if len(paths) == 1:
+        return paths[0]
+    return f"{len(paths)} files:" + listing(paths, 3)

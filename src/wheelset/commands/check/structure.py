@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelset.archive import zipformat as zf
 from wheelset.archive.wheelfile import WheelFile
-from wheelset.commands.check.findings import ERROR, WARNING, Verdict
+from wheelset.commands.check.verdict import ERROR, WARNING, Verdict
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.wheel.manifest import METADATA

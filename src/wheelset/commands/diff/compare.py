@@ -12,7 +12,7 @@ from wheelset.commands.diff import spelling
 from wheelset.commands.diff.side import Side
 from wheelset.host import report
 from wheelset.link.inject import add_import
-from wheelset.link.loader_plan import LOADER
+from wheelset.link.loader_data import LOADER
 from wheelset.wheel.manifest import Entry, installed_path
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Wheel

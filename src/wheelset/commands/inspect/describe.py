@@ -11,58 +11,69 @@ from typing import Any
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary.gpu import arch_order, gpu_code
 from wheelset.commands.inspect.integrity import settle
-from wheelset.link import graph
-from wheelset.link.graph import Node, Outside, Provided
-from wheelset.link.survey import Survey
+from wheelset.host.errors import Problems
+from wheelset.host.languages import CYTHON, HEADER_SUFFIXES
+from wheelset.link.finished import best_tag, examine
+from wheelset.link.graph import Node, Outside, Provided, Supplier
+from wheelset.link.library_graph import LibraryGraph
 from wheelset.target import Target
-from wheelset.wheel import build_record as record
-from wheelset.wheel.wheel import Wheel, pinned_among
+from wheelset.wheel.build_record import BuildRecord
+from wheelset.wheel.wheel_set import WheelSet, companions_among
 
 Described = dict[str, Any]
+"""A JSON object. docs/inspecting.md lists its keys, which are a released interface."""
 
-_SUFFIXES = {
-    "Python": (".py", ".pyi", ".pyc", ".pyx", ".pxd"),
-    "headers": (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl"),
+# The first kind that has a file's suffix is its kind.
+_KINDS = {
+    "Python": (".py", ".pyi", ".pyc", *CYTHON.sources, *CYTHON.headers),
+    "headers": HEADER_SUFFIXES,
     "static libraries": (".a", ".lib"),
 }
-_OUTSIDE = {
-    graph.PLATFORM: "platform",
-    graph.LISTED: "system",
-    graph.UNBUNDLED: "this machine",
-    graph.MISSING: "missing",
-    graph.DROPPED: "interpreter",
+_SUPPLIERS = {
+    Supplier.PLATFORM: "platform",
+    Supplier.SYSTEM: "system",
+    Supplier.THIS_MACHINE: "this machine",
+    Supplier.NOBODY: "missing",
+    Supplier.INTERPRETER: "interpreter",
 }
-_BUILD_KEYS = (
-    "build", "part", "parts", "commit", "variant", "build-type", "options", "toolkits", "built-against", "torch-cxx11-abi",
-)  # fmt: skip
+_SHOWN_OF_RECORD = (
+    "build",
+    "part",
+    "parts",
+    "commit",
+    "variant",
+    "build-type",
+    "options",
+    "toolkits",
+    "built-against",
+    "torch-cxx11-abi",
+)
 
 
-def describe_wheels(paths: list[Path], target: Target | None, threads: int) -> list[Described]:
+def describe_wheels(paths: list[Path], target: Target) -> list[Described]:
     """A wheel's parts, if they are among the others, supply its libraries."""
     files = [WheelFile.open(path) for path in paths]
     wheels = [file.load() for file in files]
+    for wheel in wheels:
+        wheel.load_record()
     described = []
     for file, wheel in zip(files, wheels, strict=True):
-        survey = Survey(wheel, _related(wheel, wheels), threads, target)
-        settle([wheel], survey.problems)
-        described.append(_describe(file, survey))
+        damage = Problems()
+        graph = examine(WheelSet.around(wheel, companions_among(wheel, wheels)), target, damage)
+        settle([wheel], damage)
+        described.append(_describe(file, graph))
     return described
 
 
-def _related(wheel: Wheel, wheels: list[Wheel]) -> list[Wheel]:
-    mains = [other for other in wheels if wheel in pinned_among(other, wheels)]
-    return pinned_among(wheel, wheels) or mains[:1]
-
-
-def _describe(file: WheelFile, survey: Survey) -> Described:
-    wheel, (tag, reason) = survey.wheel, survey.best_tag()
-    nodes = sorted([*survey.nodes, *survey.foreign], key=lambda node: node.entry.path)
-    binaries = [_binary(node, survey) for node in nodes]
+def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
+    wheel = graph.wheel_set.main
+    nodes = [node for node in (*graph.nodes, *graph.foreign) if node.wheel is wheel]
+    binaries = [_binary(node, graph) for node in sorted(nodes, key=lambda node: node.path)]
     files = _files(file, nodes)
     gpu: Counter[str] = Counter()
     for binary in binaries:
         gpu.update(binary["gpu"])
-    built = record.parse(wheel.text(record.FILE), file.filename)
+    tag, reason = best_tag(graph) or (None, None)
     return {
         "wheel": file.filename,
         "name": wheel.metadata.get("Name") or wheel.id.name,
@@ -72,38 +83,45 @@ def _describe(file: WheelFile, survey: Survey) -> Described:
         "tag-reason": reason,
         "packed": file.archive.source.size,
         "size": sum(item["size"] for item in files),
-        "requires": wheel.metadata.all("Requires-Dist"),
+        "requires": wheel.requirements,
         "generator": wheel.generator,
-        "build": built and {key: built[key] for key in _BUILD_KEYS if key in built},
+        "build": wheel.record and _build(wheel.record),
         "gpu": {arch: gpu[arch] for arch in sorted(gpu, key=arch_order)},
         "kinds": _totals(files, lambda item: item["kind"]),
-        "folders": _totals(files, lambda item: "/".join(item["path"].split("/")[:-1][:2]) or "."),
+        "folders": _totals(files, _top_two_folders),
         "binaries": binaries,
         "files": files,
     }
 
 
+def _build(record: BuildRecord) -> Described:
+    data = record.to_json()
+    return {key: data[key] for key in _SHOWN_OF_RECORD if key in data}
+
+
 def _files(file: WheelFile, nodes: list[Node]) -> list[Described]:
     """Under their names in the archive, the largest first."""
-    binaries = {id(node.entry.content) for node in nodes}
+    binaries = {node.entry.content for node in nodes}
+    files: list[Described] = []
+    for name, content in file.files.items():
+        kind = "binaries" if content in binaries else _kind_of(name, file)
+        files.append({"path": name, "kind": kind, "size": content.size, "packed": content.member.packed_size})
+    return sorted(files, key=lambda item: (-item["packed"], item["path"]))
 
-    def kind(name: str) -> str:
-        if name.startswith(f"{file.dist_info}/"):
-            return "metadata"
-        suffix = posixpath.splitext(name)[1].lower()
-        return next((kind for kind, suffixes in _SUFFIXES.items() if suffix in suffixes), "data")
 
-    return [
-        {
-            "path": name,
-            "kind": "binaries" if id(content) in binaries else kind(name),
-            "size": content.size,
-            "packed": content.member.packed_size,
-        }
-        for name, content in sorted(
-            file.files.items(), key=lambda item: (-item[1].member.packed_size, item[0])
-        )
-    ]
+def _kind_of(name: str, file: WheelFile) -> str:
+    if name.startswith(f"{file.dist_info}/"):
+        return "metadata"
+    suffix = posixpath.splitext(name)[1].lower()
+    for kind, suffixes in _KINDS.items():
+        if suffix in suffixes:
+            return kind
+    return "data"
+
+
+def _top_two_folders(file: Described) -> str:
+    *folders, _ = file["path"].split("/")
+    return "/".join(folders[:2]) or "."
 
 
 def _totals(files: list[Described], name_of: Callable[[Described], str]) -> list[Described]:
@@ -117,32 +135,44 @@ def _totals(files: list[Described], name_of: Callable[[Described], str]) -> list
     return sorted(totals.values(), key=lambda total: -total["packed"])
 
 
-def _binary(node: Node, survey: Survey) -> Described:
+def _binary(node: Node, graph: LibraryGraph) -> Described:
     binary = node.binary
-    # A binary for another processor has needs, but no homes on this platform.
-    homes = {need: node.homes.get(need) for need in binary.needed}
+    debug_sizes = [
+        size for name, (_, size) in binary.sections.items() if name.lstrip("._z").startswith("debug")
+    ]
     return {
-        "path": node.entry.path,
-        "role": "module" if node.module else "program" if binary.is_program else "library",
+        "path": node.path,
+        "role": _role(node),
         "format": binary.format,
         "archs": list(binary.archs),
         "size": node.entry.content.size,
         "soname": binary.soname,
         "run-path": list(binary.run_path),
-        "debug-size": sum(
-            size for name, (_, size) in binary.sections.items() if name.lstrip("._z").startswith("debug")
-        ),
+        "debug-size": sum(debug_sizes),
         "gpu": gpu_code(node.entry.content, binary),
-        "needs": [{"name": need, **_home(node, need, home, survey)} for need, home in homes.items()],
+        "needs": [{"name": name, **_location(node, name, graph)} for name in dict.fromkeys(binary.needed)],
     }
 
 
-def _home(node: Node, need: str, home: Node | Provided | Outside | None, survey: Survey) -> Described:
-    if isinstance(home, Node):
-        where = {"path": home.entry.path, "reached": (node, need) not in survey.unreached}
-        if home.wheel is survey.wheel:
-            return {"home": "wheel", **where}
-        return {"home": "part", "distribution": home.wheel.id.name, **where}
-    if isinstance(home, Provided):
-        return {"home": "requirement", "distribution": home.distribution}
-    return {"home": _OUTSIDE[home.reason] if home else "another platform"}
+def _role(node: Node) -> str:
+    if node.module:
+        return "module"
+    return "program" if node.binary.is_program else "library"
+
+
+def _location(node: Node, dependency: str, graph: LibraryGraph) -> Described:
+    match node.dependencies.get(dependency):
+        case Outside(supplier=supplier):
+            return {"home": _SUPPLIERS[supplier]}
+        case Provided(declared=False):
+            return {"home": "this machine"}
+        case Provided(distribution=distribution):
+            return {"home": "requirement", "distribution": distribution}
+        case Node() if graph.comes_from_platform(node, dependency):
+            return {"home": "platform"}
+        case Node() as library:
+            where = {"path": library.path, "reached": not graph.is_unreached(node, dependency)}
+            if library.wheel is node.wheel:
+                return {"home": "wheel", **where}
+            return {"home": "part", "distribution": library.wheel.id.name, **where}
+    return {"home": "another platform"}

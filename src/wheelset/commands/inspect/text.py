@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 
-from wheelset.commands.diff.text import render_comparison as render_comparison
 from wheelset.commands.inspect.describe import Described
 from wheelset.commands.inspect.formatting import Rows, counted, printable
 from wheelset.host import report

@@ -23,7 +23,6 @@ from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
 
 FORMAT = 1
-_ONE_TIME = ("fresh", "verbose", "quiet", "configure-only")
 
 
 def make_editable(
@@ -132,7 +131,7 @@ def _call(plan: Plan) -> dict[str, Any]:
     settings = {
         name: value
         for name, value in plan.settings.given().items()
-        if name not in _ONE_TIME and value is not None
+        if not plan.settings.keys[name].one_time and value is not None
     }
     options = {
         name: option.value

@@ -10,6 +10,7 @@ from wheelset.config.model import BuildConfig, CMake
 from wheelset.config.project import Project, SdistStamp, layers
 from wheelset.config.settings import epoch_from
 from wheelset.host.git import Checkout
+from wheelset.produce.producers import compiling_producers
 from wheelset.resolve.metadata import Metadata
 from wheelset.resolve.plan import SdistPlan
 from wheelset.resolve.project_table import IMPORT_FIELDS
@@ -111,15 +112,8 @@ def _metadata_inputs(spec: BuildSpec, table: BuildConfig) -> list[str]:
 
 def _source_patterns(table: BuildConfig) -> list[str]:
     """The patterns of a table's sources. What they match goes in even if it is untracked, unless it is ignored."""
-    patterns = list(table.package_sources.values())
-    patterns += [rule.from_ for rule in table.files]
-    for command in table.commands:
-        patterns += command.inputs
-    for extension in table.extensions:
-        patterns += extension.sources
-        patterns += extension.include_dirs
-    if isinstance(table.cmake, CMake):
-        patterns.append(table.cmake.source_dir)
+    cmake = table.cmake if isinstance(table.cmake, CMake) else None
+    patterns = [pattern for producer in compiling_producers(table, cmake) for pattern in producer.sources()]
     return [pattern for pattern in patterns if _names_sources(pattern)]
 
 

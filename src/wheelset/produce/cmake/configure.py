@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from wheelset.config.model import CMake
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import Fingerprints
@@ -147,19 +146,3 @@ def _files_read(project: CMakeProject, api: replies.FileApi) -> list[str]:
         paths.append(str(project.source / "CMakePresets.json"))
         paths.append(str(project.source / "CMakeUserPresets.json"))
     return [path for path in paths if Path(path).parent != project.build.build_dir.root]
-
-
-class Configuration(CMakeProject):
-    """A project that remembers whether it has been configured in this process."""
-
-    def __init__(self, build: Build, cmake: CMake, versions: str) -> None:
-        super().__init__(**vars(CMakeProject.open(build, cmake, versions)))
-        self.versions = versions
-        self.ran = False
-
-    def ensure(self) -> None:
-        self.ran |= configure_if_needed(self)
-
-    def explain(self) -> str | None:
-        change = find_change(self, current_arguments(self))
-        return change.reason if change else None

@@ -13,7 +13,7 @@ from wheelset.produce.build import Build
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
 from wheelset.produce.cmake.compile import compile_targets
-from wheelset.produce.cmake.configure import Configuration, configure_if_needed
+from wheelset.produce.cmake.configure import configure_if_needed
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.install import install_components
 from wheelset.produce.cmake.project import CMakeProject
@@ -88,7 +88,3 @@ def current_decisions(build: Build, cmake: CMake, versions: str) -> dict[str, Sc
 
 def _has_been_used(build: Build) -> bool:
     return build.build_dir.is_current() and build.build_dir.cmake.is_dir()
-
-
-def build_cmake(build: Build, configuration: Configuration) -> Produced:
-    return compile_cmake(build, configuration.config, configuration.versions)

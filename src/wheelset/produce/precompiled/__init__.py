@@ -1,1 +1,1 @@
-"""Builds that compile nothing, and take a donor wheel's binaries once they are proven to match."""
+"""Builds that compile nothing, and take a precompiled wheel's binaries once they are proven to match."""

@@ -18,9 +18,9 @@ from wheelset.produce.precompiled import stores
 from wheelset.produce.precompiled.downloads import Downloads
 from wheelset.produce.precompiled.http import RangeSource, shown
 from wheelset.produce.precompiled.match import Comparer, tag_fault, wrong_kind
+from wheelset.produce.precompiled.query import WheelQuery
 from wheelset.produce.precompiled.stores import Offer, is_remote
-from wheelset.produce.precompiled.wheel import PrecompiledWheel, WheelQuery
-from wheelset.wheel import build_record as record
+from wheelset.produce.precompiled.wheel import PrecompiledWheel, record_of
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
 
@@ -28,9 +28,9 @@ from wheelset.wheel.wheel import WheelName
 MAX_CANDIDATES = 200
 
 
-def find_donor(wanted: WheelQuery) -> PrecompiledWheel:
+def find_precompiled(wanted: WheelQuery) -> PrecompiledWheel:
     donor = _Search(wanted).run()
-    if not donor.has_record:
+    if not donor.sources:
         report.warn(
             f"{donor.describe()} has no build record, so its sources were not compared with this checkout"
         )
@@ -48,7 +48,7 @@ class _Search:
         wanted, source = self._wanted, self._wanted.source
         if source == "auto":
             return self._choose(self._in_stores(), "whose sources match this checkout", automatic=True)
-        if source in wanted.variants or source.startswith("+"):
+        if source in wanted.spec.project.config.variants or source.startswith("+"):
             raise self._none_found(f'precompiled is "{source}", which names a variant and no version')
         if is_remote(source):
             return self._from_file(self._downloads.get(source), source)
@@ -75,7 +75,7 @@ class _Search:
     def _from_file(self, path: Path, place: str) -> PrecompiledWheel:
         if path.name.endswith((".tar.gz", ".tgz", ".zip")):
             return self._from_folder(self._downloads.unpack(path))
-        donor = PrecompiledWheel(WheelFile.open(path))
+        donor = PrecompiledWheel.read(WheelFile.open(path))
         if fault := wrong_kind(donor, self._wanted):
             raise WheelsetError(
                 f"{donor.describe()} cannot be the donor: {fault}",
@@ -129,10 +129,10 @@ class _Search:
     def _fitting(self, offers: Iterable[Offer]) -> Iterator[tuple[Offer, PrecompiledWheel]]:
         for offer in offers:
             fault = tag_fault(offer.name, self._wanted.target)
-            donor = None if fault else PrecompiledWheel(self._peek(offer))
+            donor = None if fault else PrecompiledWheel.read(self._peek(offer))
             if donor and not (fault := wrong_kind(donor, self._wanted)):
                 yield offer, donor
-            elif not (donor and donor.record.get("part")):
+            elif not (donor and donor.is_part):
                 self._unfit.append(f"{offer.name.filename}: {fault}")
 
     def _choose(
@@ -141,7 +141,7 @@ class _Search:
         """The first whose sources match; failing that, the first, so that its differences are reported."""
         first = None
         for offer, donor in islice(self._fitting(offers), MAX_CANDIDATES):
-            if (donor.has_record or not (automatic or first)) and not self._comparer.differences(donor):
+            if (donor.sources or not (automatic or first)) and not self._comparer.differences(donor):
                 return self._accept(self._fetch(offer, donor), offer.place)
             first = first or (offer, donor)
         if first and not automatic:
@@ -185,7 +185,7 @@ class _Search:
 
     def _fetch(self, offer: Offer, peeked: PrecompiledWheel) -> PrecompiledWheel:
         return (
-            PrecompiledWheel(self._open(offer.place))
+            PrecompiledWheel.read(self._open(offer.place))
             if isinstance(peeked.main.archive.source, RangeSource)
             else peeked
         )
@@ -196,19 +196,21 @@ class _Search:
         message = f"{donor.describe()} was built from other sources than this checkout:" + listing(
             differences, 20
         )
-        if self._wanted.check:
+        if self._wanted.spec.settings.precompiled_check:
             raise WheelsetError(message, _checkout_hint(donor))
         report.warn(f"precompiled-check is off, so THESE BINARIES MAY NOT WORK with this code. {message}")
 
     def _accept(self, donor: PrecompiledWheel, place: str) -> PrecompiledWheel:
         self._refuse_if_different(donor)
-        for key, filename in donor.record.get("parts", {}).items():
+        if donor.record is None:
+            return donor
+        for key, filename in donor.record.parts.items():
             part = donor.parts[key] = self._open(
                 self._find_part(WheelName.parse(os.path.basename(filename)), place, donor)
             )
-            if (record.parse(part.text(record.FILE), part.filename) or {}).get("build") != donor.record[
-                "build"
-            ] and donor.record.get("complete", True):
+            record = record_of(part)
+            is_same_build = record is not None and record.build == donor.record.build
+            if not is_same_build and (donor.sources is None or donor.sources.complete):
                 raise WheelsetError(
                     f"{part.filename} comes from another build than {donor.main.filename}",
                     "use the wheels of one build",

@@ -1,142 +1,150 @@
-"""Whether a donor's binaries are the ones that this checkout would build."""
+"""Whether a precompiled wheel's binaries are the ones that this checkout would build."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from packaging.requirements import Requirement
+
 from wheelset.config.rules import AUTO, spell
 from wheelset.host.fingerprints import ABSENT, digest_of
-from wheelset.produce.precompiled.wheel import PrecompiledWheel, WheelQuery
+from wheelset.produce.precompiled.query import WheelQuery
+from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.produced import list_watched
-from wheelset.target import Platform, Target
+from wheelset.target import Platform, Python, Target
+from wheelset.wheel.build_record import Sources
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
 
 
 def tag_fault(name: WheelName, target: Target) -> str | None:
-    python, ours = target.python, target.platform
-    platforms = list(filter(None, map(Platform.from_tag, name.tag.platform.split("."))))
-
-    def runs_here(theirs: Platform) -> bool:
-        same_libc = theirs.libc == ours.libc or theirs.version == (0, 0)
-        new_enough = ours.os != "linux" or ours.version == (0, 0) or theirs.version <= ours.version
-        return theirs.os == ours.os and set(theirs.archs) >= set(ours.archs) and same_libc and new_enough
-
-    if name.tag.platform != "any" and not any(map(runs_here, platforms)):
-        return f"it is for {name.tag.platform}, and this build is for {ours.tag}"
-    for interpreter, abi, _ in (tag.split("-") for tag in name.tag.expand()):
-        is_stable = (
-            abi == "abi3"
-            and re.fullmatch(r"cp3\d+", interpreter)
-            and python.stable_abi(f"{interpreter}-abi3")
-        )
-        if (
-            is_stable
-            or (abi == "none" and interpreter.startswith("py3"))
-            or (interpreter == python.tag and abi in (python.abi, "none"))
-        ):
+    """Why a wheel of this name would not run on the target."""
+    tag = name.tag
+    platforms = [Platform.from_tag(platform) for platform in tag.platform.split(".")]
+    fits = any(platform and _runs_on(platform, target.platform) for platform in platforms)
+    if tag.platform != "any" and not fits:
+        return f"it is for {tag.platform}, and this build is for {target.platform.tag}"
+    for expanded in tag.expand():
+        interpreter, abi, _ = expanded.split("-")
+        if _loads_in(interpreter, abi, target.python):
             return None
-    return f"it is for {name.tag.python}-{name.tag.abi}, and this Python is {python.tag}-{python.abi}"
+    return f"it is for {tag.python}-{tag.abi}, and this Python is {target.python.tag}-{target.python.abi}"
 
 
-def wrong_kind(donor: PrecompiledWheel, wanted: WheelQuery) -> str | None:
-    """Why it could never serve, whatever the sources are. Nothing overrides these."""
-    name, built = donor.main.id, donor.record
-    if fault := tag_fault(name, wanted.target):
+def _runs_on(theirs: Platform, ours: Platform) -> bool:
+    same_libc = theirs.libc == ours.libc or theirs.version == (0, 0)
+    old_enough = ours.os != "linux" or ours.version == (0, 0) or theirs.version <= ours.version
+    return theirs.os == ours.os and set(theirs.archs) >= set(ours.archs) and same_libc and old_enough
+
+
+def _loads_in(interpreter: str, abi: str, python: Python) -> bool:
+    if abi == "abi3":
+        return bool(re.fullmatch(r"cp3\d+", interpreter) and python.stable_abi(f"{interpreter}-abi3"))
+    if abi == "none":
+        return interpreter.startswith("py3") or interpreter == python.tag
+    return interpreter == python.tag and abi == python.abi
+
+
+def wrong_kind(wheel: PrecompiledWheel, query: WheelQuery) -> str | None:
+    """Why it could never serve, whatever the sources are. No setting overrides these."""
+    if fault := tag_fault(wheel.main.id, query.target):
         return fault
-    if built.get("part"):
+    if wheel.is_part:
         return "it is only a part of a split build"
-    if not donor.has_record:
-        label = name.version.partition("+")[2]
-        if normalize(name.name) not in map(normalize, wanted.names[: 1 if wanted.variant else None]):
-            return f"it is {name.name}, and this build is {wanted.names[0]}"
-        return (
-            f"its label is +{label}, and this build's is +{wanted.label}"
-            if label and wanted.label_is_fixed and normalize(label) != normalize(wanted.label or "")
-            else None
-        )
-    if built.get("variant") != wanted.variant:
-        return f'it is the variant "{built.get("variant")}", and "{wanted.variant}" is wanted'
-    for kind, version in wanted.toolkits.items():
-        if built["toolkits"].get(kind, version).split(".")[:2] != version.split(".")[:2]:
-            return f"it was built with {kind} {built['toolkits'][kind]}, and {version} is wanted"
-    return _torch_fault(donor, wanted.target)
+    sources = wheel.sources
+    if sources is None:
+        return _name_fault(wheel.main.id, query)
+    if sources.variant != query.spec.variant:
+        return f'it is the variant "{sources.variant}", and "{query.spec.variant}" is wanted'
+    for kind, wanted in query.stated_toolkits.items():
+        used = sources.toolkits.get(kind, wanted)
+        if used.split(".")[:2] != wanted.split(".")[:2]:
+            return f"it was built with {kind} {used}, and {wanted} is wanted"
+    return _torch_fault(wheel, sources, query.target)
 
 
-def _torch_fault(donor: PrecompiledWheel, target: Target) -> str | None:
-    theirs, installed = donor.record.get("built-against", {}).get("torch"), target.installed.get("torch")
-    if theirs is None or installed is None or installed.version == theirs:
+def _name_fault(name: WheelName, query: WheelQuery) -> str | None:
+    """Without a record, only the name and the label tell the variant."""
+    accepted = query.names[:1] if query.spec.variant else query.names
+    if normalize(name.name) not in map(normalize, accepted):
+        return f"it is {name.name}, and this build is {query.names[0]}"
+    label = name.version.partition("+")[2]
+    if label and query.label_is_fixed and normalize(label) != normalize(query.label or ""):
+        return f"its label is +{label}, and this build's is +{query.label}"
+    return None
+
+
+def _torch_fault(wheel: PrecompiledWheel, sources: Sources, target: Target) -> str | None:
+    built_against = sources.built_against.get("torch")
+    installed = target.installed.get("torch")
+    if built_against is None or installed is None or installed.version == built_against:
         return None
-    from packaging.requirements import Requirement
-
-    pins = [Requirement(line) for line in donor.main.load().metadata.all("Requires-Dist")]
-    bounds = [pin.specifier for pin in pins if normalize(pin.name) == "torch" and pin.specifier]
-    if (
-        bounds
-        and all(bound.contains(installed.version, prereleases=True) for bound in bounds)
-        and theirs.partition("+")[0] != installed.version.partition("+")[0]
-    ):
+    requirements = [Requirement(line) for line in wheel.main.load().requirements]
+    bounds = [item.specifier for item in requirements if normalize(item.name) == "torch" and item.specifier]
+    is_allowed = bounds and all(bound.contains(installed.version, prereleases=True) for bound in bounds)
+    # The same release with another label is another flavour, such as one for another CUDA.
+    is_other_release = built_against.partition("+")[0] != installed.version.partition("+")[0]
+    if is_allowed and is_other_release:
         return None
-    return f"it was built against torch {theirs}, and {installed.version} is installed"
+    return f"it was built against torch {built_against}, and {installed.version} is installed"
 
 
 class Comparer:
-    """Hashes each file of the checkout once, however many donors are tried."""
+    """Hashes each file of the checkout once, however many wheels are tried."""
 
-    def __init__(self, wanted: WheelQuery) -> None:
-        self._wanted = wanted
+    def __init__(self, query: WheelQuery) -> None:
+        self._query = query
         self._digests: dict[str, str] = {}
 
-    def differences(self, donor: PrecompiledWheel) -> list[str]:
-        return [*self._of_configuration(donor), *self._of_files(donor)] if donor.has_record else []
+    def differences(self, wheel: PrecompiledWheel) -> list[str]:
+        if wheel.sources is None:
+            return []
+        return [*self._of_configuration(wheel, wheel.sources), *self._of_files(wheel.sources)]
 
-    def _of_configuration(self, donor: PrecompiledWheel) -> Iterator[str]:
-        built, wanted = donor.record, self._wanted
-        if not built.get("complete", True):
+    def _of_configuration(self, wheel: PrecompiledWheel, sources: Sources) -> Iterator[str]:
+        spec = self._query.spec
+        if not sources.complete:
             yield "it was built against a prebuilt part, whose sources it does not record"
-        for name, option in wanted.options.items():
-            theirs = built.get("options", {}).get(name)
-            if option.value != AUTO and theirs is not None and theirs != option.value:
+        for name, option in spec.merged.options.items():
+            theirs = sources.options.get(name, option.value)
+            if option.value not in (AUTO, theirs):
                 yield f"the option {name} is {spell(option.value)}, and was {spell(theirs)}"
-        if built.get("build-type") != wanted.build_type:
-            yield f"the build type is {wanted.build_type}, and was {built.get('build-type')}"
-        recipe = wanted.recipe(donor.detected(wanted.options)[0])
-        yield from (
-            f"pyproject.toml or the call: {name} changed"
-            for name, digest in recipe.items()
-            if built.get("recipe", {}).get(name) != digest
-        )
-        ours = wanted.version + (f"+{wanted.label}" if wanted.release and wanted.label else "")
-        use, theirs = built.get("version-use"), str(built.get("version"))
-        # An install build drops the label, and binaries that show the donor's are no worse for that.
-        if use and _compiled_in(ours, use, wanted.release) != _compiled_in(theirs, use, wanted.release):
-            yield f"the version is compiled in, and is {ours} where it was {theirs}"
+        if sources.build_type != spec.settings.build_type:
+            yield f"the build type is {spec.settings.build_type}, and was {sources.build_type}"
+        for name, digest in self._query.recipe(wheel.detected(spec.merged.options)).items():
+            if sources.recipe.get(name) != digest:
+                yield f"pyproject.toml or the command line: {name} changed"
+        version = self._query.version
+        if spec.release and self._query.label:
+            version += f"+{self._query.label}"
+        if self._compiled_in(version, sources) != self._compiled_in(sources.version, sources):
+            yield f"the version is compiled in, and is {version} where it was {sources.version}"
 
-    def _of_files(self, donor: PrecompiledWheel) -> Iterator[str]:
-        built, root = donor.record, self._wanted.root
-        for path, digest in built["inputs"].items():
-            if (now := self._digest(path)) != digest:
-                yield f"{path} {'is missing' if now == ABSENT else 'changed'}"
-        yield from (
-            f"{path} changed"
-            for path, digest in built.get("prebuilt", {}).items()
-            if self._digest(path) not in (digest, ABSENT)
-        )
-        known = {*built.get("listing", []), *built["inputs"]}
-        yield from (
-            f"{path} is new"
-            for path in list_watched(root, built.get("watched", []))
-            if path not in known and not self._wanted.ignored(str(root / path))
-        )
+    def _compiled_in(self, version: str, sources: Sources) -> str:
+        """The part of a version that reaches the binaries."""
+        if not sources.version_use:
+            return ""
+        if sources.version_use == "release":
+            return re.sub(r"^((?:\d+!)?\d+(?:\.\d+)*).*", r"\1", version)
+        # An install build drops the label, and binaries that show one are no worse for that.
+        return version if self._query.spec.release else version.partition("+")[0]
+
+    def _of_files(self, sources: Sources) -> Iterator[str]:
+        for path, digest in sources.inputs.items():
+            if self._digest(path) == digest:
+                continue
+            yield f"{path} is missing" if self._digest(path) == ABSENT else f"{path} changed"
+        for path, digest in sources.prebuilt.items():
+            if self._digest(path) not in (digest, ABSENT):
+                yield f"{path} changed"
+        root = self._query.root
+        known = {*sources.listing, *sources.inputs}
+        for path in list_watched(root, sources.watched):
+            if path not in known and not self._query.ignored(str(root / path)):
+                yield f"{path} is new"
 
     def _digest(self, path: str) -> str:
         if path not in self._digests:
-            self._digests[path] = digest_of(self._wanted.root / path)
+            self._digests[path] = digest_of(self._query.root / path)
         return self._digests[path]
-
-
-def _compiled_in(version: str, use: str, with_label: bool) -> str:
-    if use == "release":
-        return re.sub(r"^((?:\d+!)?\d+(?:\.\d+)*).*", r"\1", version)
-    return version if with_label else version.partition("+")[0]

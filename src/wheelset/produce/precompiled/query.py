@@ -1,64 +1,73 @@
-"""What a selection asks of a donor."""
+"""What a build asks of a precompiled wheel."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from wheelset.config.model import Scalar
 from wheelset.host.git import Checkout
-from wheelset.produce.precompiled.wheel import WheelQuery
+from wheelset.produce.recipe import recipe_of
 from wheelset.produce.sources import Ignored
 from wheelset.resolve.resolver import release_name
 from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.resolve.version import decide_version
-from wheelset.wheel import build_record as record
-
-T = TypeVar("T")
+from wheelset.target import Target
 
 
-def describe_wanted(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
-    project, settings, config, templates = (
-        spec.project,
-        spec.settings,
-        spec.config,
-        Templates(spec, checkout),
-    )
+@dataclass(frozen=True)
+class WheelQuery:
+    spec: BuildSpec
+    templates: Templates
+    ignored: Ignored
+    names: list[str]
+    """The distribution names that the wheel may have, the likeliest first."""
+    version: str
+    label: str | None
 
-    def if_known(compute: Callable[[], T]) -> T | None:
-        # A label may name a toolkit that this machine lacks, which is the very reason to use a donor.
-        try:
-            return compute()
-        except Unavailable:
-            return None
+    @property
+    def source(self) -> str:
+        """The `precompiled` setting."""
+        return self.spec.settings.precompiled or ""
 
-    label = if_known(templates.local)
-    stated = {"cuda": settings.cuda_version, "rocm": settings.rocm_version}
-    return WheelQuery(
-        source=settings.precompiled or "",
-        check=settings.precompiled_check,
-        root=project.root,
-        ignored=Ignored(project.root, checkout),
-        target=spec.target,
-        names=list(
-            dict.fromkeys(filter(None, (if_known(lambda: release_name(spec, templates)), project.name)))
-        ),
-        version=str(decide_version(spec, checkout)[0]),
-        label=label,
-        label_is_fixed=bool(label) and "{commit}" not in f"{config.local}{config.local_suffix}",
-        release=spec.release,
-        variant=spec.variant,
-        variants=list(project.config.variants),
-        options=spec.merged.options,
-        build_type=settings.build_type,
-        toolkits={kind: version for kind, version in stated.items() if version},
-        recipe=lambda detected: _recipe(spec, detected),
-        stores=lambda: [templates.expand(store) for store in config.precompiled.stores],
-    )
+    @property
+    def root(self) -> Path:
+        return self.spec.project.root
+
+    @property
+    def target(self) -> Target:
+        return self.spec.target
+
+    @property
+    def label_is_fixed(self) -> bool:
+        """False if it holds the commit, which no other build's label shares."""
+        config = self.spec.config
+        return bool(self.label) and "{commit}" not in f"{config.local}{config.local_suffix}"
+
+    @property
+    def stated_toolkits(self) -> dict[str, str]:
+        stated = {"cuda": self.spec.settings.cuda_version, "rocm": self.spec.settings.rocm_version}
+        return {kind: version for kind, version in stated.items() if version}
+
+    def stores(self) -> list[str]:
+        return [self.templates.expand(store) for store in self.spec.config.precompiled.stores]
+
+    def recipe(self, detected: Detected) -> dict[str, str]:
+        """With the wheel's own options, since blocks that test them may add extensions."""
+        request = self.spec.request._replace(detected=Detected(detected.options))
+        return recipe_of(resolve_spec(request))
 
 
-def _recipe(spec: BuildSpec, options: Mapping[str, Scalar]) -> dict[str, str]:
-    """With the donor's answers, since blocks that test them may add extensions."""
-    answered = resolve_spec(spec.request._replace(detected=Detected(options)))
-    return record.recipe_of(answered.cmake, answered.config, answered.overrides.defines)
+def query_for(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
+    templates = Templates(spec, checkout)
+    names = [spec.project.name]
+    label = None
+    # A name or label may mention a toolkit that this machine lacks, which is the very reason not to compile.
+    with suppress(Unavailable):
+        label = templates.local()
+    with suppress(Unavailable):
+        names.insert(0, release_name(spec, templates))
+    version, _ = decide_version(spec, checkout)
+    ignored = Ignored(spec.project.root, checkout)
+    return WheelQuery(spec, templates, ignored, list(dict.fromkeys(names)), str(version), label)

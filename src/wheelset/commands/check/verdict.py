@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
-ERROR, WARNING, NOTE = "error", "warning", "note"
+ERROR = "error"
+WARNING = "warning"
+NOTE = "note"
+LEVELS = (ERROR, WARNING, NOTE)
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,12 @@ class Verdict:
 
     def add(self, level: str, code: str, message: str, hint: str | None = None) -> None:
         self.findings.append(Finding(level, code, message, hint))
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "wheel": self.wheel,
+            "ok": self.ok,
+            "platform-tag": self.platform_tag,
+            "tag-reason": self.tag_reason,
+            "findings": [asdict(finding) for finding in self.findings],
+        }

@@ -1,0 +1,95 @@
+"""Strips and edits binaries, and reads each one again to see that it came out as planned."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from wheelset.binary import Binary, read_binary
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError
+from wheelset.link.graph import Node
+from wheelset.link.options import LinkOptions, Strip
+from wheelset.link.systems import Change
+from wheelset.target.tools import MissingTool
+from wheelset.wheel.content import Content, OnDisk
+
+
+class Editor:
+    def __init__(self, options: LinkOptions) -> None:
+        self._options = options
+        self._system = options.search.system
+        self._copies = 0
+
+    def strip(self, node: Node) -> Content | None:
+        """Returns the symbols, if they are to be kept. Strip before editing: stripping a patched file breaks it."""
+        if self._options.strip is Strip.NOTHING or self._is_stripped(node.binary):
+            return None
+        stripped = self._private_path(node)
+        symbols = None
+        if self._options.strip is Strip.KEEP_SYMBOLS:
+            symbols = self._private_path(node)
+        self._system.strip(self._as_file(node), stripped, symbols, self._options.target)
+        _adopt(node, OnDisk(stripped), Change())
+        if symbols and symbols.is_file():
+            return OnDisk(symbols)
+        return None
+
+    def apply(self, node: Node, change: Change) -> None:
+        report.detail(f"{node.path}: {change}")
+        try:
+            edited = self._system.rewrite(
+                node.entry.content, node.binary, change, self._private_path(node), self._options.target
+            )
+        except MissingTool as error:
+            if self._options.release:
+                raise
+            message, hint = error.problems[0]
+            report.warn(f"{node.path} may not find its libraries: {message}", hint)
+            return
+        _adopt(node, edited, change)
+
+    def _is_stripped(self, binary: Binary) -> bool:
+        """Only an ELF file says so by its sections."""
+        if self._system.format != "elf":
+            return False
+        return not any(name == ".symtab" or "debug_" in name for name in binary.sections)
+
+    def _as_file(self, node: Node) -> Path:
+        if isinstance(node.entry.content, OnDisk):
+            return Path(node.entry.content.path)
+        path = self._private_path(node)
+        node.entry.content.save(path)
+        return path
+
+    def _private_path(self, node: Node) -> Path:
+        self._copies += 1
+        folder = self._options.scratch / "edits" / str(self._copies)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / node.name
+
+
+def _adopt(node: Node, content: Content, change: Change) -> None:
+    edited = read_binary(content, f"after editing, {node.path}")
+    if edited is None or not _is_as_planned(node.binary, edited, change):
+        raise WheelsetError(
+            f"editing {node.path} did not give the planned result",
+            "try the latest version of the tool that edits it, such as patchelf",
+        )
+    node.binary = edited
+    node.entry.content = content
+    node.entry.copy_of = None
+    kept = {name: location for name, location in node.dependencies.items() if name not in change.dropped}
+    node.dependencies = {change.renamed.get(name, name): location for name, location in kept.items()}
+
+
+def _is_as_planned(before: Binary, after: Binary, change: Change) -> bool:
+    dependencies = {change.renamed.get(name, name) for name in before.needed if name not in change.dropped}
+    run_path = before.run_path if change.run_path is None else tuple(change.run_path)
+    return (
+        set(after.needed) == dependencies
+        and after.run_path == run_path
+        and after.soname == (change.soname or before.soname)
+        and after.imports == before.imports
+        and after.modules == before.modules
+        and not (change.clear_stack and after.executable_stack)
+    )

@@ -1,0 +1,76 @@
+"""Looking for libraries on the machine that wheelset runs on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelset.binary import Binary, read_binary
+from wheelset.link.graph import SITE, Node
+from wheelset.link.systems import System
+from wheelset.target import Target
+from wheelset.wheel.content import Content, OnDisk
+
+
+class FoundLibrary(NamedTuple):
+    file: Path
+    content: Content
+    binary: Binary
+
+
+class Machine:
+    """`folders` are searched where the dynamic loader would search those of its variable, such as LD_LIBRARY_PATH."""
+
+    def __init__(self, target: Target, system: System, folders: Sequence[Path | str] = ()) -> None:
+        self.target = target
+        self._system = system
+        self._folders = [str(folder) for folder in folders]
+
+    @classmethod
+    def with_search_variable(cls, target: Target, system: System, folders: Sequence[Path] = ()) -> Machine:
+        listed = target.env.get(system.search_variable, "").split(os.pathsep)
+        return cls(target, system, [*folders, *(folder for folder in listed if folder)])
+
+    @cached_property
+    def default_dirs(self) -> list[str]:
+        return self._system.default_dirs(self.target)
+
+    def locate(self, user: Node | None, dependency: str) -> FoundLibrary | None:
+        """The library that `user` would get here. Without a user, the one that dlopen would get."""
+        for file in self._candidates(user, dependency):
+            # A stub has the symbols to link against, and no code.
+            if file.parent.name == "stubs" or str(file).startswith(SITE) or not os.path.isfile(file):
+                continue
+            binary = read_binary(OnDisk(file), str(file))
+            if binary and self._fits(binary, user):
+                file = Path(os.path.abspath(file))
+                return FoundLibrary(file, OnDisk(file), binary)
+        return None
+
+    def _candidates(self, user: Node | None, dependency: str) -> list[Path]:
+        paths = []
+        if user:
+            paths = self._system.candidates(dependency, _chain_on_disk(user), self._folders)
+        name = self._system.file_name(dependency)
+        paths += [os.path.join(folder, name) for folder in (*self._folders, *self.default_dirs)]
+        return [Path(path) for path in paths]
+
+    def _fits(self, library: Binary, user: Node | None) -> bool:
+        if set(library.archs).isdisjoint(self._system.platform.archs):
+            return False
+        return self._system.can_serve(library, user.binary if user else library)
+
+
+def _chain_on_disk(node: Node | None) -> list[tuple[Binary, str]]:
+    """A binary and those that loaded it, each with the folder where it lies now."""
+    chain = []
+    while node:
+        folder = SITE
+        if isinstance(node.entry.content, OnDisk):
+            folder = Path(node.entry.content.path).parent.as_posix()
+        chain.append((node.binary, folder))
+        node = node.loaded_by
+    return chain

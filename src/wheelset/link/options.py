@@ -1,0 +1,55 @@
+"""What the link stage is told."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from wheelset.link.loader_data import TorchCheck
+from wheelset.link.search import Search
+from wheelset.target import Target
+
+
+class Strip(Enum):
+    NOTHING = auto()
+    DISCARD_SYMBOLS = auto()
+    KEEP_SYMBOLS = auto()
+    """Strip, and return the symbols as debug files."""
+
+
+@dataclass(frozen=True)
+class LoaderOptions:
+    torch: TorchCheck | None = None
+    """What the loader compares the installed torch with."""
+    always_import_torch: bool = False
+    """Whether the modules use torch, even those that link to none of its libraries."""
+    conflicting_dists: Sequence[str] = ()
+    """How the names of the project's other flavours begin."""
+    part_packages: Mapping[str, str] = field(default_factory=dict)
+    """For each package that a part was moved to, the name of the wheel that holds it."""
+    edit_init: bool = True
+    """False where something other than __init__.py will run the loader."""
+
+
+@dataclass(frozen=True)
+class LinkOptions:
+    search: Search
+    scratch: Path
+    threads: int
+    release: bool = True
+    """The wheel must work on other machines, so no folder of this one may stay in a run path."""
+    strip: Strip = Strip.NOTHING
+    verify_members: bool = True
+    """Whether to compare every member of a finished wheel with its hash in RECORD."""
+    only_requested_tag: bool = False
+    temporary_dirs: Sequence[Path] = ()
+    """Folders that will not outlast the build."""
+    loader: LoaderOptions = field(default_factory=LoaderOptions)
+    from_project: bool = False
+    """Whether there is a pyproject.toml, for remedies to name and for the loaders to follow."""
+
+    @property
+    def target(self) -> Target:
+        return self.search.machine.target

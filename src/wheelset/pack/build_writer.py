@@ -1,0 +1,147 @@
+"""Writing the wheels of builds, and what is checked once they exist."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from wheelset.archive.reader import ZipReader
+from wheelset.host import report
+from wheelset.host.errors import WheelsetError, listing
+from wheelset.host.storage import Outputs
+from wheelset.link.linker import LinkedWheel
+from wheelset.pack.editable.install import make_editable
+from wheelset.pack.verify import verify
+from wheelset.pack.write import Writer, packing_for
+from wheelset.produce.build import Build
+from wheelset.produce.produced import Produced
+from wheelset.resolve import standard_variants
+from wheelset.resolve.job import Goal
+from wheelset.resolve.plan import Plan
+from wheelset.wheel.manifest import METADATA, Manifest
+from wheelset.wheel.wheel import Wheel, WheelName
+
+
+class _Written(NamedTuple):
+    plan: Plan
+    wheel: WheelName
+    digests: dict[str, str]
+
+
+class BuildOutputs:
+    """What the builds of one job write. A wheel that several of them make is written once."""
+
+    def __init__(self, goal: Goal, outputs: Outputs) -> None:
+        self.goal = goal
+        self.outputs = outputs
+        self.written: dict[str, _Written] = {}
+
+    def writer_for(self, build: Build, produced: Produced) -> Writer:
+        if self.goal is Goal.EDITABLE:
+            return _EditableWriter(self.outputs, build, produced)
+        return _BuildWriter(self, build)
+
+    def add_variant_indexes(self) -> None:
+        """For standard variant wheels, the file that lists the variants of each release."""
+        if self.goal is not Goal.RELEASE:
+            return
+        plans: dict[str, list[Plan]] = {}
+        for plan, wheel, _ in self.written.values():
+            if plan.label:
+                plans.setdefault(wheel.stem, []).append(plan)
+        for stem, built in plans.items():
+            config = built[0].project.config
+            variants = [str(plan.variant) for plan in built]
+            # Variants that an earlier run left in the folder stay listed.
+            present = {path.stem.rpartition("-")[2] for path in self.outputs.folder.glob(f"{stem}-*.whl")}
+            variants += [
+                name for name in config.variants if standard_variants.label_of(config, name) in present
+            ]
+            document = standard_variants.variant_document(config, dict.fromkeys(variants))
+            self.outputs.add(f"{stem}-variants.json").write_bytes(document.encode())
+
+
+class _BuildWriter(Writer):
+    def __init__(self, job_outputs: BuildOutputs, build: Build) -> None:
+        plan = build.plan
+        packing = replace(packing_for(plan.settings, plan.epoch), trust_stamps=not plan.release)
+        super().__init__(job_outputs.outputs, packing)
+        self._goal = job_outputs.goal
+        self._written = job_outputs.written
+        self._build = build
+
+    def write(self, linked: list[LinkedWheel]) -> None:
+        for result in self._asked_for(linked):
+            self._write_once(result)
+            if result.wheel.id.label == "null" and self._goal is Goal.RELEASE:
+                self._write_once(_without_variant_label(result.wheel))
+        plan = self._build.plan
+        if plan.release and plan.settings.verify:
+            verify(self._build, linked)
+
+    def _asked_for(self, linked: list[LinkedWheel]) -> list[LinkedWheel]:
+        plan = self._build.plan
+        if self._goal is Goal.RELEASE and plan.only is None:
+            return linked
+        name = (plan.only or plan.main).name
+        return [result for result in linked if result.wheel.id.name == name]
+
+    def _write_once(self, result: LinkedWheel) -> None:
+        wheel = result.wheel
+        if earlier := self._written.get(wheel.id.filename):
+            self._check_same(wheel, earlier)
+            return
+        reuse = self._build.build_dir.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
+        digests = self.write_one(result, reuse)
+        self._written[wheel.id.filename] = _Written(self._build.plan, wheel.id, digests)
+        self._check_size(wheel.id.filename)
+
+    def _check_same(self, wheel: Wheel, earlier: _Written) -> None:
+        digests = {entry.path: entry.content.digest() for entry in wheel.manifest}
+        differing = sorted({path for path, _ in digests.items() ^ earlier.digests.items()})
+        if differing:
+            pythons = f"{earlier.plan.target.python.dotted} and {self._build.plan.target.python.dotted}"
+            raise WheelsetError(
+                f"{wheel.id.filename} is one wheel for every Python, but these differ between {pythons}:"
+                + listing(differing),
+                "keep what depends on Python in the main wheel, "
+                "and Python's headers and version out of the shared code",
+            )
+
+    def _check_size(self, filename: str) -> None:
+        path = self.outputs.staged(filename)
+        size = path.stat().st_size
+        limit = self._build.plan.config.max_size
+        if not isinstance(limit, int) or size <= limit:
+            return
+        members = sorted(ZipReader.open(path).members, key=lambda member: member.packed_size, reverse=True)
+        largest = [f"{report.size(member.packed_size):>10}  {member.name}" for member in members[:10]]
+        raise WheelsetError(
+            f"{filename} would be {report.size(size)}, and max-size is {report.size(limit)}. "
+            "Its largest files, compressed:" + listing(largest),
+            "exclude files, move some to a part, or try strip=true or compression=small",
+        )
+
+
+def _without_variant_label(wheel: Wheel) -> LinkedWheel:
+    """The null variant as an ordinary wheel, for installers that know nothing of variants."""
+    manifest = Manifest(entry for entry in wheel.manifest if entry.path != f"{METADATA}/variant.json")
+    return LinkedWheel(replace(wheel, id=replace(wheel.id, label=None), manifest=manifest))
+
+
+class _EditableWriter(Writer):
+    """Lays the wheel's files out on disk, and writes a small wheel that points at them."""
+
+    def __init__(self, outputs: Outputs, build: Build, produced: Produced) -> None:
+        super().__init__(outputs, packing_for(build.plan.settings, build.plan.epoch))
+        self._build = build
+        self._produced = produced
+
+    def write(self, linked: list[LinkedWheel]) -> None:
+        (result,) = linked
+        build = self._build
+        skipped = [path for path, _ in build.collector.skipped]
+        wheel = make_editable(
+            build.plan, result.wheel, self._produced, result.loaders, skipped, build.build_dir.root
+        )
+        self.write_one(LinkedWheel(wheel))

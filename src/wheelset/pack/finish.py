@@ -1,0 +1,104 @@
+"""The last stages, for a set that was just built and for one that was read from files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from wheelset.link.linker import LinkedWheel, link
+from wheelset.link.options import LinkOptions
+from wheelset.link.search import Reach
+from wheelset.link.tags import python_tag
+from wheelset.pack.write import Writer
+from wheelset.target import Python
+from wheelset.wheel import build_record
+from wheelset.wheel.build_record import BuildRecord
+from wheelset.wheel.wheel import Wheel
+from wheelset.wheel.wheel_set import WheelSet
+
+
+@dataclass(frozen=True)
+class NewTags:
+    """What decides the tags of wheels that have none yet, besides their binaries."""
+
+    python: Python
+    configured: str | None
+    """The `python-tag` key."""
+    stable_abi: tuple[int, int] | None
+    is_platform_specific: bool
+    """Whether the main wheel needs a platform tag even if it holds no binary."""
+
+
+@dataclass(frozen=True)
+class FinishOptions:
+    link: LinkOptions | None = None
+    """None leaves every binary unread."""
+    new_tags: NewTags | None = None
+    """None keeps the Python tags that the wheels have."""
+
+
+def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
+    """Link, tag, record and write the wheels of a set that are not read-only."""
+    if options.link is None:
+        linked = [LinkedWheel(wheel) for wheel in wheel_set.writable]
+    else:
+        linked = link(wheel_set, options.link)
+        for result in linked:
+            _tag(result, options.link, options.new_tags)
+            _record_files(result, options.link)
+    for result in linked:
+        _attach_record(result.wheel, wheel_set)
+    writer.write(linked)
+
+
+def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) -> None:
+    wheel = result.wheel
+    if result.platform_tag:
+        wheel.retag(platform=result.platform_tag)
+        wheel.purelib = wheel.purelib and not result.nodes
+    serves_every_python = wheel.part and not any(node.binary.uses_python for node in result.nodes)
+    if new_tags is None:
+        if serves_every_python:
+            wheel.retag(python="py3", abi="none")
+        return
+    # A new wheel's paths are final only now, and its tag says on which system they must be valid.
+    wheel.manifest.check_portable(options.search.system.platform.os)
+    configured = None if serves_every_python else new_tags.configured
+    tag = python_tag(result.nodes, configured, new_tags.python, new_tags.stable_abi)
+    wheel.retag(python=tag.python, abi=tag.abi)
+    if not (result.nodes or wheel.part or new_tags.is_platform_specific):
+        wheel.retag(platform="any")
+        wheel.purelib = True
+
+
+def _record_files(result: LinkedWheel, options: LinkOptions) -> None:
+    record = result.wheel.record
+    if record is None:
+        return
+    outputs = sorted((entry for entry in result.wheel.manifest if entry.native), key=lambda entry: entry.path)
+    record.outputs = {entry.path: entry.moved_from or entry.path for entry in outputs}
+    record.copies = {entry.path: entry.copy_of for entry in outputs if entry.copy_of}
+    # Splitting a finished wheel looks only within the set, and so learns nothing about other libraries.
+    if options.from_project or options.search.reach > Reach.SET:
+        record.provided = record.provided | result.provided
+        record.system = sorted(result.left_to_the_system)
+
+
+def _attach_record(wheel: Wheel, wheel_set: WheelSet) -> None:
+    record = wheel.record
+    if record is None or not (_has_facts(record) or wheel.text(build_record.FILE)):
+        return
+    parts = {key: _final_name(filename, wheel_set) for key, filename in record.parts.items()}
+    wheel.set_text(build_record.FILE, replace(record, parts=parts).to_text())
+
+
+def _has_facts(record: BuildRecord) -> bool:
+    """A wheel of plain sources needs no record."""
+    return bool(record.outputs or record.part or record.parts or record.ignore)
+
+
+def _final_name(filename: str, wheel_set: WheelSet) -> str:
+    """A part's file name has its tags, which linking may have changed."""
+    for part in wheel_set.parts:
+        if filename.startswith(f"{part.id.stem}-"):
+            return part.id.filename
+    return filename

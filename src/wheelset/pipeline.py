@@ -1,0 +1,66 @@
+"""The stages of a build, in order."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from wheelset.host import report
+from wheelset.host.errors import UsageError
+from wheelset.host.storage import Outputs
+from wheelset.pack.assemble import assemble
+from wheelset.pack.build_writer import BuildOutputs
+from wheelset.pack.finish import finish
+from wheelset.pack.wheels import finish_options, split_build
+from wheelset.produce.build import Build
+from wheelset.produce.environment import in_own_environment
+from wheelset.produce.run import configure, produce, resolve_build
+from wheelset.resolve.job import Job, check_distinct, check_promise, load_specs
+
+
+def run(job: Job, folder: Path) -> list[Path]:
+    """Write a job's wheels to `folder`: all of them, or none."""
+    # Load and resolve every build first, so that a mistake in the last costs no compiling.
+    specs = load_specs(job)
+    if job.pythons:
+        specs = [in_own_environment(spec) for spec in specs]
+    builds = [resolve_build(spec) for spec in specs]
+    check_distinct([build.plan for build in builds])
+
+    with Outputs(folder) as outputs:
+        written = BuildOutputs(job.goal, outputs)
+        for draft in builds:
+            _announce(draft, builds)
+            with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)):
+                # Produce. Configuring may decide options, and only then is the plan final.
+                build, produced = configure(draft)
+                if build.plan.settings.configure_only:
+                    _report_configured(build)
+                    continue
+                check_promise(job, build.plan)
+                produce(build, produced)
+                # Assemble and split.
+                manifest = assemble(build, produced.entries)
+                wheel_set = split_build(build, produced, manifest)
+                # Link and write, as the commands for finished wheels do.
+                options = finish_options(build, produced, wheel_set, job.goal)
+                finish(wheel_set, options, written.writer_for(build, produced))
+        written.add_variant_indexes()
+    return outputs.paths
+
+
+def _announce(build: Build, builds: list[Build]) -> None:
+    if len(builds) > 1:
+        plan = build.plan
+        report.step(f"building {plan.main.name} {plan.version} for Python {plan.target.python.dotted}")
+
+
+def _starts_afresh(build: Build, builds: list[Build]) -> bool:
+    """Builds for several Pythons share a build dir, and only the first may empty it."""
+    first = next(other for other in builds if other.build_dir.root == build.build_dir.root)
+    return build.plan.settings.fresh and build is first
+
+
+def _report_configured(build: Build) -> None:
+    if build.precompiled or build.plan.cmake is None:
+        raise UsageError("configure-only is set, and this build does not use CMake", "leave it out")
+    report.step(f"configured {build.build_dir.cmake}; `ccmake` can edit it")

@@ -1,0 +1,57 @@
+"""What must be installed before a build. The `get_requires` hooks run this, so it imports little."""
+
+from __future__ import annotations
+
+from wheelset.produce.producers import Requirements, compiling_producers, precompiled_producers
+from wheelset.resolve.spec import BuildSpec
+from wheelset.target import tools
+
+
+def isolated_build_requires(spec: BuildSpec) -> list[str]:
+    """What a frontend must install beyond build-system.requires."""
+    lines = package_requires(spec) + missing_programs(spec)
+    target = spec.target
+    has_isal_wheel = target.host.arch in ("x86_64", "aarch64") and target.python.implementation == "cpython"
+    if spec.settings.compression == "fast" and not spec.settings.codec and has_isal_wheel:
+        lines.append("isal")
+    return lines
+
+
+def package_requires(spec: BuildSpec) -> list[str]:
+    """Distributions that the build imports or compiles against, beyond build-system.requires."""
+    if spec.settings.precompiled:
+        return []
+    lines = list(spec.config.build_requires)
+    for config in (spec.config, *spec.merged.undecided):
+        lines += [name for name, kind in config.pins.items() if kind != "none"]
+    for requirements in _of_producers(spec):
+        lines += requirements.packages
+    if spec.target.cross and spec.target.cross.zig:
+        lines.append("ziglang")
+    return list(dict.fromkeys(lines))
+
+
+def missing_programs(spec: BuildSpec) -> list[str]:
+    """The programs that the build may run and this machine lacks, as requirements."""
+    target = spec.target
+    programs: dict[str, str] = {}
+    for requirements in _of_producers(spec):
+        programs |= requirements.programs
+        if requirements.may_need_editing and target.platform.os == target.host.os == "linux":
+            programs["patchelf"] = tools.PATCHELF
+    return [
+        name + versions
+        for name, versions in sorted(programs.items())
+        if not tools.find_tool(name, versions, target.python, target.env)
+    ]
+
+
+def _of_producers(spec: BuildSpec) -> list[Requirements]:
+    """Of every producer that may run, whatever CMake will decide."""
+    if spec.settings.precompiled:
+        producers = precompiled_producers(spec.config)
+    else:
+        producers = compiling_producers(spec.config, spec.cmake)
+        for block in spec.merged.undecided:
+            producers += compiling_producers(block, cmake=None)
+    return [producer.requires(spec) for producer in producers]
