@@ -149,7 +149,7 @@ def rework(work: Path) -> Iterator[Row]:
     yield Row("`split`", ours, "`wheel unpack`, `wheel pack`", median(unpack_and_pack))
 
 
-def donor(work: Path) -> Iterator[Row]:
+def precompiled(work: Path) -> Iterator[Row]:
     checkout = torch_project(work, "wheelset", OURS)
     for path in [path for path in checkout.glob("*/**/*") if path.is_file() and path.suffix != ".py"]:
         path.unlink()
@@ -163,7 +163,7 @@ def donor(work: Path) -> Iterator[Row]:
         return timed("unzip", "-q", torch_wheel(work), "-d", peer) + hook("scikit-build-core", peer)
 
     yield compare(
-        "a wheel from a donor's binaries",
+        "a wheel from precompiled binaries",
         repack,
         "`unzip`, scikit-build-core",
         unzip_and_pack,

@@ -19,7 +19,7 @@ import wheelset
 GROUPS = {
     group.__name__: group
     for group in (
-        *(archives.pack, archives.audit, archives.rework, archives.donor),
+        *(archives.pack, archives.audit, archives.rework, archives.precompiled),
         *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
         *(scale.tenfold, scale.cores),
     )

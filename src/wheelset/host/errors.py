@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -69,6 +68,9 @@ class Problems:
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The known name that `word` most likely misspells."""
+    # Every hook imports this module, and only a mistake needs this one.
+    import difflib
+
     spellings = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
     if not matches:
