@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from wheelset.binary import elf, elf_symbols
 from wheelset.binary.elf import Elf
-from wheelset.binary.elf_symbols import SHN_UNDEF, VERSION_INDEX_MASK
-from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, module_of
+from wheelset.binary.elf_exports import ElfExports
+from wheelset.binary.elf_symbols import BINDING_SHIFT, SHN_UNDEF, STB_WEAK, VERSION_INDEX_MASK, SymbolTable
+from wheelset.binary.model import INIT_PREFIXES, Binary, Binding, Malformed, module_of
 from wheelset.wheel.content import Content
 
 _MACHINES = {
@@ -38,6 +39,7 @@ _MAX_NOTES_SIZE = 4096
 class _Symbols(NamedTuple):
     imports: dict[int, str]
     """By their index in the symbol table."""
+    weak_imports: list[str]
     modules: list[str]
 
 
@@ -50,8 +52,13 @@ def read_elf(content: Content) -> Binary | None:
     _check_strings_that_edits_read(file)
 
     needed = tuple(file.strings[name] for name in file.values_of(elf.DT_NEEDED))
-    symbols = _read_symbols(file)
-    versions = _required_versions(file, symbols.imports)
+    table = elf_symbols.symbol_table(file)
+    symbols = _read_symbols(file, table)
+    version_indexes = elf_symbols.symbol_versions(file, table.size)
+    required = _required_versions(file)
+    bindings = _bindings(symbols.imports, version_indexes, required)
+    versions = _examples_of_versions(required.values(), bindings)
+    defined = {item.version_index: file.strings[item.name] for item in elf_symbols.defined_versions(file)}
     _check_versioned_libraries(versions, needed)
     soname = file.text(elf.DT_SONAME)
     return Binary(
@@ -63,6 +70,9 @@ def read_elf(content: Content) -> Binary | None:
         run_path=_run_path(file),
         passes_run_path_on=elf.DT_RUNPATH not in file.tags,
         imports=frozenset(symbols.imports.values()),
+        weak_imports=frozenset(symbols.weak_imports),
+        bindings=bindings,
+        exports=ElfExports(table, file.strings.data, version_indexes, defined),
         versions=versions,
         modules=tuple(symbols.modules),
         executable_stack=_has_executable_stack(file),
@@ -93,9 +103,7 @@ def _check_segments(file: Elf) -> None:
 
 def _check_strings_that_edits_read(file: Elf) -> None:
     """Fail now on damage that only an edit would meet, while the error can still name the file."""
-    offsets = file.values_of(*elf.RUN_PATH_TAGS)
-    offsets += [version.name for version in elf_symbols.defined_versions(file)]
-    for offset in offsets:
+    for offset in file.values_of(*elf.RUN_PATH_TAGS):
         _ = file.strings[offset]
 
 
@@ -105,39 +113,49 @@ def _check_versioned_libraries(versions: Iterable[tuple[str, str]], needed: tupl
         raise Malformed(f"its version table names {min(unlisted)}, which its needed list does not")
 
 
-def _read_symbols(file: Elf) -> _Symbols:
+def _read_symbols(file: Elf, table: SymbolTable) -> _Symbols:
     strings = file.strings
-    table = strings.data
+    names = strings.data
+    last_name_end = names.rfind(b"\0")
     # One search of the string table spares most libraries a comparison for each export.
-    may_have_modules = b"PyInit" in table or b"PyModExport_" in table
-    imports = {}
-    modules = []
-    for index, (name, section) in enumerate(elf_symbols.symbols(file)):
+    may_have_modules = b"PyInit" in names or b"PyModExport_" in names
+    symbols = _Symbols({}, [], [])
+    for index, (name, info, section) in enumerate(table.rows()):
+        if name > last_name_end:
+            raise Malformed("its symbol table is damaged")
         if section == SHN_UNDEF and name:
-            imports[index] = strings[name]
-        elif may_have_modules and table.startswith(_INIT_PREFIXES, name):
-            modules.append(module_of(strings[name]))
-    return _Symbols(imports, modules)
+            symbols.imports[index] = strings[name]
+            if info >> BINDING_SHIFT == STB_WEAK:
+                symbols.weak_imports.append(symbols.imports[index])
+        elif may_have_modules and names.startswith(_INIT_PREFIXES, name):
+            symbols.modules.append(module_of(strings[name]))
+    return symbols
 
 
-def _required_versions(file: Elf, imports: dict[int, str]) -> dict[tuple[str, str], str]:
+def _required_versions(file: Elf) -> dict[int, Binding]:
+    """By version index."""
+    return {
+        required.version_index: Binding(file.strings[required.library], file.strings[required.name])
+        for required in elf_symbols.required_versions(file)
+    }
+
+
+def _bindings(
+    imports: dict[int, str], version_indexes: Sequence[int], required: dict[int, Binding]
+) -> dict[str, Binding]:
+    bindings = {}
+    for index, name in imports.items():
+        if binding := required.get(version_indexes[index] & VERSION_INDEX_MASK):
+            bindings[name] = binding
+    return bindings
+
+
+def _examples_of_versions(
+    required: Iterable[Binding], bindings: dict[str, Binding]
+) -> dict[tuple[str, str], str]:
     """For each library and version that the file requires, one import that has that version, or ""."""
-    examples = _import_by_version_index(file, imports)
-    versions = {}
-    for required in elf_symbols.required_versions(file):
-        library = file.strings[required.library]
-        name = file.strings[required.name]
-        versions[library, name] = examples.get(required.version_index, "")
-    return versions
-
-
-def _import_by_version_index(file: Elf, imports: dict[int, str]) -> dict[int, str]:
-    if not imports:
-        return {}
-    versions = elf_symbols.symbol_versions(file, max(imports) + 1)
-    if not versions:
-        return {}
-    return {versions[index] & VERSION_INDEX_MASK: name for index, name in imports.items()}
+    examples = {binding: name for name, binding in bindings.items()}
+    return {(binding.library, binding.version or ""): examples.get(binding, "") for binding in required}
 
 
 def _run_path(file: Elf) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ Names are returned as offsets in the dynamic string table, so that callers decod
 from __future__ import annotations
 
 import struct
+import sys
+from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +21,10 @@ MAX_SYMBOLS = 4_000_000
 MAX_VERSION_TABLE_SIZE = 2 << 20
 
 SHN_UNDEF = 0
+# A symbol's binding is in the upper half of its info byte.
+BINDING_SHIFT = 4
+STB_LOCAL = 0
+STB_WEAK = 2
 # The top bit of a version index marks a version that is not the symbol's default.
 VERSION_INDEX_MASK = 0x7FFF
 
@@ -41,26 +47,41 @@ class DefinedVersion(NamedTuple):
     version_index: int
 
 
-def symbols(file: Elf) -> Iterator[tuple[int, int]]:
-    """The name and the section of each dynamic symbol. An import's section is SHN_UNDEF.
+class SymbolTable(NamedTuple):
+    layout: str
+    data: bytes
 
-    These are bare tuples because naming them would take longer than all the rest of reading a large library.
-    """
+    def rows(self) -> Iterator[tuple[int, int, int]]:
+        """The name, the binding and type, and the section of each symbol. An import's section is SHN_UNDEF.
+
+        These are bare tuples because naming them would take longer than all the rest of reading a large library.
+        """
+        return struct.iter_unpack(self.layout, self.data)
+
+    @property
+    def size(self) -> int:
+        return len(self.data) // struct.calcsize(self.layout)
+
+
+def symbol_table(file: Elf) -> SymbolTable:
+    layout = file.layout(bits32="I8xBxH", bits64="IBxH16x")
     if elf.DT_SYMTAB not in file.tags:
-        return iter(())
-    layout = file.layout(bits32="I10xH", bits64="I2xH16x")
+        return SymbolTable(layout, b"")
     symbol_size = struct.calcsize(layout)
     offset = file.offset_of(elf.DT_SYMTAB)
     count = _symbol_count(file, symbol_size)
     _check_limit(count)
-    return struct.iter_unpack(layout, file.window.read(offset, count * symbol_size))
+    return SymbolTable(layout, file.window.read(offset, count * symbol_size))
 
 
-def symbol_versions(file: Elf, count: int) -> tuple[int, ...]:
-    """The version index, top bit included, of each of the first `count` symbols. Empty without versions."""
+def symbol_versions(file: Elf, count: int) -> array[int]:
+    """The version index, top bit included, of each symbol. In a file without versions, all are zero."""
     if elf.DT_VERSYM not in file.tags:
-        return ()
-    return file.unpack(f"{count}H", file.offset_of(elf.DT_VERSYM))
+        return array("H", bytes(2 * count))
+    indexes = array("H", file.window.read(file.offset_of(elf.DT_VERSYM), 2 * count))
+    if (file.byte_order == "<") != (sys.byteorder == "little"):
+        indexes.byteswap()
+    return indexes
 
 
 def required_versions(file: Elf) -> Iterator[RequiredVersion]:

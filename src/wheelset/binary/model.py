@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from wheelset.wheel.content import Content
 
@@ -29,6 +29,32 @@ class Malformed(Exception):
     """The reason why a binary cannot be read."""
 
 
+class Binding(NamedTuple):
+    """Where a binary expects an imported symbol."""
+
+    library: str
+    """One of its dependencies, spelled as in `Binary.needed`."""
+    version: str | None = None
+
+
+class Exports:
+    """The symbols that a binary defines for others."""
+
+    def __init__(self, names: Iterable[str] = (), reexported: Iterable[str] = ()) -> None:
+        self._names = frozenset(names)
+        self.reexported = tuple(reexported)
+        """The dependencies whose symbols it offers as its own."""
+        self.versions: frozenset[str] = frozenset()
+        """The symbol versions that it defines."""
+
+    @property
+    def names(self) -> Set[str]:
+        return self._names
+
+    def defines(self, name: str, version: str | None) -> bool:
+        return name in self.names
+
+
 @dataclass(frozen=True)
 class Binary:
     """A shared library or a program, as its dynamic loader sees it."""
@@ -45,6 +71,11 @@ class Binary:
     passes_run_path_on: bool = True
     """False for DT_RUNPATH, which serves only the binary's own dependencies and comes after LD_LIBRARY_PATH."""
     imports: frozenset[str] = frozenset()
+    weak_imports: frozenset[str] = frozenset()
+    """Those of the imports that it loads without."""
+    bindings: Mapping[str, Binding] = field(default_factory=dict)
+    """For each import that names its library: a versioned one in ELF, any in PE, and most in Mach-O."""
+    exports: Exports = field(default_factory=Exports, compare=False, repr=False)
     versions: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """For each library and symbol version that it requires, one symbol that has that version."""
     modules: tuple[str, ...] = ()

@@ -120,7 +120,33 @@ def _check(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="PATTERN", help="a library that users supply"
     )
+    _add_allow_undefined(parser)
+    parser.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        metavar="WHEEL_OR_FOLDER",
+        help="a dependency that it must load with: a wheel, or a folder of wheels or installed packages; repeatable",
+    )
     _add_settings(parser, ["quiet"], "a setting")
+
+
+def _add_allow_undefined(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-undefined",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a symbol that something outside the wheel defines at run time",
+    )
+
+
+def _doctor(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the installed distribution")
+    parser.add_argument(
+        "--python", metavar="VERSION|PATH", help="the environment to examine; wheelset's own by default"
+    )
+    _add_json(parser)
 
 
 def _repair(parser: ArgumentParser) -> None:
@@ -266,6 +292,12 @@ COMMANDS = {
         _inspect,
         "show where the bytes go, and the library graph",
         "dist/*.whl --html report.html",
+    ),
+    "doctor": Command(
+        "doctor",
+        _doctor,
+        "explain why an installed distribution does not import",
+        "flash-attn --python .venv",
     ),
     "diff": Command(
         "examine", _diff, "show what differs between two wheels or sets", "old/ember-1.0-*.whl dist"

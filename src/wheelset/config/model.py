@@ -172,6 +172,9 @@ class Libraries(Table):
     system: list[str] = key([], "Globs of names that are never bundled.")
     dlopen: list[str] = key([], "Libraries opened by name at run time. They are bundled under that name.")
     ignore: list[str] = key([], "Globs of binaries in the wheel to treat as plain data.")
+    allow_undefined: list[str] = key(
+        [], "Globs of symbols, mangled or not, that something outside the wheel defines at run time."
+    )
     search: list[str] = key([], "More folders in which to look for libraries to bundle.")
     loader: str | None = key(
         None, "The loader's module name, if the project imports it itself.", convert=values.module_name

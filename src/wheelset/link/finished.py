@@ -30,8 +30,15 @@ def examine(
     wheel_set: WheelSet, target: Target, damage: Problems, excluded: Sequence[str] = ()
 ) -> LibraryGraph:
     """Where the main wheel's libraries would come from on a user's machine. What cannot be read goes to `damage`."""
-    wheel = wheel_set.main
     binaries = read_set(wheel_set, resources.cpu_limit(), damage)
+    return examine_binaries(wheel_set, binaries, target, damage, excluded)
+
+
+def examine_binaries(
+    wheel_set: WheelSet, binaries: list[Node], target: Target, damage: Problems, excluded: Sequence[str] = ()
+) -> LibraryGraph:
+    """The same, for binaries that have been read already."""
+    wheel = wheel_set.main
     system = system_for(_real_platform(wheel, [node for node in binaries if node.wheel is wheel]))
     # Only a wheel that claims no portability may count on this machine's libraries.
     reach = Reach.MACHINE if wheel.id.tag.platform.startswith("linux_") else Reach.REQUIREMENTS

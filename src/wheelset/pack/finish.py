@@ -93,7 +93,7 @@ def _attach_record(wheel: Wheel, wheel_set: WheelSet) -> None:
 
 def _has_facts(record: BuildRecord) -> bool:
     """A wheel of plain sources needs no record."""
-    return bool(record.outputs or record.part or record.parts or record.ignore)
+    return bool(record.outputs or record.part or record.parts or record.ignore or record.allow_undefined)
 
 
 def _final_name(filename: str, wheel_set: WheelSet) -> str:

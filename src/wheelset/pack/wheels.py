@@ -71,7 +71,8 @@ def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest) -> Wheel:
     wheel_id = WheelName(planned.name, plan.version, Tag(platform=platform), label=plan.label)
     wheel = Wheel(wheel_id, manifest, part=planned.part, siblings=planned.siblings)
     ignore = ignore_globs(wheel, plan.config.libraries.ignore)
-    wheel.record = BuildRecord(build_id(plan), planned.part, ignore=ignore)
+    allow_undefined = plan.config.libraries.allow_undefined
+    wheel.record = BuildRecord(build_id(plan), planned.part, ignore=ignore, allow_undefined=allow_undefined)
     return wheel
 
 

@@ -59,6 +59,8 @@ class BuildRecord:
     system: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     """Globs of the binaries that are plain data."""
+    allow_undefined: list[str] = field(default_factory=list)
+    """Globs of the symbols that something outside the wheel defines."""
     parts: dict[str, str] = field(default_factory=dict)
     """The file name of each part."""
     sources: Sources | None = None
@@ -77,6 +79,8 @@ class BuildRecord:
         }
         if self.ignore:
             data["ignore"] = self.ignore
+        if self.allow_undefined:
+            data["allow-undefined"] = self.allow_undefined
         if self.sources:
             for item in fields(Sources):
                 data[item.name.replace("_", "-")] = getattr(self.sources, item.name)
@@ -118,6 +122,7 @@ def _read_record(data: Any) -> BuildRecord:
         provided={name: _read_provided(pair) for name, pair in _table(data, "provided", list).items()},
         system=_strings(data, "system"),
         ignore=_strings(data, "ignore"),
+        allow_undefined=_strings(data, "allow-undefined"),
         parts=_table(data, "parts", str),
     )
     _check_inside_project(list(record.copies.values()))
