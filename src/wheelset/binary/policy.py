@@ -31,6 +31,7 @@ _MANYLINUX1_LIBRARIES = (
 # library: the first policy that allows it
 _LIBRARIES = {**dict.fromkeys(_MANYLINUX1_LIBRARIES, 5), "libexpat.so.1": 12, "libmvec.so.1": 24}
 _LOADER = re.compile(r"ld-linux.*|ld64\.so\.\d|ld-musl-.*")
+_C_LIBRARY = re.compile(r"lib(c|m|mvec|dl|rt|pthread|anl|util|resolv)\.so\.\d|libc\.so|libc\.musl-.*")
 _MUSL = re.compile(r"libc\.so|libc\.musl-.*|libz\.so\.1")
 
 # family: {first policy: newest version}. GLIBC itself follows the tag.
@@ -160,6 +161,11 @@ class Policy:
         if newest is None and family == "GLIBC":
             return f"2.{self._minor}"
         return newest
+
+
+def is_c_library(name: str) -> bool:
+    """Whether a library is part of glibc or musl."""
+    return bool(_C_LIBRARY.fullmatch(name) or _LOADER.fullmatch(name))
 
 
 @cache

@@ -114,6 +114,10 @@ class System(ABC):
         """Whether every machine with this platform tag has the library. None is the newest tag."""
 
     @abstractmethod
+    def is_c_library(self, dependency: str) -> bool:
+        """Whether the dependency is part of the C library, whose version no user can choose."""
+
+    @abstractmethod
     def is_interpreter(self, dependency: str) -> bool:
         """Whether the dependency is Python's own library."""
 

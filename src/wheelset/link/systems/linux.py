@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wheelset.binary import Binary, elf_edit
-from wheelset.binary.policy import Policy, policies
+from wheelset.binary.policy import Policy, is_c_library, policies
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, System, SystemPackage, TagFinding, Use
@@ -77,6 +77,9 @@ class Linux(System):
         if policy is None:
             policy = self._policies()[-1]
         return policy.allows_library(dependency)
+
+    def is_c_library(self, dependency: str) -> bool:
+        return is_c_library(self.file_name(dependency))
 
     def is_interpreter(self, dependency: str) -> bool:
         return re.match(r"libpython3(\.\d+[a-z]*)?\.so", dependency) is not None

@@ -91,6 +91,9 @@ class MacOS(System):
     def provides(self, dependency: str, tag: str | None) -> bool:
         return dependency.startswith(("/usr/lib/", "/System/"))
 
+    def is_c_library(self, dependency: str) -> bool:
+        return dependency.startswith(("/usr/lib/libSystem.", "/usr/lib/system/"))
+
     def is_interpreter(self, dependency: str) -> bool:
         return re.search(r"(^|/)(libpython3[.\w]*\.dylib|Python[3T]?)$", dependency) is not None
 

@@ -32,6 +32,7 @@ _API_SET = re.compile(r"(api|ext)-ms-.*")
 # Visual C++'s runtime counts as part of the platform. A process has one DLL of each name, and a bundled old
 # one would break all later users. The debug builds, whose names end in "d", do not count.
 _MSVC_RUNTIME = re.compile(r"(vcruntime|msvcp|vcomp|concrt|vccorlib)140(_[a-z0-9_]*[a-ce-z0-9])?")
+_C_LIBRARY = re.compile(r"(ucrtbase|msvcrt|api-ms-win-crt-.*)\.dll", re.IGNORECASE)
 _INTERPRETER = re.compile(r"(python3\d*t?(_d)?|libpypy3[.\d]*-c)\.dll", re.IGNORECASE)
 _MINGW_RUNTIME = ("libstdc++-6.dll", "libwinpthread-1.dll")
 
@@ -74,6 +75,9 @@ class Windows(System):
         if stem in _WINDOWS_LIBRARIES:
             return True
         return bool(_API_SET.fullmatch(stem) or _MSVC_RUNTIME.fullmatch(stem))
+
+    def is_c_library(self, dependency: str) -> bool:
+        return _C_LIBRARY.fullmatch(dependency) is not None
 
     def is_interpreter(self, dependency: str) -> bool:
         return _INTERPRETER.fullmatch(dependency) is not None
