@@ -83,3 +83,20 @@ def test_an_overlay_sets_the_run_path_and_clears_the_stack_flag(module, tmp_path
         dynamic = judged.get_section_by_name(".dynamic")
         assert [tag.rpath for tag in dynamic.iter_tags("DT_RPATH")] == ["$ORIGIN"]
         assert [segment["p_flags"] for segment in judged.iter_segments("PT_GNU_STACK")] == [6]
+
+
+@pytest.mark.parametrize(
+    ("flags", "level"),
+    [
+        ([], 0),
+        (["-Wl,-z,x86-64-baseline"], 1),
+        (["-Wl,-z,x86-64-v2"], 2),
+        (["-march=x86-64-v3", "-mneeded", "-fcf-protection"], 3),
+        (["-Wl,-z,x86-64-v4,-z,ibt"], 4),
+    ],
+)
+def test_the_needed_processor_level_is_read(tmp_path, flags, level):
+    compiler = "x86_64-linux-gnu-gcc"
+    need(compiler)
+    library = shared_library(tmp_path / "m.so", CODE, "-nostdlib", *flags, compiler=compiler)
+    assert read_binary(OnDisk(library), "m.so").isa_level == level

@@ -14,6 +14,8 @@ MAGIC = b"\x7fELF"
 ET_EXEC = 2
 ET_DYN = 3
 
+EM_X86_64 = 62
+
 PT_NULL = 0
 PT_LOAD = 1
 PT_DYNAMIC = 2
@@ -44,7 +46,6 @@ DT_VERDEF = 0x6FFFFFFC
 DT_VERNEED = 0x6FFFFFFE
 
 DF_1_PIE = 0x08000000
-NT_GNU_BUILD_ID = 3
 
 RUN_PATH_TAGS = (DT_RPATH, DT_RUNPATH)
 # The most records that are read from a table whose end is marked and not counted.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wheelset.binary import elf, elf_symbols
+from wheelset.binary import elf, elf_notes, elf_symbols
 from wheelset.binary.elf import Elf
 from wheelset.binary.elf_exports import ElfExports
 from wheelset.binary.elf_symbols import BINDING_SHIFT, SHN_UNDEF, STB_WEAK, VERSION_INDEX_MASK, SymbolTable
@@ -31,9 +30,6 @@ _GPU_MACHINES = {190, 205, 224}
 
 _INIT_PREFIXES = tuple(prefix.encode() for prefix in INIT_PREFIXES)
 _SMALLEST_PAGE_SIZE = 4096
-_NOTE_HEADER_SIZE = 12
-_MAX_NOTE_SEGMENTS = 16
-_MAX_NOTES_SIZE = 4096
 
 
 class _Symbols(NamedTuple):
@@ -76,7 +72,8 @@ def read_elf(content: Content) -> Binary | None:
         versions=versions,
         modules=tuple(symbols.modules),
         executable_stack=_has_executable_stack(file),
-        build_id=_build_id(file),
+        build_id=elf_notes.build_id(file),
+        isa_level=elf_notes.isa_level(file),
         libc=_libc(needed),
         sections=_stored_sections(file),
     )
@@ -183,24 +180,6 @@ def _has_executable_stack(file: Elf) -> bool:
         return any(segment.flags & elf.PF_X for segment in stack_segments)
     # On x86, glibc makes the stack executable for a file that does not say.
     return bool(file.dynamic) and _arch(file) in ("x86_64", "i686")
-
-
-def _build_id(file: Elf) -> str | None:
-    for segment in file.segments_of(elf.PT_NOTE)[:_MAX_NOTE_SEGMENTS]:
-        notes = file.window.read(segment.offset, min(segment.size, _MAX_NOTES_SIZE))
-        position = 0
-        while position + _NOTE_HEADER_SIZE <= len(notes):
-            name_size, value_size, kind = struct.unpack_from(file.byte_order + "III", notes, position)
-            name_start = position + _NOTE_HEADER_SIZE
-            value_start = name_start + _round_up_to_4(name_size)
-            if kind == elf.NT_GNU_BUILD_ID and notes.startswith(b"GNU\0", name_start):
-                return notes[value_start : value_start + value_size].hex()
-            position = value_start + _round_up_to_4(value_size)
-    return None
-
-
-def _round_up_to_4(size: int) -> int:
-    return (size + 3) // 4 * 4
 
 
 def _arch(file: Elf) -> str:

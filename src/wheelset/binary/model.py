@@ -82,6 +82,8 @@ class Binary:
     """The Python modules whose init functions it exports."""
     executable_stack: bool = False
     build_id: str | None = None
+    isa_level: int = 0
+    """The x86-64 level, from 1 to 4, that an ELF file says it needs. 0 if it does not say."""
     libc: str | None = None
     minimum_os: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The oldest macOS that each architecture runs on."""
