@@ -3,6 +3,8 @@
 import json
 from importlib.resources import files
 
+import pytest
+
 from wheelset.binary.policy import Policy
 
 
@@ -23,3 +25,15 @@ def test_the_policies_are_auditwheels():
             all_versions = {name for other in theirs for name in allowed_versions(other, arch)}
             assert set(filter(ours.allows_version, all_versions)) == allowed_versions(policy, arch), str(ours)
             assert set(filter(ours.allows_library, all_libraries)) == set(policy["lib_whitelist"])
+
+
+@pytest.mark.parametrize("family", ["manylinux", "musllinux"])
+def test_the_forbidden_symbols_are_auditwheels(family):
+    theirs = json.loads((files("auditwheel") / f"policy/{family}-policy.json").read_text())[1:]
+    all_libraries = {name for policy in theirs for name in policy["lib_whitelist"]}
+    for policy in theirs:
+        for arch in policy["symbol_versions"]:
+            ours = Policy.parse(f"{policy['name']}_{arch}")
+            for library in all_libraries:
+                forbidden = policy["blacklist"].get(library, [])
+                assert sorted(ours.forbidden_symbols(library)) == sorted(forbidden), (str(ours), library)

@@ -5,7 +5,9 @@ A test compares this table with auditwheel's, version by version.
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -63,21 +65,40 @@ _NAMED_VERSIONS = {"CXXABI_TM_1": 17, "CXXABI_FLOAT128": 24, "GLIBC_ABI_DT_RELR"
 _LATE_NAMED_VERSIONS = {("GLIBC_ABI_DT_RELR", "riscv64"): 38}
 
 # Symbols that old systems lack although their version, or the lack of one, says otherwise.
-_LATE_SYMBOLS = {
-    "libc.so.6": {
-        "__cxa_thread_atexit_impl": 24,
-        "__issignaling": 24,
-        "__issignalingf": 24,
-        "__issignalingl": 24,
-        "pthread_getattr_default_np": 24,
-        "pthread_setattr_default_np": 24,
+_SIGNALING = ("__issignaling", "__issignalingf", "__issignalingl")
+_DEFAULT_ATTRIBUTES = ("pthread_getattr_default_np", "pthread_setattr_default_np")
+_CRC32_COMBINE = ("crc32_combine_gen", "crc32_combine_gen64", "crc32_combine_op")
+# zlib's internals, which the builds of only some distributions export.
+_ZLIB_INTERNALS = (
+    "_dist_code", "_length_code", "_tr_align", "_tr_flush_block", "_tr_init", "_tr_stored_block", "_tr_tally",
+    "crc32_vpmsum", "deflate_copyright", "gzflags", "inflate_copyright", "inflate_fast", "inflate_table",
+    "z_errmsg", "zcalloc", "zcfree",
+)  # fmt: skip
+# What distributions' patches for speed have added. The policies name the first group only up to glibc 2.35.
+_ZLIB_OLD_PATCHES = (
+    "bi_windup", "crc_fold_512to32", "crc_fold_copy", "crc_fold_init", "deflate_medium", "fill_window",
+    "flush_pending", "longest_match", "slide_hash_sse", "static_ltree", "x86_check_features",
+    "x86_cpu_has_pclmul", "x86_cpu_has_sse2", "x86_cpu_has_sse42",
+)  # fmt: skip
+_ZLIB_PATCHES = (
+    "adler32_default", "crc32_acle", "crc32_le_vgfm_16", "crc32_neon", "crc32_z_default", "sse2_slide_hash",
+    "z_vstring",
+)  # fmt: skip
+_NEVER = math.inf
+# C library: {library: {symbol: the first policy that allows it}}
+_FORBIDDEN_SYMBOLS: dict[str, dict[str, Mapping[str, float]]] = {
+    "glibc": {
+        "libc.so.6": dict.fromkeys(("__cxa_thread_atexit_impl", *_SIGNALING, *_DEFAULT_ATTRIBUTES), 24),
+        "libm.so.6": dict.fromkeys(_SIGNALING, 24),
+        "libpthread.so.0": dict.fromkeys(_DEFAULT_ATTRIBUTES, 24),
+        "libz.so.1": {
+            "uncompress2": 34,
+            **dict.fromkeys(_ZLIB_OLD_PATCHES, 36),
+            **dict.fromkeys(_CRC32_COMBINE, 37),
+            **dict.fromkeys((*_ZLIB_INTERNALS, *_ZLIB_PATCHES), _NEVER),
+        },
     },
-    "libz.so.1": {
-        "uncompress2": 34,
-        "crc32_combine_gen": 37,
-        "crc32_combine_gen64": 37,
-        "crc32_combine_op": 37,
-    },
+    "musl": {"libz.so.1": dict.fromkeys(("uncompress2", *_ZLIB_INTERNALS, *_ZLIB_OLD_PATCHES), _NEVER)},
 }
 
 
@@ -143,12 +164,10 @@ class Policy:
         newest = self._newest(family)
         return newest is not None and _numbers(number) <= _numbers(newest)
 
-    def missing_symbols(self, library: str, imports: frozenset[str]) -> list[str]:
-        """The imports that the library lacks on the oldest system of this policy."""
-        if self.libc != "glibc":
-            return []
-        late = _LATE_SYMBOLS.get(library, {})
-        return [name for name, first in late.items() if first > self._minor and name in imports]
+    def forbidden_symbols(self, library: str) -> list[str]:
+        """The symbols that the library lacks on some system of this policy."""
+        first_policies = _FORBIDDEN_SYMBOLS[self.libc].get(library, {})
+        return [name for name, first in first_policies.items() if first > self._minor]
 
     def _newest(self, family: str) -> str | None:
         """The newest version of a family that is allowed, if any is."""

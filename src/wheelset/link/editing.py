@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from wheelset.binary import Binary, read_binary
@@ -9,7 +10,7 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node
 from wheelset.link.options import LinkOptions, Strip
-from wheelset.link.systems import Change
+from wheelset.link.systems import Change, Patcher
 from wheelset.target.tools import MissingTool
 from wheelset.wheel.content import Content, OnDisk
 
@@ -35,10 +36,19 @@ class Editor:
         return None
 
     def apply(self, node: Node, change: Change) -> None:
+        patcher = self._options.patcher
+        if patcher is Patcher.NONE and self._system.format == "elf":
+            _check_needless(node, change)
+            return
         report.detail(f"{node.path}: {change}")
         try:
             edited = self._system.rewrite(
-                node.entry.content, node.binary, change, self._private_path(node), self._options.target
+                node.entry.content,
+                node.binary,
+                change,
+                self._private_path(node),
+                self._options.target,
+                patcher,
             )
         except MissingTool as error:
             if self._options.release:
@@ -66,6 +76,13 @@ class Editor:
         folder = self._options.scratch / "edits" / str(self._copies)
         folder.mkdir(parents=True, exist_ok=True)
         return folder / node.name
+
+
+def _check_needless(node: Node, change: Change) -> None:
+    """A binary finds its libraries without a change that only takes entries out of its run path."""
+    adds_entries = not set(change.run_path or ()) <= set(node.binary.run_path)
+    if adds_entries or replace(change, run_path=None):
+        raise WheelsetError(f"{node.path} must be edited, and the patcher is none", "pass --patcher patchelf")
 
 
 def _adopt(node: Node, content: Content, change: Change) -> None:

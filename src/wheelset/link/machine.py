@@ -22,12 +22,22 @@ class FoundLibrary(NamedTuple):
 
 
 class Machine:
-    """`folders` are searched where the dynamic loader would search those of its variable, such as LD_LIBRARY_PATH."""
+    """`folders` are searched where the dynamic loader would search those of its variable, such as LD_LIBRARY_PATH.
 
-    def __init__(self, target: Target, system: System, folders: Sequence[Path | str] = ()) -> None:
+    `default_dirs` replace the folders that it searches last.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        system: System,
+        folders: Sequence[Path | str] = (),
+        default_dirs: Sequence[Path] | None = None,
+    ) -> None:
         self.target = target
         self._system = system
         self._folders = [str(folder) for folder in folders]
+        self._given_dirs = default_dirs
 
     @classmethod
     def with_search_variable(cls, target: Target, system: System, folders: Sequence[Path] = ()) -> Machine:
@@ -36,6 +46,8 @@ class Machine:
 
     @cached_property
     def default_dirs(self) -> list[str]:
+        if self._given_dirs is not None:
+            return [str(folder) for folder in self._given_dirs]
         return self._system.default_dirs(self.target)
 
     def locate(self, user: Node | None, dependency: str) -> FoundLibrary | None:

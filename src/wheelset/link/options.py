@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wheelset.link.loader_data import TorchCheck
 from wheelset.link.search import Search
+from wheelset.link.systems import Patcher
 from wheelset.target import Target
 
 
@@ -44,6 +45,9 @@ class LinkOptions:
     verify_members: bool = True
     """Whether to compare every member of a finished wheel with its hash in RECORD."""
     only_requested_tag: bool = False
+    bundle_folder: str | None = None
+    """Where bundled libraries go in the wheel. None is NAME.libs."""
+    patcher: Patcher = Patcher.PATCHELF
     temporary_dirs: Sequence[Path] = ()
     """Folders that will not outlast the build."""
     loader: LoaderOptions = field(default_factory=LoaderOptions)

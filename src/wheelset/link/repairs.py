@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from wheelset.host.errors import Problems
 from wheelset.link.changes import ChangePlanner
@@ -11,9 +12,17 @@ from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.options import LinkOptions
 from wheelset.link.programs import needs_launcher, path_behind_launcher
 from wheelset.link.systems import Change
+from wheelset.wheel.build_record import short_hash
 from wheelset.wheel.manifest import Entry
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
+
+
+class _Original(NamedTuple):
+    """A library to bundle, as it is on this machine."""
+
+    name: str
+    sha256: str
 
 
 @dataclass
@@ -52,10 +61,11 @@ def plan_repairs(graph: LibraryGraph, options: LinkOptions) -> Repairs:
 def _with_libraries_bundled(graph: LibraryGraph, options: LinkOptions) -> LibraryGraph:
     copies: dict[Node, Node] = {}
     bundled: dict[tuple[Wheel, str], Node] = {}
+    paths = _bundled_paths(graph, options)
     for node in graph.nodes:
         copy = replace(node)
         if node.bundled_from:
-            copy.entry = replace(node.entry, path=_bundled_path(graph, node))
+            copy.entry = replace(node.entry, path=paths[node])
             # Two names that lead to one file are bundled once.
             copy = bundled.setdefault((node.wheel, copy.path), copy)
         copies[node] = copy
@@ -78,20 +88,46 @@ def _with_libraries_bundled(graph: LibraryGraph, options: LinkOptions) -> Librar
     )
 
 
-def _bundled_path(graph: LibraryGraph, node: Node) -> str:
-    return f"{escape(node.wheel.id.name)}.libs/{_bundled_name(graph, node)}"
+def _bundled_paths(graph: LibraryGraph, options: LinkOptions) -> dict[Node, str]:
+    bundled = [node for node in graph.nodes if node.bundled_from]
+    names = _bundled_names(graph, bundled)
+    paths = {}
+    for node in bundled:
+        folder = options.bundle_folder or f"{escape(node.wheel.id.name)}.libs"
+        paths[node] = f"{folder}/{names[node]}"
+    return paths
 
 
-def _bundled_name(graph: LibraryGraph, node: Node) -> str:
-    assert node.bundled_from
+def _bundled_names(graph: LibraryGraph, bundled: list[Node]) -> dict[Node, str]:
     if graph.system.format == "pe":
         # Import tables are not edited, so a DLL keeps its name.
-        return node.bundled_from.name
-    if node.name in graph.search.libraries.dlopen:
-        return node.name
+        return {node: node.bundled_from.name for node in bundled if node.bundled_from}
+    originals: dict[Location, _Original] = {node: _original_of(graph, node) for node in bundled}
+    names = {}
+    for node in bundled:
+        if node.name in graph.search.libraries.dlopen:
+            names[node] = node.name
+        else:
+            needed = {originals[other] for other in node.closure() if other in originals}
+            names[node] = _hashed_name(originals[node], needed)
+    return names
+
+
+def _original_of(graph: LibraryGraph, node: Node) -> _Original:
+    assert node.bundled_from
     name = node.name
     if graph.system.format == "elf":
         name = node.bundled_from.resolve().name
-    # The dynamic loader takes any loaded library of the same name, so the name must tell builds apart.
-    stem, dot, rest = name.partition(".")
-    return f"{stem}-{node.entry.content.sha256().hex()[:8]}{dot}{rest}"
+    return _Original(name, node.entry.content.sha256().hex())
+
+
+def _hashed_name(library: _Original, needed: set[_Original]) -> str:
+    """The dynamic loader takes any loaded library of the same name, so the name must tell builds apart.
+
+    The library that it takes is already bound to its own dependencies, so theirs count too, however indirect.
+    """
+    digest = library.sha256
+    if others := sorted(needed - {library}):
+        digest = short_hash([digest, others])
+    stem, dot, rest = library.name.partition(".")
+    return f"{stem}-{digest[:8]}{dot}{rest}"

@@ -52,7 +52,7 @@ def platform_tag(nodes: list[Node], options: LinkOptions) -> str:
     elif platform.os == "linux" and best.tag == platform.tag:
         raise WheelsetError(
             f"no manylinux or musllinux tag fits: {best.reason}",
-            "build with an older compiler, or pass repair=false",
+            "build with an older compiler, use only the library's public functions, or pass repair=false",
         )
     return ".".join(sorted(set(system.spellings(tags))))
 
@@ -88,17 +88,43 @@ def python_tag(
 
 def python_tag_faults(nodes: list[Node], tag: Tag) -> Iterator[str]:
     """Why these binaries would not load in every Python that the tag names."""
-    abis = tag.abi.split(".")
+    claimed = _claimed_abis(tag)
     claim = f"the wheel is tagged {tag.python}-{tag.abi}"
+    built_for: dict[str | None, set[str | None]] = {}
+    for node in nodes:
+        # Libraries have no import name, and so are judged together.
+        if node.module or _abi_of(node):
+            built_for.setdefault(node.module, set()).add(_abi_of(node))
     for node in nodes:
         abi = _abi_of(node)
         if abi == "abi3":
-            if all(claimed.endswith("t") and claimed != "abi3t" for claimed in abis):
-                yield f"{node.path} is built for abi3, which the free-threaded {tag.abi} does not load"
-        elif abi and abis != [abi] and (tag.python, tag.abi) != (abi, "none"):
+            if unserved := _unserved(claimed, built_for[node.module]):
+                yield f"{node.path} is built for abi3, which the free-threaded {unserved[0]} does not load"
+        elif abi and (abi not in claimed or _unserved(claimed, built_for[node.module])):
             yield f"{node.path} is built for {abi}, and {claim}"
         elif node.module and tag.abi == "none" and tag.python.startswith("py"):
             yield f"{node.path} is an extension module, and {claim}"
+
+
+def _claimed_abis(tag: Tag) -> list[str]:
+    """A tag that names no ABI claims the usual one of each of its Pythons."""
+    if tag.abi == "none":
+        return tag.python.split(".")
+    return tag.abi.split(".")
+
+
+def _unserved(claimed: list[str], built_for: set[str | None]) -> list[str]:
+    """The ABIs that can load none of a module's files. None stands for a file that states no ABI."""
+    if None in built_for:
+        return []
+    unserved = [abi for abi in claimed if abi not in built_for]
+    if "abi3" in built_for:
+        return [abi for abi in unserved if _is_free_threaded(abi)]
+    return unserved
+
+
+def _is_free_threaded(abi: str) -> bool:
+    return abi.endswith("t") and abi != "abi3t"
 
 
 def _abi_of(node: Node) -> str | None:

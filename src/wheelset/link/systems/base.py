@@ -6,6 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,15 @@ Chain = Sequence[tuple[Binary, str]]
 
 Use = tuple[str, Binary, Sequence[str]]
 """A binary's path, the binary, and those of its dependencies that the platform provides."""
+
+
+class Patcher(Enum):
+    """The program that edits an ELF file whose new names do not fit in it."""
+
+    PATCHELF = "patchelf"
+    LIEF = "lief-patchelf"
+    NONE = "none"
+    """ELF files may not be edited at all."""
 
 
 @dataclass
@@ -123,7 +133,13 @@ class System(ABC):
 
     @abstractmethod
     def rewrite(
-        self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
+        self,
+        content: Content,
+        binary: Binary,
+        change: Change,
+        copy: Path,
+        target: Target,
+        patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
         """The changed binary. `copy` is a free path for a private copy, should one be needed."""
 

@@ -13,7 +13,7 @@ from wheelset.binary import Binary, elf_edit
 from wheelset.binary.policy import Policy, is_c_library, policies
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.link.systems.base import Chain, Change, System, SystemPackage, TagFinding, Use
+from wheelset.link.systems.base import Chain, Change, Patcher, System, SystemPackage, TagFinding, Use
 from wheelset.link.systems.packages import find_package
 from wheelset.target import Target, tools
 from wheelset.wheel.content import Content, OnDisk
@@ -85,7 +85,13 @@ class Linux(System):
         return re.match(r"libpython3(\.\d+[a-z]*)?\.so", dependency) is not None
 
     def rewrite(
-        self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
+        self,
+        content: Content,
+        binary: Binary,
+        change: Change,
+        copy: Path,
+        target: Target,
+        patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
         run_path = None
         if change.run_path is not None:
@@ -94,7 +100,7 @@ class Linux(System):
             edited = elf_edit.overlay(content, run_path, change.dropped, change.clear_stack)
             if edited is not None:
                 return edited
-        return _rewrite_with_patchelf(content, change, run_path, copy, target)
+        return _rewrite_with_patchelf(content, change, run_path, copy, target, patcher)
 
     def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
         objcopy = self._find_objcopy(target)
@@ -154,21 +160,32 @@ class Linux(System):
 
 
 def _rewrite_with_patchelf(
-    content: Content, change: Change, run_path: str | None, copy: Path, target: Target
+    content: Content, change: Change, run_path: str | None, copy: Path, target: Target, patcher: Patcher
 ) -> Content:
-    patchelf = tools.need_tool("patchelf", tools.PATCHELF, target.python, target.env, f"editing {copy.name}")
+    patchelf = _find_patcher(patcher, target, f"editing {copy.name}")
     # patchelf leaves an old run path in the file as an unused string, so it is blanked first.
     interim_run_path = None if run_path is None else ""
     prepared = elf_edit.overlay(content, interim_run_path, change.dropped, change.clear_stack) or content
     prepared.save(copy)
     for arguments in _patchelf_calls(change, run_path):
-        process.capture([patchelf.path, *arguments, copy], env=target.env)
+        process.capture([patchelf, *arguments, copy], env=target.env)
 
     # A dependency on a library without a soname is its path on this machine, and patchelf leaves that too.
     old_paths = [dependency for dependency in change.renamed if "/" in dependency]
     if old_paths:
         return elf_edit.blank(OnDisk(copy), old_paths)
     return OnDisk(copy)
+
+
+def _find_patcher(patcher: Patcher, target: Target, purpose: str) -> str:
+    if patcher is Patcher.PATCHELF:
+        return str(tools.need_tool("patchelf", tools.PATCHELF, target.python, target.env, purpose).path)
+    found = process.which(patcher.value, target.env)
+    if found is None:
+        raise WheelsetError(
+            f"{purpose} needs {patcher.value}, which is not on PATH", "install it, or pass --patcher patchelf"
+        )
+    return found
 
 
 def _patchelf_calls(change: Change, run_path: str | None) -> list[list[str]]:
@@ -188,21 +205,25 @@ def _patchelf_calls(change: Change, run_path: str | None) -> list[list[str]]:
 
 def _first_objection(policy: Policy, uses: Sequence[Use]) -> str | None:
     for path, binary, dependencies in uses:
-        for objection in _objections(policy, binary, dependencies):
+        for objection in _objections(policy, binary, dependencies, uses):
             return f"{path} {objection}"
     return None
 
 
-def _objections(policy: Policy, binary: Binary, dependencies: Sequence[str]) -> Iterator[str]:
+def _objections(
+    policy: Policy, binary: Binary, dependencies: Sequence[str], uses: Sequence[Use]
+) -> Iterator[str]:
     """Each way in which a binary breaks a policy, worded to follow the binary's path."""
     if binary.libc not in (None, policy.libc):
         yield f"is built for {binary.libc}"
     for dependency in dependencies:
         if not policy.allows_library(dependency):
             yield f"needs {dependency}"
-        for symbol in policy.missing_symbols(dependency, binary.imports):
-            yield f"needs {symbol} from {dependency}"
+        for symbol in policy.forbidden_symbols(dependency):
+            if _takes_from_platform(binary, symbol, dependency, uses):
+                yield f"needs {symbol} from {dependency}"
     # The newest version comes first, because that is the one that decides the tag.
+    # The loader insists on a version even if only weak symbols have it.
     for library, version in sorted(binary.versions, key=_version_numbers, reverse=True):
         if library not in dependencies or policy.allows_version(version):
             continue
@@ -210,6 +231,20 @@ def _objections(policy: Policy, binary: Binary, dependencies: Sequence[str]) -> 
             yield f"needs {symbol}@{version} from {library}"
         else:
             yield f"needs {version} from {library}"
+
+
+def _takes_from_platform(binary: Binary, symbol: str, dependency: str, uses: Sequence[Use]) -> bool:
+    """Whether the binary cannot do without the symbol, and only the platform's `dependency` could supply it."""
+    if symbol not in binary.imports or symbol in binary.weak_imports:
+        return False
+    if binding := binary.bindings.get(symbol):
+        return binding.library == dependency
+    # A name such as fill_window may well be a function of the wheel's own library.
+    for path, library, _ in uses:
+        is_linked = library.soname in binary.needed or posixpath.basename(path) in binary.needed
+        if is_linked and library.exports.defines(symbol, None):
+            return False
+    return True
 
 
 def _version_numbers(required: tuple[str, str]) -> list[int]:

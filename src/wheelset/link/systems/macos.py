@@ -11,7 +11,7 @@ from typing import NamedTuple
 from wheelset.binary import Binary, macho, read_binary
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
+from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
 from wheelset.target import Platform, Target
 from wheelset.target.llvm import find_llvm
 from wheelset.wheel.content import Content, OnDisk
@@ -98,7 +98,13 @@ class MacOS(System):
         return re.search(r"(^|/)(libpython3[.\w]*\.dylib|Python[3T]?)$", dependency) is not None
 
     def rewrite(
-        self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
+        self,
+        content: Content,
+        binary: Binary,
+        change: Change,
+        copy: Path,
+        target: Target,
+        patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
         _check_header_space(content, change, copy.name)
         tool = _find_tool("install_name_tool", "llvm-install-name-tool", target, f"editing {copy.name}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from wheelset.binary import Binary, pe
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.link.systems.base import Chain, Change, System, TagFinding, Use
+from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
 from wheelset.target import Target
 from wheelset.target.llvm import find_llvm
 from wheelset.wheel.content import Content, OnDisk
@@ -83,7 +83,13 @@ class Windows(System):
         return _INTERPRETER.fullmatch(dependency) is not None
 
     def rewrite(
-        self, content: Content, binary: Binary, change: Change, copy: Path, target: Target
+        self,
+        content: Content,
+        binary: Binary,
+        change: Change,
+        copy: Path,
+        target: Target,
+        patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
         old, new = next(iter(change.renamed.items()))
         raise WheelsetError(f"{copy.name} asks for {old}, and the library is called {new}", f"name it {old}")
