@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from macholib.MachO import MachO
 from support.commands import run
 from support.platforms import ANSWER, MODULE, NUMBER, dlls_of, llvm, macho, pe, stand_in_python
+from support.symbols import assert_pefile_agrees
 
 from wheelset.binary import read_binary
 from wheelset.host.errors import WheelsetError
@@ -49,7 +50,9 @@ def test_pe_agrees_with_pefile(samples):
     assert binary.archs == ("x86_64",)
     assert binary.is_program is False
     assert binary.modules == ("_m",)
-    assert binary.imports == {"PyLong_FromLong"}
+    assert binary.bindings["PyLong_FromLong"].library == f"python{NUMBER}.dll"
+    assert binary.bindings["answer"].library == "Core.dll"
+    assert_pefile_agrees(binary, data)
 
 
 def test_a_delay_loaded_dll_is_a_weak_dependency(tmp_path):
@@ -74,6 +77,8 @@ def test_a_delay_loaded_dll_is_a_weak_dependency(tmp_path):
     binary = read((tmp_path / "a.dll").read_bytes())
     assert binary.needed == ("late.dll",)
     assert binary.weak == {"late.dll"}
+    assert binary.weak_imports == {"answer"}
+    assert_pefile_agrees(binary, (tmp_path / "a.dll").read_bytes())
 
 
 def test_macho_agrees_with_macholib(samples):

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import struct
-
 from wheelset.binary import elf, macho, pe
 from wheelset.binary.elf_describe import read_elf
-from wheelset.binary.model import Binary, Malformed
-from wheelset.host.errors import WheelsetError
+from wheelset.binary.model import Binary, reading
 from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.wheel.content import Content
 
@@ -38,28 +35,18 @@ def looks_binary(path: str, content: Content) -> bool:
 def read_binary(content: Content, label: str) -> Binary | None:
     """Describe a library or a program. None for what no dynamic loader opens: data, object files, GPU code."""
     try:
-        return _read_by_magic(content)
-    except Malformed as error:
-        raise _damaged(label, str(error)) from None
-    except struct.error:
-        raise _damaged(label, "it is truncated") from None
+        with reading(label):
+            return _read_by_magic(content, label)
     finally:
         content.release()
 
 
-def _read_by_magic(content: Content) -> Binary | None:
+def _read_by_magic(content: Content, label: str) -> Binary | None:
     magic = content.read_at(0, _MAGIC_SIZE)
     if magic == elf.MAGIC:
-        return read_elf(content)
+        return read_elf(content, label)
     if magic.startswith(pe.MAGIC):
-        return pe.read_pe(content)
+        return pe.read_pe(content, label)
     if magic in macho.MAGICS:
-        return macho.read_macho(content)
+        return macho.read_macho(content, label)
     return None
-
-
-def _damaged(label: str, reason: str) -> WheelsetError:
-    return WheelsetError(
-        f"{label} is a damaged binary: {reason}",
-        "build it again; if it is only data, list it in libraries.ignore",
-    )

@@ -39,7 +39,7 @@ class _Symbols(NamedTuple):
     modules: list[str]
 
 
-def read_elf(content: Content) -> Binary | None:
+def read_elf(content: Content, label: str) -> Binary | None:
     """Describe an ELF file. None for object files, GPU code and separate debug symbols."""
     file = Elf(content)
     if not _is_loadable(file):
@@ -68,7 +68,7 @@ def read_elf(content: Content) -> Binary | None:
         imports=frozenset(symbols.imports.values()),
         weak_imports=frozenset(symbols.weak_imports),
         bindings=bindings,
-        exports=ElfExports(table, file.strings.data, version_indexes, defined),
+        exports=ElfExports(table, file.strings.data, version_indexes, defined, label),
         versions=versions,
         modules=tuple(symbols.modules),
         executable_stack=_has_executable_stack(file),

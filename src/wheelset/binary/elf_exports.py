@@ -6,8 +6,7 @@ from collections.abc import Sequence, Set
 from functools import cached_property
 
 from wheelset.binary.elf_symbols import BINDING_SHIFT, SHN_UNDEF, STB_LOCAL, VERSION_INDEX_MASK, SymbolTable
-from wheelset.binary.model import Exports, Malformed, Strings
-from wheelset.host.errors import WheelsetError
+from wheelset.binary.model import Exports, Strings, reading
 
 # Index 1 is the file's own name, which stands for "no version".
 _FIRST_VERSION_INDEX = 2
@@ -17,9 +16,15 @@ class ElfExports(Exports):
     """The names are decoded on first use, since nothing links to most of a wheel's binaries."""
 
     def __init__(
-        self, table: SymbolTable, strings: bytes, version_indexes: Sequence[int], versions: dict[int, str]
+        self,
+        table: SymbolTable,
+        strings: bytes,
+        version_indexes: Sequence[int],
+        versions: dict[int, str],
+        label: str,
     ) -> None:
         super().__init__()
+        self._label = label
         self._table = table
         self._strings = strings
         self._version_indexes = version_indexes
@@ -45,7 +50,7 @@ class ElfExports(Exports):
         strings = Strings(self._strings)
         versions = {index: (name,) for index, name in self._version_names.items()}
         definitions: dict[str, tuple[str | None, ...]] = {}
-        try:
+        with reading(self._label):
             for (offset, info, section), index in zip(self._table.rows(), self._version_indexes, strict=True):
                 if section == SHN_UNDEF or info >> BINDING_SHIFT == STB_LOCAL:
                     continue
@@ -56,9 +61,4 @@ class ElfExports(Exports):
                     definitions[name] = version
                 elif version[0] not in known:
                     definitions[name] = known + version
-        except Malformed as error:
-            raise WheelsetError(
-                f"a binary's exported symbols cannot be read: {error}",
-                "build it again; if it is only data, list it in libraries.ignore",
-            ) from None
         return definitions

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Strings, Window, module_of
+from wheelset.binary import macho_imports, macho_symbols
+from wheelset.binary.macho_exports import MachOExports, names_in_trie
+from wheelset.binary.macho_imports import WEAK_LOOKUP, Reference
+from wheelset.binary.macho_symbols import SYMBOL_SIZE, SymbolTable
+from wheelset.binary.model import Binary, Binding, Exports, Imports, Malformed, Strings, Window
 from wheelset.wheel.content import Content
 
 _THIN_MAGIC = b"\xcf\xfa\xed\xfe"
@@ -18,18 +23,23 @@ MAGICS = (_THIN_MAGIC, _FAT_MAGIC, _FAT_64_MAGIC)
 MH_EXECUTE = 2
 MH_DYLIB = 6
 MH_BUNDLE = 8
+MH_TWOLEVEL = 0x80
 
 LC_SYMTAB = 0x2
 LC_LOAD_DYLIB = 0xC
 LC_ID_DYLIB = 0xD
 LC_SEGMENT_64 = 0x19
 LC_LAZY_LOAD_DYLIB = 0x20
+LC_DYLD_INFO = 0x22
 LC_VERSION_MIN_MACOSX = 0x24
 LC_BUILD_VERSION = 0x32
 LC_LOAD_WEAK_DYLIB = 0x80000018
 LC_RPATH = 0x8000001C
 LC_REEXPORT_DYLIB = 0x8000001F
+LC_DYLD_INFO_ONLY = 0x80000022
 LC_LOAD_UPWARD_DYLIB = 0x80000023
+LC_DYLD_EXPORTS_TRIE = 0x80000033
+LC_DYLD_CHAINED_FIXUPS = 0x80000034
 
 PLATFORM_MACOS = 1
 
@@ -42,9 +52,12 @@ _DEPENDENCY_COMMANDS = (
 )
 _NAMING_COMMANDS = (*_DEPENDENCY_COMMANDS, LC_ID_DYLIB, LC_RPATH)
 
-# The types of an external symbol that is undefined, and of one that a section defines.
-_IMPORTED = 0x1
-_EXPORTED = 0xF
+# Where LC_DYLD_INFO has the offset and size of each table, and where a command with only one table has them.
+_BIND_TABLE = 16
+_WEAK_BIND_TABLE = 24
+_LAZY_BIND_TABLE = 32
+_EXPORT_TABLE = 40
+_ONLY_TABLE = 8
 
 _CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
 
@@ -55,7 +68,6 @@ _RPATH_COMMAND_SIZE = 12
 _DYLIB_COMMAND_SIZE = 24
 _SEGMENT_COMMAND_SIZE = 72
 _SECTION_SIZE = 80
-_SYMBOL_SIZE = 16
 # Java's class files start as universal binaries do, and go on with a version of at least 45.
 _MAX_SLICES = 20
 
@@ -65,6 +77,7 @@ class _Header(NamedTuple):
     file_type: int
     command_count: int
     commands_size: int
+    flags: int
 
 
 class _Command(NamedTuple):
@@ -73,21 +86,14 @@ class _Command(NamedTuple):
     """The whole load command, from its kind and size on."""
 
 
-class _SymbolTable(NamedTuple):
-    offset: int
-    symbol_count: int
-    names_offset: int
-    names_size: int
-
-
-def read_macho(content: Content) -> Binary | None:
+def read_macho(content: Content, label: str) -> Binary | None:
     """Describe a Mach-O file, with all of its architectures as one. None if dyld could load none of them."""
-    binaries = [item.describe() for item in slices_of(content)]
+    binaries = [item.describe(label) for item in slices_of(content)]
     if not binaries:
         return None
     if len(binaries) == 1:
         return binaries[0]
-    return _merge(binaries)
+    return _merge(binaries, label)
 
 
 def slices_of(content: Content) -> list[Slice]:
@@ -124,14 +130,16 @@ def _slice_windows(content: Content) -> list[Window]:
     return [Window(content, offset, size) for offset, size in whole.table(layout, _FAT_HEADER_SIZE, count)]
 
 
-def _merge(binaries: list[Binary]) -> Binary:
+def _merge(binaries: list[Binary], label: str) -> Binary:
     """The slices of a universal binary as one. A dependency is weak only if no slice requires it."""
     required: set[str] = set()
     imports: set[str] = set()
+    required_imports: set[str] = set()
     minimum_os: dict[str, tuple[int, int]] = {}
     for binary in binaries:
         required.update(set(binary.needed) - binary.weak)
         imports.update(binary.imports)
+        required_imports.update(binary.imports - binary.weak_imports)
         minimum_os.update(binary.minimum_os)
     needed = _union(binary.needed for binary in binaries)
     return Binary(
@@ -143,9 +151,29 @@ def _merge(binaries: list[Binary]) -> Binary:
         weak=frozenset(needed) - required,
         run_path=_union(binary.run_path for binary in binaries),
         imports=frozenset(imports),
+        weak_imports=frozenset(imports - required_imports),
+        bindings=_common_bindings(binaries),
+        exports=_all_exports([binary.exports for binary in binaries], label),
         modules=_union(binary.modules for binary in binaries),
         minimum_os=minimum_os,
     )
+
+
+def _common_bindings(binaries: list[Binary]) -> dict[str, Binding]:
+    """Those that every slice has. A library may lack the architecture of the others, and that slice may never run."""
+    return {
+        name: binding
+        for name, binding in binaries[0].bindings.items()
+        if all(binary.bindings.get(name) == binding for binary in binaries)
+    }
+
+
+def _all_exports(slices: list[Exports], label: str) -> Exports:
+    def list_names() -> Iterator[str]:
+        for exports in slices:
+            yield from exports.names
+
+    return MachOExports(list_names, _union(exports.reexported for exports in slices), label)
 
 
 def _union(groups: Iterable[Iterable[str]]) -> tuple[str, ...]:
@@ -157,17 +185,20 @@ class Slice:
     """The binary for one architecture."""
 
     def __init__(self, window: Window) -> None:
-        header = _Header(*window.unpack("<4xI4xIII", 0))
+        header = _Header(*window.unpack("<4xI4xIIII", 0))
         self.file_type = header.file_type
         self.arch = _CPUS.get(header.cpu, f"cpu {header.cpu:#x}")
+        self._is_two_level = bool(header.flags & MH_TWOLEVEL)
         self._window = window
         self._commands = _split_commands(
             window.read(_HEADER_SIZE, header.commands_size), header.command_count
         )
 
-    def describe(self) -> Binary:
+    def describe(self, label: str = "a Mach-O file") -> Binary:
         self._check_segments()
-        imports, modules = self._imports_and_modules()
+        symbols = self._symbol_table()
+        undefined, modules = symbols.undefined_and_modules()
+        imports = self._imports(undefined)
         minimum_os = self._minimum_os()
         install_names = self._names(LC_ID_DYLIB)
         return Binary(
@@ -178,7 +209,10 @@ class Slice:
             needed=tuple(dict.fromkeys(self._names(*_DEPENDENCY_COMMANDS))),
             weak=frozenset(self._names(LC_LOAD_WEAK_DYLIB)),
             run_path=tuple(self._names(LC_RPATH)),
-            imports=frozenset(imports),
+            imports=frozenset(imports.names),
+            weak_imports=frozenset(imports.weak),
+            bindings=imports.bindings,
+            exports=self._exports(symbols, label),
             modules=tuple(sorted(modules)),
             minimum_os=minimum_os,
         )
@@ -233,24 +267,48 @@ class Slice:
         minor = (newest >> 8) & 0xFF
         return {self.arch: (major, minor)}
 
-    def _imports_and_modules(self) -> tuple[set[str], list[str]]:
-        """C names lose the leading underscore that the compiler added."""
-        commands = self._commands_of(LC_SYMTAB)
-        if not commands:
-            return set(), []
-        table = _SymbolTable(*_unpack("<8xIIII", commands[0]))
-        names = Strings(self._window.read(table.names_offset, table.names_size))
-        symbols = self._window.read(table.offset, table.symbol_count * _SYMBOL_SIZE)
-        imports = set()
-        modules = []
-        for name, kind in struct.iter_unpack("<IB11x", symbols):
-            if kind == _IMPORTED:
-                imports.add(names[name].removeprefix("_"))
-            elif kind == _EXPORTED and names.data.startswith(b"_Py", name):
-                export = names[name].removeprefix("_")
-                if export.startswith(INIT_PREFIXES):
-                    modules.append(module_of(export))
-        return imports, modules
+    def _symbol_table(self) -> SymbolTable:
+        for command in self._commands_of(LC_SYMTAB):
+            offset, count, names_offset, names_size = _unpack("<8xIIII", command)
+            rows = self._window.read(offset, count * SYMBOL_SIZE)
+            return SymbolTable(rows, self._window.read(names_offset, names_size))
+        return SymbolTable(b"", b"")
+
+    def _table(self, command: bytes, field: int) -> bytes:
+        offset, size = _unpack("<II", command, field)
+        return self._window.read(offset, size)
+
+    def _imports(self, undefined: list[Reference]) -> Imports:
+        if not self._is_two_level:
+            return macho_symbols.flat_imports(undefined)
+        libraries = self._names(*_DEPENDENCY_COMMANDS)
+        return macho_symbols.two_level_imports(undefined, self._lookups(undefined), libraries)
+
+    def _lookups(self, undefined: list[Reference]) -> list[Reference]:
+        """What dyld looks up. It uses the symbol table only in a file that has neither of the newer tables."""
+        for command in self._commands_of(LC_DYLD_CHAINED_FIXUPS):
+            return list(macho_imports.from_chained_fixups(self._table(command, _ONLY_TABLE)))
+        for command in self._commands_of(LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
+            direct = macho_imports.from_opcodes(self._table(command, _BIND_TABLE))
+            lazy = macho_imports.from_opcodes(self._table(command, _LAZY_BIND_TABLE), is_lazy=True)
+            weak = macho_imports.from_opcodes(self._table(command, _WEAK_BIND_TABLE))
+            coalesced = (lookup._replace(ordinal=WEAK_LOOKUP) for lookup in weak)
+            return list(dict.fromkeys(chain(direct, lazy, coalesced)))
+        return undefined
+
+    def _exports(self, symbols: SymbolTable, label: str) -> Exports:
+        reexported = self._names(LC_REEXPORT_DYLIB)
+        trie = self._export_trie()
+        if trie is None:
+            return MachOExports(symbols.defined, reexported, label)
+        return MachOExports(partial(names_in_trie, trie), reexported, label)
+
+    def _export_trie(self) -> bytes | None:
+        for command in self._commands_of(LC_DYLD_EXPORTS_TRIE):
+            return self._table(command, _ONLY_TABLE)
+        for command in self._commands_of(LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
+            return self._table(command, _EXPORT_TABLE)
+        return None
 
 
 def _split_commands(data: bytes, count: int) -> list[_Command]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import Content
 
 # No real table comes near this: the largest string table in PyTorch is 6 MiB.
@@ -15,6 +17,7 @@ MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 64 << 10
 INIT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_")
 
+_PYTHON_DLL_PREFIXES = ("python", "libpython", "libpypy")
 # Reads up to this size are served from one cached page.
 _MAX_RECORD_SIZE = 256
 _PAGE_SIZE = 4096
@@ -29,12 +32,46 @@ class Malformed(Exception):
     """The reason why a binary cannot be read."""
 
 
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    """Turn damage into an error that names the file."""
+    hint = "build it again; if it is only data, list it in libraries.ignore"
+    try:
+        yield
+    except Malformed as error:
+        raise WheelsetError(f"{label} is a damaged binary: {error}", hint) from None
+    except struct.error:
+        raise WheelsetError(f"{label} is a damaged binary: it is truncated", hint) from None
+
+
 class Binding(NamedTuple):
     """Where a binary expects an imported symbol."""
 
     library: str
     """One of its dependencies, spelled as in `Binary.needed`."""
     version: str | None = None
+
+
+class Imports:
+    """Collects a binary's imports. Of several references to one name, the first that is not weak counts."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.weak: set[str] = set()
+        self.bindings: dict[str, Binding] = {}
+
+    def add(self, name: str, binding: Binding | None, *, is_weak: bool) -> None:
+        if name not in self.names:
+            self.names.add(name)
+            if is_weak:
+                self.weak.add(name)
+        elif name in self.weak and not is_weak:
+            self.weak.remove(name)
+            self.bindings.pop(name, None)
+        else:
+            return
+        if binding:
+            self.bindings[name] = binding
 
 
 class Exports:
@@ -92,7 +129,12 @@ class Binary:
 
     @cached_property
     def uses_python(self) -> bool:
-        return bool(self.modules) or any(name.startswith(("Py", "_Py")) for name in self.imports)
+        if self.modules:
+            return True
+        names = [name for name in self.imports if name.startswith(("Py", "_Py"))]
+        if self.format == "pe":
+            return any(self.bindings[name].library.lower().startswith(_PYTHON_DLL_PREFIXES) for name in names)
+        return bool(names)
 
 
 class Window:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wheelset.binary.model import INIT_PREFIXES, Binary, Malformed, Window, module_of
+from wheelset.binary.model import Binary, Binding, Exports, Imports, Malformed, Window
+from wheelset.binary.pe_exports import PeExports, name_for_ordinal
+from wheelset.binary.pe_memory import Memory, Section
 from wheelset.wheel.content import Content
 
 MAGIC = b"MZ"
@@ -27,9 +28,8 @@ _DOTNET = 14
 _MAX_DIRECTORIES = 16
 
 # Offsets of fields in the tables that those directories point at.
-_EXPORT_NAME_COUNT = 24
-_EXPORT_NAMES = 32
 _IMPORT_LOOKUP_TABLE = 0
+_IMPORT_BOUND_AT = 4
 _IMPORT_NAME = 12
 _IMPORT_ADDRESS_TABLE = 16
 _DELAYED_NAME = 4
@@ -38,19 +38,11 @@ _DOTNET_FLAGS = 16
 
 _IMPORT_ENTRY_SIZE = 20
 _DELAYED_ENTRY_SIZE = 32
-_ADDRESS_SIZE = 4
 _HINT_SIZE = 2
+_ORDINAL_MASK = 0xFFFF
 
-_PYTHON_DLL_PREFIXES = ("python", "libpython", "libpypy")
-_PAGE_SIZE = 64 << 10
-_MAX_CACHED_PAGES = 1024
 # Windows itself has long refused more than 96.
 _MAX_SECTIONS = 256
-# The linker cuts a name at 4,096 characters.
-_MAX_NAME_SIZE = 4097
-# Tables may point at each other's entries, so a small file could otherwise take hours. An export table holds 65,535.
-_MAX_READS = 1 << 19
-_NAME_BYTES_PER_READ = 64
 
 
 class _FileHeader(NamedTuple):
@@ -61,10 +53,11 @@ class _FileHeader(NamedTuple):
     flags: int
 
 
-class _Section(NamedTuple):
-    address: int
-    size: int
-    offset: int
+class _Dependency(NamedTuple):
+    name: str
+    lookup_table: int
+    """The address of the list of its symbols, or 0 if the file has none."""
+    is_delayed: bool
 
 
 class _Format(NamedTuple):
@@ -79,13 +72,13 @@ class _Format(NamedTuple):
 _FORMATS = {0x10B: _Format(4, 92), 0x20B: _Format(8, 108)}
 
 
-def read_pe(content: Content) -> Binary | None:
+def read_pe(content: Content, label: str) -> Binary | None:
     """Describe a PE file. None for DOS programs, .NET assemblies, and text that happens to start with "MZ"."""
     window = Window(content)
     header_offset = _find_file_header(window)
     if header_offset is None:
         return None
-    return _Image(window, header_offset).describe()
+    return _Image(window, header_offset).describe(label)
 
 
 def has_symbol_table(content: Content) -> bool:
@@ -126,28 +119,32 @@ class _Image:
         self._format = _FORMATS[magic]
         self._directories = _read_directories(window, optional_header + self._format.directory_count_offset)
         sections_offset = optional_header + self._header.optional_header_size
-        self._memory = _Memory(window, _read_sections(window, sections_offset, self._header.section_count))
+        self._memory = Memory(window, _read_sections(window, sections_offset, self._header.section_count))
 
-    def describe(self) -> Binary | None:
+    def describe(self, label: str) -> Binary | None:
         if self._is_only_bytecode():
             return None
-        direct = dict(self._direct_dependencies())
-        delayed = dict(self._delayed_dependencies())
-        lookup_tables = direct | delayed
-        imports: set[str] = set()
-        for library, lookup_table in lookup_tables.items():
-            # Only Python's symbols decide anything, and a library may import a hundred thousand others.
-            if library.lower().startswith(_PYTHON_DLL_PREFIXES):
-                imports.update(self._imported_names(lookup_table))
+        dependencies = [*self._direct_dependencies(), *self._delayed_dependencies()]
+        needed = tuple(dict.fromkeys(dependency.name for dependency in dependencies))
+        required = {dependency.name for dependency in dependencies if not dependency.is_delayed}
+        imports = self._imports(dependencies)
+        exports = Exports()
+        modules: tuple[str, ...] = ()
+        if _EXPORTS in self._directories:
+            exports = PeExports(self._memory, self._directories[_EXPORTS], label)
+            modules = tuple(sorted(set(exports.modules())))
         machine = self._header.machine
         return Binary(
             "pe",
             (_MACHINES.get(machine, f"machine {machine:#x}"),),
             is_program=not self._header.flags & _IMAGE_FILE_DLL,
-            needed=tuple(lookup_tables),
-            weak=frozenset(delayed.keys() - direct.keys()),
-            imports=frozenset(imports),
-            modules=tuple(dict.fromkeys(self._modules())),
+            needed=needed,
+            weak=frozenset(needed) - required,
+            imports=frozenset(imports.names),
+            weak_imports=frozenset(imports.weak),
+            bindings=imports.bindings,
+            exports=exports,
+            modules=modules,
         )
 
     def _is_only_bytecode(self) -> bool:
@@ -156,8 +153,8 @@ class _Image:
         flags = self._memory.number(self._directories[_DOTNET] + _DOTNET_FLAGS)
         return bool(flags & _DOTNET_BYTECODE_ONLY)
 
-    def _direct_dependencies(self) -> Iterator[tuple[str, int]]:
-        """The name of each DLL that loads with this file, and the address of its lookup table."""
+    def _direct_dependencies(self) -> Iterator[_Dependency]:
+        """The DLLs that load with this file. One may be listed several times, with different symbols."""
         if _IMPORTS not in self._directories:
             return
         memory = self._memory
@@ -166,12 +163,13 @@ class _Image:
             if not name_address:
                 return
             lookup_table = memory.number(entry + _IMPORT_LOOKUP_TABLE)
-            name = memory.text(name_address)
-            # Some linkers write only the address table, which has the same entries until the file is loaded.
-            yield name, lookup_table or memory.number(entry + _IMPORT_ADDRESS_TABLE)
+            # Some linkers write only the address table, which has the same entries until it is bound.
+            if not lookup_table and not memory.number(entry + _IMPORT_BOUND_AT):
+                lookup_table = memory.number(entry + _IMPORT_ADDRESS_TABLE)
+            yield _Dependency(memory.text(name_address), lookup_table, is_delayed=False)
 
-    def _delayed_dependencies(self) -> Iterator[tuple[str, int]]:
-        """The name of each DLL that loads on first use, and the address of its lookup table."""
+    def _delayed_dependencies(self) -> Iterator[_Dependency]:
+        """The DLLs that load on first use."""
         if _DELAYED_IMPORTS not in self._directories:
             return
         memory = self._memory
@@ -179,36 +177,30 @@ class _Image:
             name_address = memory.number(entry + _DELAYED_NAME)
             if not name_address:
                 return
-            yield memory.text(name_address), memory.number(entry + _DELAYED_LOOKUP_TABLE)
+            lookup_table = memory.number(entry + _DELAYED_LOOKUP_TABLE)
+            yield _Dependency(memory.text(name_address), lookup_table, is_delayed=True)
 
-    def _imported_names(self, lookup_table: int) -> Iterator[str]:
+    def _imports(self, dependencies: list[_Dependency]) -> Imports:
+        imports = Imports()
+        for dependency in dependencies:
+            binding = Binding(dependency.name)
+            for name in self._imported_names(dependency):
+                imports.add(name, binding, is_weak=dependency.is_delayed)
+        return imports
+
+    def _imported_names(self, dependency: _Dependency) -> Iterator[str]:
+        if not dependency.lookup_table:
+            return
         word_size = self._format.word_size
         by_ordinal = 1 << (word_size * 8 - 1)
-        for entry in itertools.count(lookup_table, word_size):
+        for entry in itertools.count(dependency.lookup_table, word_size):
             value = self._memory.number(entry, word_size)
             if not value:
                 return
-            if not value & by_ordinal:
+            if value & by_ordinal:
+                yield name_for_ordinal(dependency.name, value & _ORDINAL_MASK)
+            else:
                 yield self._memory.text(value + _HINT_SIZE)
-
-    def _modules(self) -> Iterator[str]:
-        if _EXPORTS not in self._directories:
-            return
-        memory = self._memory
-        count = memory.number(self._directories[_EXPORTS] + _EXPORT_NAME_COUNT)
-        names = memory.number(self._directories[_EXPORTS] + _EXPORT_NAMES)
-
-        def export_name(index: int) -> str:
-            return memory.text(memory.number(names + index * _ADDRESS_SIZE))
-
-        # Exports are sorted by name, because Windows does a binary search too.
-        first = bisect_left(range(count), "PyInit", key=export_name)
-        for index in range(first, count):
-            name = export_name(index)
-            if not name.startswith("Py"):
-                return
-            if name.startswith(INIT_PREFIXES):
-                yield module_of(name)
 
 
 def _read_directories(window: Window, count_offset: int) -> dict[int, int]:
@@ -218,56 +210,10 @@ def _read_directories(window: Window, count_offset: int) -> dict[int, int]:
     return {index: address for index, (address,) in enumerate(rows) if address}
 
 
-def _read_sections(window: Window, offset: int, count: int) -> list[_Section]:
+def _read_sections(window: Window, offset: int, count: int) -> list[Section]:
     rows = window.table("<12xIII16x", offset, count)
-    sections = [_Section(*row) for row in rows[:_MAX_SECTIONS]]
+    sections = [Section(*row) for row in rows[:_MAX_SECTIONS]]
     for section in sections:
         if section.offset and section.offset + section.size > window.size:
             raise Malformed("it is truncated")
     return sections
-
-
-class _Memory:
-    """Reads a PE file by the addresses that its sections have once it is loaded."""
-
-    def __init__(self, window: Window, sections: list[_Section]) -> None:
-        self._window = window
-        self._sections = sections
-        self._pages: dict[int, bytes] = {}
-        self._reads = 0
-
-    def number(self, address: int, size: int = 4) -> int:
-        data = self._read(address, size)
-        if len(data) < size:
-            raise Malformed("one of its tables runs past its section")
-        return int.from_bytes(data, "little")
-
-    def text(self, address: int) -> str:
-        name, terminator, _ = self._read(address, _MAX_NAME_SIZE).partition(b"\0")
-        if not terminator:
-            raise Malformed("one of its names has no end")
-        self._reads += len(name) // _NAME_BYTES_PER_READ
-        return name.decode(errors="surrogateescape")
-
-    def _read(self, address: int, size: int) -> bytes:
-        """Returns fewer than `size` bytes at the end of a section."""
-        self._reads += 1
-        if self._reads > _MAX_READS:
-            raise Malformed("its tables have no end")
-        for section in self._sections:
-            within = address - section.address
-            if 0 <= within < section.size:
-                page_index, start = divmod(section.offset + within, _PAGE_SIZE)
-                end = start + min(size, section.size - within)
-                return self._page(page_index)[start:end]
-        raise Malformed("one of its tables lies outside the file")
-
-    def _page(self, index: int) -> bytes:
-        """Pages overlap by the longest name, so that no read spans two."""
-        if index not in self._pages:
-            if len(self._pages) > _MAX_CACHED_PAGES:
-                self._pages.clear()
-            start = index * _PAGE_SIZE
-            size = min(_PAGE_SIZE + _MAX_NAME_SIZE, self._window.size - start)
-            self._pages[index] = self._window.read(start, size)
-        return self._pages[index]
