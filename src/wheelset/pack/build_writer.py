@@ -9,8 +9,12 @@ from wheelset.archive.reader import ZipReader
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.storage import Outputs
+from wheelset.link import cpu_level
+from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.editable.install import make_editable
+from wheelset.pack.module_copies import ModuleCopies
+from wheelset.pack.native_flags import warn_of_native_flags
 from wheelset.pack.verify import verify
 from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
@@ -35,11 +39,12 @@ class BuildOutputs:
         self.goal = goal
         self.outputs = outputs
         self.written: dict[str, _Written] = {}
+        self.modules = ModuleCopies()
 
     def writer_for(self, build: Build, produced: Produced) -> Writer:
         if self.goal is Goal.EDITABLE:
             return _EditableWriter(self.outputs, build, produced)
-        return _BuildWriter(self, build)
+        return _BuildWriter(self, build, produced)
 
     def add_variant_indexes(self) -> None:
         """For standard variant wheels, the file that lists the variants of each release."""
@@ -62,22 +67,33 @@ class BuildOutputs:
 
 
 class _BuildWriter(Writer):
-    def __init__(self, job_outputs: BuildOutputs, build: Build) -> None:
+    def __init__(self, job_outputs: BuildOutputs, build: Build, produced: Produced) -> None:
         plan = build.plan
         packing = replace(packing_for(plan.settings, plan.epoch), trust_stamps=not plan.release)
         super().__init__(job_outputs.outputs, packing)
         self._goal = job_outputs.goal
         self._written = job_outputs.written
+        self._modules = job_outputs.modules
         self._build = build
+        self._produced = produced
 
     def write(self, linked: list[LinkedWheel]) -> None:
+        plan = self._build.plan
+        nodes = [node for result in linked for node in result.nodes]
+        if plan.release and nodes:
+            self._warn_of_processors(nodes)
         for result in self._asked_for(linked):
             self._write_once(result)
             if result.wheel.id.label == "null" and self._goal is Goal.RELEASE:
                 self._write_once(_without_variant_label(result.wheel))
-        plan = self._build.plan
         if plan.release and plan.settings.verify:
             verify(self._build, linked)
+
+    def _warn_of_processors(self, nodes: list[Node]) -> None:
+        for fault in cpu_level.isa_faults(nodes):
+            report.warn(fault, cpu_level.REMEDY)
+        if not self._build.precompiled:
+            warn_of_native_flags(self._build)
 
     def _asked_for(self, linked: list[LinkedWheel]) -> list[LinkedWheel]:
         plan = self._build.plan
@@ -94,6 +110,7 @@ class _BuildWriter(Writer):
         reuse = self._build.build_dir.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         digests = self.write_one(result, reuse)
         self._written[wheel.id.filename] = _Written(self._build.plan, wheel.id, digests)
+        self._modules.add(self._build.plan, self._produced, result.nodes, digests)
         self._check_size(wheel.id.filename)
 
     def _check_same(self, wheel: Wheel, earlier: _Written) -> None:

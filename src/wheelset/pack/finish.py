@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from wheelset.config.model import Extension
+from wheelset.host import report
+from wheelset.host.errors import Problems
+from wheelset.link.abi_use import FalseClaim, series_of
 from wheelset.link.linker import LinkedWheel, link
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
+from wheelset.link.stable_abi import false_abi3_claims
 from wheelset.link.tags import python_tag
+from wheelset.link.torch_abi import false_torch_claims
 from wheelset.pack.write import Writer
 from wheelset.target import Python
 from wheelset.wheel import build_record
@@ -26,6 +33,8 @@ class NewTags:
     stable_abi: tuple[int, int] | None
     is_platform_specific: bool
     """Whether the main wheel needs a platform tag even if it holds no binary."""
+    extensions: Sequence[Extension] = ()
+    """For what they claim about torch's stable ABI."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
         for result in linked:
             _tag(result, options.link, options.new_tags)
             _record_files(result, options.link)
+        if options.new_tags:
+            _refuse_false_claims(linked, options.new_tags)
     for result in linked:
         _attach_record(result.wheel, wheel_set)
     writer.write(linked)
@@ -68,6 +79,28 @@ def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) ->
     if not (result.nodes or wheel.part or new_tags.is_platform_specific):
         wheel.retag(platform="any")
         wheel.purelib = True
+
+
+def _refuse_false_claims(linked: list[LinkedWheel], new_tags: NewTags) -> None:
+    """Compare what the new wheels say about the stable ABIs of Python and torch with their symbols."""
+    torch_minimums = {
+        extension.name: series_of(extension.torch_minimum or "")
+        for extension in new_tags.extensions
+        if "torch-stable" in extension.uses
+    }
+    nodes = [node for result in linked for node in result.nodes]
+    claims: list[FalseClaim] = []
+    for result in linked:
+        if result.nodes:
+            claims += false_abi3_claims(result.wheel, nodes)
+            claims += false_torch_claims(result.wheel, nodes, torch_minimums)
+    problems = Problems()
+    for claim in claims:
+        if claim.is_certain:
+            problems.add(claim.message, claim.hint)
+        else:
+            report.warn(claim.message, claim.hint)
+    problems.raise_any()
 
 
 def _record_files(result: LinkedWheel, options: LinkOptions) -> None:

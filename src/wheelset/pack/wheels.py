@@ -89,7 +89,13 @@ def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: 
         from_project=True,
     )
     is_platform_specific = _is_platform_specific(plan, wheel_set.main)
-    new_tags = NewTags(plan.target.python, plan.config.python_tag, plan.stable_abi, is_platform_specific)
+    new_tags = NewTags(
+        plan.target.python,
+        plan.config.python_tag,
+        plan.stable_abi,
+        is_platform_specific,
+        plan.config.extensions,
+    )
     return FinishOptions(link, new_tags)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from wheelset.commands.check.abi import check_abis
 from wheelset.commands.check.verdict import ERROR, NOTE, WARNING, Finding, Verdict
 from wheelset.host.errors import listing
 from wheelset.link import tags
@@ -55,6 +56,7 @@ def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
         verdict.add(ERROR, "platform-tag", fault, "`wheelset repair` gives it the tag that fits")
     for fault in tags.python_tag_faults(graph.writable_nodes, graph.wheel_set.main.id.tag):
         verdict.add(ERROR, "python-tag", fault)
+    check_abis(graph, verdict)
     found = findings(graph)
     _check_dependencies(graph, [item for item in found if isinstance(item, DependencyFinding)], verdict)
     about_binaries = [item for item in found if isinstance(item, BinaryFinding)]

@@ -10,12 +10,16 @@ from typing import Any
 
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary.gpu import arch_order, gpu_code
+from wheelset.commands.inspect.abis import describe_use, describe_whole
 from wheelset.commands.inspect.integrity import settle
 from wheelset.host.errors import Problems
 from wheelset.host.languages import CYTHON, HEADER_SUFFIXES
+from wheelset.link.cpu_level import level_name
 from wheelset.link.finished import best_tag, examine
 from wheelset.link.graph import Node, Outside, Provided, Supplier
 from wheelset.link.library_graph import LibraryGraph
+from wheelset.link.stable_abi import python_use
+from wheelset.link.torch_abi import torch_use
 from wheelset.target import Target
 from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.wheel_set import WheelSet, companions_among
@@ -68,7 +72,13 @@ def describe_wheels(paths: list[Path], target: Target) -> list[Described]:
 def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
     wheel = graph.wheel_set.main
     nodes = [node for node in (*graph.nodes, *graph.foreign) if node.wheel is wheel]
-    binaries = [_binary(node, graph) for node in sorted(nodes, key=lambda node: node.path)]
+    nodes.sort(key=lambda node: node.path)
+    python_uses = [python_use(node, graph.nodes) for node in nodes]
+    torch_uses = [torch_use(node, graph.nodes) for node in nodes]
+    binaries = []
+    for node, of_python, of_torch in zip(nodes, python_uses, torch_uses, strict=True):
+        abis = {"python-abi": describe_use(of_python), "torch-abi": describe_use(of_torch)}
+        binaries.append(_binary(node, graph) | abis)
     files = _files(file, nodes)
     gpu: Counter[str] = Counter()
     for binary in binaries:
@@ -81,6 +91,9 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
         "tag": str(wheel.id.tag),
         "platform-tag": tag,
         "tag-reason": reason,
+        "python-abi": describe_whole(python_uses),
+        "torch-abi": describe_whole(torch_uses),
+        "cpu-level": _highest_level(nodes),
         "packed": file.archive.source.size,
         "size": sum(item["size"] for item in files),
         "requires": wheel.requirements,
@@ -92,6 +105,12 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
         "binaries": binaries,
         "files": files,
     }
+
+
+def _highest_level(nodes: list[Node]) -> str | None:
+    if not nodes:
+        return None
+    return level_name(max((node.binary for node in nodes), key=lambda binary: binary.isa_level))
 
 
 def _build(record: BuildRecord) -> Described:
@@ -145,6 +164,7 @@ def _binary(node: Node, graph: LibraryGraph) -> Described:
         "role": _role(node),
         "format": binary.format,
         "archs": list(binary.archs),
+        "cpu-level": level_name(binary),
         "size": node.entry.content.size,
         "soname": binary.soname,
         "run-path": list(binary.run_path),

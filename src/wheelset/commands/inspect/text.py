@@ -21,6 +21,7 @@ _LOCATIONS = {
 }
 _ROLE_ORDER = ("module", "library", "program")
 _MAX_ROWS = 10
+_MAX_SYMBOLS = 3
 
 
 def render_wheel(wheel: Described) -> str:
@@ -48,7 +49,27 @@ def _heading(wheel: Described) -> str:
         heading += f"\n  tag: {wheel['platform-tag']}"
         if wheel["tag-reason"]:
             heading += f", because {wheel['tag-reason']}"
+    for name, key in (("Python", "python-abi"), ("torch", "torch-abi")):
+        if wheel[key]:
+            heading += f"\n  {name}'s stable ABI: {_abi_summary(wheel[key])}"
+    if wheel["cpu-level"]:
+        heading += f"\n  processor: {wheel['cpu-level']} or newer"
     return heading
+
+
+def _abi_summary(use: Described) -> str:
+    if use["unstable"]:
+        return f"not kept to, because of {_some_symbols(use['unstable'])}"
+    if use["newest"]:
+        return f"{use['minimum']} or newer, because of {_some_symbols(use['newest'])}"
+    return f"{use['minimum']} or newer"
+
+
+def _some_symbols(names: list[str]) -> str:
+    text = ", ".join(names[:_MAX_SYMBOLS])
+    if len(names) > _MAX_SYMBOLS:
+        text += f" and {len(names) - _MAX_SYMBOLS} more"
+    return text
 
 
 def _build_rows(wheel: Described) -> Rows:
@@ -91,7 +112,10 @@ def _debug_rows(binaries: list[Described]) -> Rows:
 def _libraries(binaries: list[Described]) -> str:
     lines = ["libraries"]
     for first, *others in _group_binaries(binaries):
-        facts = ", ".join([first["role"], "+".join(first["archs"]), *first["gpu"]])
+        processors = "+".join(first["archs"])
+        if first["cpu-level"] not in (None, "x86-64"):
+            processors = first["cpu-level"]
+        facts = ", ".join([first["role"], processors, *first["gpu"]])
         line = f"  {first['path']} ({facts})"
         if others:
             line += f" and {len(others)} more with the same dependencies"

@@ -11,6 +11,18 @@ function tagFact(wheel) {
   return `${wheel["platform-tag"]}, because ${wheel["tag-reason"]}`;
 }
 
+function someSymbols(names) {
+  const shown = names.slice(0, 3).join(", ");
+  return names.length > 3 ? `${shown} and ${names.length - 3} more` : shown;
+}
+
+function abiFact(use) {
+  if (!use) return null;
+  if (use.unstable.length) return `not kept to, because of ${someSymbols(use.unstable)}`;
+  if (use.newest.length) return `${use.minimum} or newer, because of ${someSymbols(use.newest)}`;
+  return `${use.minimum} or newer`;
+}
+
 function requirementList(lines) {
   const summary = html("summary", {}, counted(lines.length, "requirement"));
   return html("details", {}, summary, lines.map((line) => html("div", {}, line)));
@@ -21,6 +33,9 @@ function factsTable(wheel) {
   const facts = {
     size: `${size(wheel.packed)}; ${counted(wheel.files.length, "file")}, ${size(wheel.size)} installed`,
     "tag that fits": tagFact(wheel),
+    "Python's stable ABI": abiFact(wheel["python-abi"]),
+    "torch's stable ABI": abiFact(wheel["torch-abi"]),
+    processor: wheel["cpu-level"] && `${wheel["cpu-level"]} or newer`,
     "GPU code": gpuCode.join(", "),
     generator: wheel.generator,
     ...wheel.build,
