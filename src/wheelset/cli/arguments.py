@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from wheelset.config.settings import WHEEL_SETTINGS, Settings
 
+PATCHERS = ("patchelf", "lief-patchelf", "none")
+ZIP_LEVELS = tuple("0123456789")
+
 
 class Command(NamedTuple):
     module: str
@@ -176,7 +179,40 @@ def _repair(parser: ArgumentParser) -> None:
     parser.add_argument("--only-plat", action="store_true", help="do not add an older tag that fits as well")
     parser.add_argument("--strip", action="store_true", help="strip symbols")
     parser.add_argument("--clear-execstack", action="store_true", help="clear the executable-stack flag")
+    _add_allow_undefined(parser)
+    _add_auditwheel_flags(parser)
     _add_wheel_settings(parser)
+
+
+def _add_auditwheel_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-L",
+        "--lib-sdir",
+        metavar="SUFFIX",
+        help="bundle libraries in the distribution's name followed by this; .libs by default",
+    )
+    parser.add_argument(
+        "--ldpaths",
+        metavar="DIR[:DIR]",
+        help="search here instead of LD_LIBRARY_PATH and the system's folders; AUDITWHEEL_LD_LIBRARY_PATH comes first",
+    )
+    parser.add_argument("--no-update-tags", action="store_true", help="keep the platform tag that it has")
+    parser.add_argument(
+        "-z",
+        "--zip-compression-level",
+        choices=ZIP_LEVELS,
+        metavar="0-9",
+        help="compress every file again at this level of zlib; AUDITWHEEL_ZIP_COMPRESSION_LEVEL by default",
+    )
+    parser.add_argument(
+        "--disable-isa-ext-check", action="store_true", help="accept binaries that need x86-64-v2 or higher"
+    )
+    parser.add_argument(
+        "--allow-pure-python-wheel", action="store_true", help="copy a pure wheel instead of refusing it"
+    )
+    parser.add_argument(
+        "--patcher", choices=PATCHERS, help="what edits ELF files; AUDITWHEEL_PATCHER or patchelf by default"
+    )
 
 
 def _split(parser: ArgumentParser) -> None:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
+from wheelset.cli.arguments import PATCHERS, ZIP_LEVELS
 from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
 from wheelset.commands.edit.command import edit_wheels
 from wheelset.commands.edit.identity import NewIdentity
-from wheelset.commands.repair import RepairOptions, repair_wheels
+from wheelset.commands.repair.command import repair_wheels
+from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.split import split_wheel
+from wheelset.config.settings import Settings
 from wheelset.host.errors import UsageError
+from wheelset.link.systems import Patcher
 
 
 def repair(arguments: Namespace) -> None:
@@ -20,13 +25,48 @@ def repair(arguments: Namespace) -> None:
     options = RepairOptions(
         exclude=arguments.exclude,
         ignore=arguments.ignore,
+        allow_undefined=arguments.allow_undefined,
         platform_tag=None if tag == "auto" else tag,
         only_that_tag=arguments.only_plat,
         strip=arguments.strip,
         clear_execstack=arguments.clear_execstack,
+        update_tags=not arguments.no_update_tags,
+        allow_pure=arguments.allow_pure_python_wheel,
+        check_cpu_level=not arguments.disable_isa_ext_check,
+        folder_suffix=arguments.lib_sdir,
+        first_dirs=_folders(os.environ.get("AUDITWHEEL_LD_LIBRARY_PATH", "")),
+        only_dirs=None if arguments.ldpaths is None else _folders(arguments.ldpaths),
+        zip_level=_zip_level(arguments.zip_compression_level, settings),
+        patcher=Patcher(arguments.patcher or _variable("AUDITWHEEL_PATCHER", PATCHERS) or "patchelf"),
     )
     paths = wheel_paths(arguments.wheels)
     _print(repair_wheels(paths, Path(arguments.out_dir), options, settings, dict(os.environ)))
+
+
+def _folders(listed: str) -> list[Path]:
+    """As in LD_LIBRARY_PATH, an empty entry is the working directory."""
+    if not listed:
+        return []
+    return [Path(os.path.abspath(folder)) for folder in listed.split(os.pathsep)]
+
+
+def _zip_level(flag: str | None, settings: Settings) -> int | None:
+    """auditwheel's variable yields to wheelset's own settings, and its flag does not."""
+    level = flag
+    if level is None and "compression" not in settings.given() and settings.codec is None:
+        level = _variable("AUDITWHEEL_ZIP_COMPRESSION_LEVEL", ZIP_LEVELS)
+    if level is None:
+        return None
+    return int(level)
+
+
+def _variable(name: str, choices: Sequence[str]) -> str | None:
+    value = os.environ.get(name)
+    if not value:
+        return None
+    if value not in choices:
+        raise UsageError(f'{name} is "{value}"', f"unset it, or use one of: {', '.join(choices)}")
+    return value
 
 
 def split(arguments: Namespace) -> None:

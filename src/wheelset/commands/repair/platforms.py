@@ -1,0 +1,77 @@
+"""Which platform a finished wheel is for, where its tag does not say."""
+
+from __future__ import annotations
+
+from wheelset.binary import looks_binary
+from wheelset.binary.policy import Policy
+from wheelset.host.errors import Problems, WheelsetError
+from wheelset.link.binaries import read_nodes
+from wheelset.link.finished import stated_platform
+from wheelset.link.graph import Node
+from wheelset.target import Platform, resources
+from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.wheel import Wheel
+
+_SYSTEM_OF_FORMAT = {"elf": "linux", "macho": "macos", "pe": "windows"}
+
+
+def platform_of(wheel: Wheel, requested_tag: str | None, host: Platform) -> Platform | None:
+    """None for a pure wheel. What neither its tag nor its binaries say follows the requested tag, or the host."""
+    expected = Platform.from_tag(requested_tag or "") or host
+    platform = stated_platform(wheel) or _platform_of_binaries(wheel, expected)
+    if platform is None or platform.os != "linux" or platform.version != (0, 0):
+        return platform
+    # A plain linux tag does not say which C library it means.
+    libc = _libc_of(wheel) or expected.libc or "glibc"
+    policy = Policy.parse(requested_tag or "")
+    if policy and policy.libc != libc:
+        raise WheelsetError(
+            f"the tag {requested_tag} is asked for, and {wheel.id.filename} is built for {libc}",
+            "correct --plat or AUDITWHEEL_PLAT; `--plat auto` finds the tag that fits",
+        )
+    return platform._replace(libc=libc)
+
+
+def _platform_of_binaries(wheel: Wheel, expected: Platform) -> Platform | None:
+    """setuptools tags a wheel `any` when its binaries are package data."""
+    nodes = _read(wheel)
+    fitting = [node for node in nodes if _system_of(node) == expected.os]
+    # Another system's programs are data, as the Windows launchers in pip's own wheel are.
+    libraries = [node for node in nodes if not node.binary.is_program]
+    if not fitting and not libraries:
+        return None
+    first = (fitting or libraries)[0]
+    system = _system_of(first)
+    alike = [node for node in nodes if _system_of(node) == system]
+    arch = first.binary.archs[0]
+    if any(set(node.binary.archs) >= set(expected.archs) for node in alike):
+        arch = expected.arch
+    return Platform(system, arch)
+
+
+def _libc_of(wheel: Wheel) -> str | None:
+    """One binary tells, so the cheapest are read first, and the rest are left to the link stage."""
+    for entry in sorted(wheel.manifest, key=_reading_order):
+        if not looks_binary(entry.path, entry.content):
+            continue
+        alone = Wheel(wheel.id, Manifest([entry]), record=wheel.record)
+        for node in _read(alone):
+            if node.binary.libc:
+                return node.binary.libc
+    return None
+
+
+def _reading_order(entry: Entry) -> tuple[bool, int]:
+    """Modules and libraries come before files that are probably no binaries at all."""
+    return not entry.path.endswith(".so"), entry.content.size
+
+
+def _read(wheel: Wheel) -> list[Node]:
+    damage = Problems()
+    nodes = read_nodes([wheel], resources.cpu_limit(), damage)
+    damage.raise_any()
+    return nodes
+
+
+def _system_of(node: Node) -> str:
+    return _SYSTEM_OF_FORMAT[node.binary.format]

@@ -1,0 +1,71 @@
+"""Writes repaired wheels to the staging folder, and notes what checking them will need."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelset.archive.codecs import CodecLevel, Compressor
+from wheelset.commands.finished import Rewriter
+from wheelset.commands.repair.options import RepairOptions
+from wheelset.config.settings import Settings
+from wheelset.host.storage import Outputs
+from wheelset.link.graph import Node
+from wheelset.link.linker import LinkedWheel
+from wheelset.wheel import build_record
+from wheelset.wheel.wheel import Wheel
+
+
+class StagedWheel(NamedTuple):
+    """A wheel that is complete, and does not have its name yet."""
+
+    filename: str
+    path: Path
+    nodes: list[Node]
+    """Its binaries for its own platform, as they were written."""
+
+
+class RepairWriter(Rewriter):
+    def __init__(
+        self,
+        outputs: Outputs,
+        wheels: list[Wheel],
+        options: RepairOptions,
+        settings: Settings,
+        env: Mapping[str, str],
+    ) -> None:
+        super().__init__(outputs, settings, env)
+        self._options = options
+        self._original_tags = {wheel: wheel.id.tag for wheel in wheels}
+        self.staged: list[StagedWheel] = []
+        if options.zip_level is not None:
+            self.packing = replace(self.packing, compressor=_zlib_at(options.zip_level))
+            self._recompress = True
+
+    def write(self, linked: list[LinkedWheel]) -> None:
+        for result in linked:
+            wheel = result.wheel
+            if not self._options.update_tags:
+                wheel.retag(platform=self._original_tags[wheel].platform)
+            # So that `check` need not be told again which libraries were excluded.
+            if wheel.record and wheel.record.system and not wheel.text(build_record.FILE):
+                wheel.set_text(build_record.FILE, wheel.record.to_text())
+            super().write([result])
+            filename = wheel.id.filename
+            self.staged.append(StagedWheel(filename, self.outputs.staged(filename), result.nodes))
+
+    def copy(self, path: Path) -> None:
+        staged = self.outputs.add(path.name)
+        shutil.copyfile(path, staged)
+        self.staged.append(StagedWheel(path.name, staged, []))
+
+
+def _zlib_at(level: int) -> Compressor | None:
+    """None stores."""
+    if level == 0:
+        return None
+    zlib = CodecLevel("zlib", level)
+    return Compressor(zlib, zlib)
