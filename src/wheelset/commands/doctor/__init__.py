@@ -1,0 +1,1 @@
+"""`wheelset doctor`: why an installed distribution does not import."""

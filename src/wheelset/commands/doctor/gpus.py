@@ -1,0 +1,186 @@
+"""This machine's GPUs, and whether a distribution's GPU code runs on them."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from wheelset.binary.gpu import UNKNOWN, arch_order, gpu_code
+from wheelset.commands.check.verdict import ERROR, NOTE, WARNING, Finding
+from wheelset.commands.doctor.wording import some
+from wheelset.host import process
+from wheelset.link.graph import Node
+
+NVIDIA = "NVIDIA"
+AMD = "AMD"
+
+# A driver in a bad state can keep its tool waiting for ever.
+_SECONDS_TO_ANSWER = 20
+# The oldest driver that runs each major version of CUDA.
+_OLDEST_DRIVER = {"11": 450, "12": 525, "13": 580}
+_CUDA_ARCH = re.compile(r"(sm|compute)_(\d+)(\d)([af]?)")
+_AMD_ARCH = re.compile(r"gfx[0-9a-f]+")
+
+GpuCode = dict[Node, list[str]]
+"""The architectures of each binary that has GPU code."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    vendor: str
+    name: str
+    arch: str
+    """Such as sm_86 or gfx90a."""
+    driver: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.arch})"
+
+
+def find_gpus(env: Mapping[str, str]) -> list[Gpu]:
+    """One of each kind."""
+    return list(dict.fromkeys([*_nvidia_gpus(env), *_amd_gpus(env)]))
+
+
+def _ask(env: Mapping[str, str], tool: str, *arguments: str) -> str:
+    program = process.which(tool, env)
+    if program is None:
+        return ""
+    try:
+        return subprocess.check_output(
+            [program, *arguments],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            errors="replace",
+            timeout=_SECONDS_TO_ANSWER,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def _nvidia_column(field: str, env: Mapping[str, str]) -> dict[int, str]:
+    """One field at a time, since a driver that lacks one of them refuses the whole query."""
+    answer = _ask(env, "nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader")
+    return dict(enumerate(line.strip() for line in answer.splitlines()))
+
+
+def _nvidia_gpus(env: Mapping[str, str]) -> Iterator[Gpu]:
+    capabilities = _nvidia_column("compute_cap", env)
+    if not capabilities:
+        return
+    names = _nvidia_column("name", env)
+    drivers = _nvidia_column("driver_version", env)
+    for index, capability in capabilities.items():
+        if match := re.search(r"\b(\d{1,2})\.(\d)\b", capability):
+            yield Gpu(NVIDIA, names.get(index, "NVIDIA GPU"), f"sm_{match[1]}{match[2]}", drivers.get(index))
+
+
+def _amd_gpus(env: Mapping[str, str]) -> Iterator[Gpu]:
+    for agent in re.split(r"(?m)^Agent \d+", _ask(env, "rocminfo")):
+        arch = re.search(r"(?m)^\s*Name:\s+(gfx[0-9a-f]+)\s*$", agent)
+        name = re.search(r"Marketing Name:[ \t]+(\S.*\S)", agent)
+        if arch:
+            yield Gpu(AMD, name[1] if name else "AMD GPU", arch[1])
+
+
+def read_gpu_code(nodes: list[Node]) -> GpuCode:
+    code = {node: list(gpu_code(node.entry.content, node.binary)) for node in nodes}
+    return {node: archs for node, archs in code.items() if archs}
+
+
+def all_archs(code: GpuCode) -> list[str]:
+    return sorted({arch for archs in code.values() for arch in archs}, key=arch_order)
+
+
+def runs_on(code: str, gpu: str) -> bool:
+    """Whether code for one architecture may run on a GPU of the same vendor. Unknown kinds of code may."""
+    built = _CUDA_ARCH.fullmatch(code)
+    device = _CUDA_ARCH.fullmatch(gpu)
+    if built and device:
+        return _cuda_runs_on(built, device)
+    # Features follow a colon, as in gfx90a:xnack-.
+    processor = code.partition(":")[0]
+    return processor == gpu or not _AMD_ARCH.fullmatch(processor)
+
+
+def _cuda_runs_on(built: re.Match[str], device: re.Match[str]) -> bool:
+    version = (int(built[2]), int(built[3]))
+    capability = (int(device[2]), int(device[3]))
+    suffix = built[4]
+    if suffix == "a":
+        return capability == version
+    # The driver compiles plain PTX for any later GPU. Machine code and a family's PTX stay within a major version.
+    if built[1] == "compute" and not suffix:
+        return capability >= version
+    return capability >= version and capability[0] == version[0]
+
+
+def _is_for(vendor: str, arch: str) -> bool:
+    if arch == UNKNOWN:
+        return True
+    return arch.startswith(("sm_", "compute_", "lto_")) == (vendor == NVIDIA)
+
+
+def _code_for(vendor: str, code: GpuCode) -> GpuCode:
+    filtered = {node: [arch for arch in archs if _is_for(vendor, arch)] for node, archs in code.items()}
+    return {node: archs for node, archs in filtered.items() if archs}
+
+
+def _unfit(code: GpuCode, gpu: Gpu) -> GpuCode:
+    return {node: archs for node, archs in code.items() if not any(runs_on(arch, gpu.arch) for arch in archs)}
+
+
+def _serves(code: GpuCode, gpu: Gpu) -> bool:
+    return any(_is_for(gpu.vendor, arch) and runs_on(arch, gpu.arch) for arch in all_archs(code))
+
+
+def check_gpu_code(code: GpuCode, gpus: list[Gpu]) -> Iterator[Finding]:
+    if not code:
+        return
+    if not gpus:
+        yield Finding(
+            NOTE,
+            "no-gpu",
+            "the GPU code was not checked, since neither nvidia-smi nor rocminfo names a GPU",
+            "if this machine has one, install or repair its driver",
+        )
+        return
+    usable = any(_serves(code, gpu) for gpu in gpus)
+    for gpu in gpus:
+        own = _code_for(gpu.vendor, code)
+        if not own and not usable:
+            yield _misfit(WARNING, code, gpu)
+        elif unfit := _unfit(own, gpu):
+            # A package may choose between binaries, and a user between GPUs.
+            yield _misfit(WARNING if usable else ERROR, unfit, gpu)
+
+
+def _misfit(level: str, code: GpuCode, gpu: Gpu) -> Finding:
+    return Finding(
+        level,
+        "gpu-architecture",
+        f"the GPU code in {some(node.path for node in code)} is for {', '.join(all_archs(code))}, "
+        f"and none of that runs on the {gpu}",
+        f"install a build for {gpu.arch}, or build from source with that among the architectures",
+    )
+
+
+def check_driver(nodes: list[Node], gpus: list[Gpu]) -> Iterator[Finding]:
+    """Only a warning, since NVIDIA's compatibility package lets some GPUs run a newer CUDA."""
+    driver = next((gpu.driver for gpu in gpus if gpu.driver), "")
+    match = re.fullmatch(r"(\d{3,4})\.[\d.]+", driver)
+    if match is None:
+        return
+    needed = {dependency for node in nodes for dependency in node.binary.needed}
+    for major, oldest in _OLDEST_DRIVER.items():
+        if f"libcudart.so.{major}" in needed and int(match[1]) < oldest:
+            yield Finding(
+                WARNING,
+                "gpu-driver",
+                f"CUDA {major} needs driver {oldest} or newer, and this machine has {driver}",
+                "upgrade the driver, or install a build for an older CUDA",
+            )
+            return
