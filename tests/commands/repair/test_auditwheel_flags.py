@@ -129,3 +129,10 @@ def test_the_chosen_patcher_is_the_one_that_runs(repair, refusal, raw, tmp_path,
     wheel = repair("--patcher", "lief-patchelf", raw, env=env)
     assert "--replace-needed" in (folder / "lief-patchelf.log").read_text()
     assert site.install(wheel).execute(VALUE) == "42"
+
+
+def test_a_raised_processor_level_must_be_meant(repair, refusal, tmp_path):
+    library = shared_library(tmp_path / "libfast.so", "int fast;", "-Wl,-z,x86-64-v3")
+    original = make_wheel(tmp_path, {"demo/libfast.so": library.read_bytes()}, tag="py3-none-linux_x86_64")
+    assert "demo/libfast.so needs x86-64-v3" in refusal(original)
+    assert "manylinux" in repair("--disable-isa-ext-check", original).name

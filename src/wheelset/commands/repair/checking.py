@@ -14,6 +14,7 @@ from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.repair.writer import StagedWheel
 from wheelset.host.errors import Problems
 from wheelset.link.binaries import read_nodes
+from wheelset.link.cpu_level import isa_faults
 from wheelset.link.finished import examine_binaries
 from wheelset.link.graph import Node
 from wheelset.target import Target, resources
@@ -23,7 +24,6 @@ from wheelset.wheel.wheel_set import WheelSet, companions_among
 # Where `check` would advise running `repair`, or has no advice.
 _REMEDIES = {
     "executable-stack": "link with -z noexecstack; if it needs no such stack, pass --clear-execstack",
-    "cpu-level": "build for the baseline processor, or pass --disable-isa-ext-check",
     "python-tag": "build it with the right tag, or change that with `python -m wheel tags`",
 }
 
@@ -43,6 +43,8 @@ def check_staged(staged: list[StagedWheel], target: Target, options: RepairOptio
             files[wheel] = file
             binaries += _binaries_of(wheel, item)
         binaries.sort(key=lambda node: node.path)
+        if options.check_cpu_level:
+            _check_cpu_level([node for item in staged for node in item.nodes])
         _check_all(files, binaries, target, options)
 
 
@@ -54,7 +56,8 @@ def _check_all(
         wheel_set = WheelSet.around(wheel, companions_among(wheel, list(files)))
         verdict = _check(file, wheel_set, binaries, target, options.exclude)
         for finding in verdict.findings:
-            if _is_fatal(finding, options):
+            # A raised processor level has a rule of its own.
+            if finding.level == ERROR and finding.code != "cpu-level":
                 message = f"{file.filename} would fail `wheelset check`: {finding.message}"
                 problems.add(message, _remedy(finding, options))
     problems.raise_any()
@@ -86,10 +89,12 @@ def _check(
     return verdict
 
 
-def _is_fatal(finding: Finding, options: RepairOptions) -> bool:
-    if finding.code == "cpu-level" and not options.check_cpu_level:
-        return False
-    return finding.level == ERROR
+def _check_cpu_level(binaries: list[Node]) -> None:
+    """As strict as auditwheel: a manylinux or musllinux tag promises that any x86-64 processor will do."""
+    problems = Problems()
+    for fault in isa_faults(binaries):
+        problems.add(fault, "build it with -march=x86-64; if it is meant, pass --disable-isa-ext-check")
+    problems.raise_any()
 
 
 def _remedy(finding: Finding, options: RepairOptions) -> str | None:
