@@ -32,7 +32,10 @@ def value_of(site, wheel):
 
 
 def test_a_build_and_a_clean_at_once(extension, tmp_path):
-    calls = [["build", "-o", tmp_path / str(index)] if index % 2 else ["clean"] for index in range(8)]
+    calls = []
+    for index in range(4):
+        calls.append(["clean"])
+        calls.append(["build", "-o", tmp_path / str(index)])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda call: extension.run(*call), calls))
     assert len({path.read_bytes() for path in tmp_path.glob("*/*.whl")}) == 1
@@ -61,9 +64,9 @@ def test_a_header_that_is_swapped_by_a_link(extension, site):
 
 @pytest.mark.parametrize("folder", ["first", "src"])
 def test_a_new_header_that_hides_another(extension, site, folder):
-    donor = extension.edit("src/m.c", "<n.h>", '"n.h"').build("-o", "donor")
+    precompiled = extension.edit("src/m.c", "<n.h>", '"n.h"').build("-o", "published")
     extension.write({f"{folder}/n.h": "#define N 5"})
-    assert f"{folder}/n.h is new" in extension.refuse(f"--precompiled={donor}")
+    assert f"{folder}/n.h is new" in extension.refuse(f"--precompiled={precompiled}")
     assert value_of(site, extension.build()) == "5"
 
 
@@ -103,7 +106,8 @@ def test_touching_every_file_changes_no_byte(extension, tmp_path):
         path.touch()
     assert extension.build(env=log.env).read_bytes() == before
     log.take()
-    assert extension.build(env=log.env) and log.take() == []
+    extension.build(env=log.env)
+    assert log.take() == []
 
 
 def test_a_rebuilt_static_library_with_an_old_date_is_linked_again(project, site):

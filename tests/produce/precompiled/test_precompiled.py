@@ -1,7 +1,8 @@
-"""Builds that take a donor's binaries."""
+"""Builds that take a precompiled wheel's binaries."""
 
 import hashlib
 import io
+import json
 import os
 import random
 import shutil
@@ -9,6 +10,7 @@ import sys
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 from support import need_module
@@ -64,7 +66,7 @@ def checkout_at(folder):
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     """Version 1.0 of the sources as they are, and 2.0 of changed ones."""
-    project = checkout_at(tmp_path_factory.mktemp("donor") / "plain")
+    project = checkout_at(tmp_path_factory.mktemp("published") / "plain")
     project.commits = [project.commit()]
     project.old = project.build()
     project.commits.append(project.write({"VERSION": "2.0"}).edit("native/core.h", "42", "50").commit())
@@ -97,13 +99,12 @@ def cached(tmp_path):
     return [path.name for path in (tmp_path / "cache").glob("downloads/*/*") if path.name != "entry.json"]
 
 
-def test_an_unchanged_checkout_gives_the_donors_files(checkout, store, tmp_path):
+def test_an_unchanged_checkout_gives_the_precompiled_wheels_files(checkout, store, tmp_path):
     before = set(checkout.root.rglob("*"))
     wheel = checkout.build(f"--precompiled={store.old}", "-o", tmp_path / "out", env=BARE)
     assert set(checkout.root.rglob("*")) == before
-    assert wheel.name == store.old.name and all(
-        raw_members(wheel)[name] == raw_members(store.old)[name] for name in payload(store.old)
-    )
+    assert wheel.name == store.old.name
+    assert all(raw_members(wheel)[name] == raw_members(store.old)[name] for name in payload(store.old))
     assert b"found = plain:value" in member(wheel, "entry_points.txt")
     assert checkout.build(f"--precompiled={wheel}", env=BARE).read_bytes() == wheel.read_bytes()
 
@@ -147,21 +148,23 @@ def test_the_record_holds_no_path_of_this_machine(store):
 )
 def test_a_native_difference_is_refused_by_name(checkout, store, change, arguments, words):
     message = checkout.write(change).refuse(f"--precompiled={store.old}", *arguments, env=BARE)
-    assert words in message and f"git checkout {store.commits[0]}" in message
+    assert words in message
+    assert f"git checkout {store.commits[0]}" in message
 
 
 def test_the_check_can_be_overridden_loudly(checkout, store):
     wheel = checkout.build(f"--precompiled={store.new}", "--precompiled-check=false", "--quiet", env=BARE)
-    assert "MAY NOT WORK" in checkout.log and "native/core.h changed" in checkout.log
+    assert "MAY NOT WORK" in checkout.log
+    assert "native/core.h changed" in checkout.log
     assert "native/core.h changed" in checkout.refuse(f"--precompiled={wheel}", env=BARE)
 
 
 def test_a_version_that_is_compiled_in_must_match(checkout):
-    donor = checkout.append(
+    precompiled = checkout.append(
         'target_compile_definitions(core PRIVATE V="${SKBUILD_PROJECT_VERSION}")', "CMakeLists.txt"
     ).build()
     assert "the version is compiled in" in checkout.write({"VERSION": "1.1"}).refuse(
-        f"--precompiled={donor}", env=BARE
+        f"--precompiled={precompiled}", env=BARE
     )
 
 
@@ -180,16 +183,17 @@ def test_there_is_no_fallback_to_a_near_match(checkout, store, tmp_path):
 
 def test_another_torch_is_refused_and_none_at_all_is_fine(project, site, tmp_path):
     need_module("torch")
-    donor = extension(project, LIGHT, 'uses = ["torch"]').build()
+    precompiled = extension(project, LIGHT, 'uses = ["torch"]').build()
     other = Project(tmp_path / "other").write(
         {"torch-2.4.0.dist-info/METADATA": "Name: torch\nVersion: 2.4.0\n"}
     )
     assert "and 2.4.0 is installed" in project.refuse(
-        f"--precompiled={donor}", env=BARE | {"PYTHONPATH": other.root}
+        f"--precompiled={precompiled}", env=BARE | {"PYTHONPATH": other.root}
     )
     without = site.share("packaging", "platformdirs", "pyproject-metadata", "pathspec", "tomli").python
-    wheel = project.install_build({"precompiled": str(donor), "release": "1"}, python=without, env=BARE)
-    assert requires(wheel) == requires(donor) and member(wheel, "loader.py") == member(donor, "loader.py")
+    wheel = project.install_build({"precompiled": str(precompiled), "release": "1"}, python=without, env=BARE)
+    assert requires(wheel) == requires(precompiled)
+    assert member(wheel, "loader.py") == member(precompiled, "loader.py")
 
 
 def test_a_folder_and_archives_yield_the_wheel_that_matches(checkout, store, tmp_path):
@@ -206,12 +210,11 @@ def test_a_folder_and_archives_yield_the_wheel_that_matches(checkout, store, tmp
 def test_auto_searches_a_store_and_downloads_only_what_it_takes(checkout, store, server, ranges):
     server.ranges = ranges
     checkout.append(f'precompiled.stores = ["{server.url}/"]').build("--precompiled=auto", env=BARE)
-    assert (store.new.name in server.downloads()) != ranges and store.old.name in server.downloads()
+    assert (store.new.name in server.downloads()) != ranges
+    assert store.old.name in server.downloads()
     message = checkout.edit("native/core.h", "42", "7").refuse("--precompiled=auto", env=BARE)
-    assert (
-        f"The newest is {store.new.name} (commit {store.commits[1]})" in message
-        and "native/core.h changed" in message
-    )
+    assert f"The newest is {store.new.name} (commit {store.commits[1]})" in message
+    assert "native/core.h changed" in message
 
 
 def test_versions_come_from_the_users_index(checkout, store, server):
@@ -227,17 +230,38 @@ def test_versions_come_from_the_users_index(checkout, store, server):
 
 class TestDownloads:
     def test_a_hash_is_checked_and_then_spares_the_network(self, checkout, store, server, tmp_path):
-        url, digest = (
-            f"{server.url}/{store.old.name}?token=hunter2",
-            hashlib.sha256(store.old.read_bytes()).hexdigest(),
-        )
+        url = f"{server.url}/{store.old.name}?token=hunter2"
+        digest = hashlib.sha256(store.old.read_bytes()).hexdigest()
         message = checkout.refuse(f"--precompiled={url}#sha256={'0' * 64}", env=BARE)
-        assert f"has the SHA-256 {digest}" in message and "hunter2" not in message and cached(tmp_path) == []
+        assert f"has the SHA-256 {digest}" in message
+        assert "hunter2" not in message
+        assert cached(tmp_path) == []
         for _ in range(2):
             checkout.build(f"--precompiled={url}#sha256={digest}", env=BARE)
         assert len(server.requests) == 2
         next((tmp_path / "cache").glob("downloads/*/*.whl")).write_bytes(b"damaged")
         checkout.build(f"--precompiled={url}#sha256={digest}", env=BARE)
+
+    def test_cache_entries_keep_their_stored_format(self, checkout, store, tmp_path):
+        wheel = store.old.read_bytes()
+        (tmp_path / "served").mkdir()
+        archive = archive_of(tmp_path / "served/wheels.tar.gz", {store.old.name: wheel})
+        with Server(archive.parent) as server:
+            checkout.build(f"--precompiled={server.url}/{archive.name}", env=BARE)
+
+        def entry_beside(name):
+            (path,) = (tmp_path / "cache").glob(f"downloads/*/{name}")
+            return json.loads(path.with_name("entry.json").read_text())
+
+        assert entry_beside(archive.name) == {
+            "format": 1,
+            "sha256": hashlib.sha256(archive.read_bytes()).hexdigest(),
+            "validator": [ANY, ANY, archive.stat().st_size],
+        }
+        assert entry_beside(store.old.name) == {
+            "format": 1,
+            "wheels": {store.old.name: hashlib.sha256(wheel).hexdigest()},
+        }
 
     def test_eight_builds_share_one_download(self, checkout, store, server, tmp_path):
         digest = hashlib.sha256(store.old.read_bytes()).hexdigest()
@@ -246,15 +270,15 @@ class TestDownloads:
             wheels = pool.map(
                 lambda index: checkout.build(source, "-o", tmp_path / str(index), env=BARE), range(8)
             )
-        assert len({wheel.read_bytes() for wheel in wheels}) == 1 and server.downloads() == [store.old.name]
+        assert len({wheel.read_bytes() for wheel in wheels}) == 1
+        assert server.downloads() == [store.old.name]
 
     def test_a_dropped_connection_is_tried_again(self, checkout, store, server, tmp_path):
         server.cut_off = 99
-        assert (
-            "the download was cut off"
-            in checkout.refuse(f"--precompiled={server.url}/{store.old.name}", env=BARE)
-            and cached(tmp_path) == []
+        assert "the download was cut off" in checkout.refuse(
+            f"--precompiled={server.url}/{store.old.name}", env=BARE
         )
+        assert cached(tmp_path) == []
         server.cut_off = 2
         checkout.build(f"--precompiled={server.url}/{store.old.name}", env=BARE)
 
@@ -264,10 +288,10 @@ class TestDownloads:
             server.redirect_to = elsewhere.url
             env = BARE | {"PIP_NO_INDEX": None, "PIP_INDEX_URL": f"http://user:hunter2@{server.host}/simple"}
             wheel = checkout.build("--precompiled=same", "--verbose", env=env)
-        assert elsewhere.requests and not any("Authorization" in headers for _, headers in elsewhere.requests)
-        assert "hunter2" not in checkout.log and not any(
-            b"hunter2" in member(wheel, name) for name in names(wheel)
-        )
+        assert elsewhere.requests
+        assert not any("Authorization" in headers for _, headers in elsewhere.requests)
+        assert "hunter2" not in checkout.log
+        assert not any(b"hunter2" in member(wheel, name) for name in names(wheel))
         assert (
             "hunter2"
             not in checkout.run(
@@ -285,7 +309,8 @@ class TestDownloads:
                 f"--precompiled={origin.url}/{store.old.name}",
                 env=BARE | {"http_proxy": server.url, "no_proxy": None, "NO_PROXY": None},
             )
-        assert server.downloads() == [store.old.name] and not origin.requests
+        assert server.downloads() == [store.old.name]
+        assert not origin.requests
 
     def test_the_cache_is_bounded_and_spares_what_is_not_ours(self, checkout, store, server, tmp_path):
         Project(tmp_path / "cache/downloads/mine").write({"keep": bytes(1 << 20)})
@@ -308,27 +333,29 @@ class TestDownloads:
         }
         for source, words in sources.items():
             assert words in checkout.refuse(f"--precompiled={source}", env=BARE)
-        assert cached(tmp_path) == [] and not list(tmp_path.rglob("x.whl"))
+        assert cached(tmp_path) == []
+        assert not list(tmp_path.rglob("x.whl"))
 
 
-def test_a_donor_of_another_tool(checkout, store, site, tmp_path):
+def test_a_precompiled_wheel_of_another_tool(checkout, store, site, tmp_path):
     files = {name: member(store.old, name) for name in payload(store.old)} | {
         "plain/removed.py": "",
         "plain/weights.bin": "theirs",
     }
-    donor = make_wheel(tmp_path, files, "plain", "1.0+cpu", "-".join(store.old.stem.split("-")[2:]))
-    assert "the precompiled wheel has no record of it" in checkout.refuse(f"--precompiled={donor}", env=BARE)
+    precompiled = make_wheel(tmp_path, files, "plain", "1.0+cpu", "-".join(store.old.stem.split("-")[2:]))
+    assert "the precompiled wheel has no record of it" in checkout.refuse(
+        f"--precompiled={precompiled}", env=BARE
+    )
     wheel = checkout.append('precompiled.take = ["plain/generated.py"]').build(
-        f"--precompiled={donor}", "-CFOUND=0", env=BARE
+        f"--precompiled={precompiled}", "-CFOUND=0", env=BARE
     )
-    assert "sources were not compared" in checkout.log and wheel.name == donor.name
-    assert (
-        "plain/generated.py" in payload(wheel)
-        and "plain/removed.py" not in payload(wheel)
-        and member(wheel, "weights.bin") != b"theirs"
-    )
+    assert "sources were not compared" in checkout.log
+    assert wheel.name == precompiled.name
+    assert "plain/generated.py" in payload(wheel)
+    assert "plain/removed.py" not in payload(wheel)
+    assert member(wheel, "weights.bin") != b"theirs"
     assert site.install(wheel).execute(VALUE) == "42"
-    assert "its label is +cpu" in checkout.refuse(f"--precompiled={donor}", "--variant=gpu", env=BARE)
+    assert "its label is +cpu" in checkout.refuse(f"--precompiled={precompiled}", "--variant=gpu", env=BARE)
 
 
 @pytest.mark.parametrize(
@@ -367,25 +394,32 @@ EXAMPLES = {
 )
 def test_each_example_without_a_compiler(name, copy_of, site, tmp_path):
     scripts, code, expected, source = EXAMPLES[name]
-    builder, checkout = copy_of(name, "builder"), copy_of(name)
+    builder = copy_of(name, "builder")
+    checkout = copy_of(name)
     for script in scripts:
         run(sys.executable, builder / script)
-    wheels, env = builder.build_all("--local=none"), BARE | {"WHEELSET_LOCAL": "none"}
-    site.share(*["torch"] * (name == "mpi-op"))
+    wheels = builder.build_all("--local=none")
+    env = BARE | {"WHEELSET_LOCAL": "none"}
+    if name == "mpi-op":
+        site.share("torch")
     with Server(builder / "dist") as server:
-        tarball = archive_of(tmp_path / "donor.tar.gz", {wheel.name: wheel.read_bytes() for wheel in wheels})
-        for donor, more in (
+        tarball = archive_of(tmp_path / "wheels.tar.gz", {wheel.name: wheel.read_bytes() for wheel in wheels})
+        for precompiled, more in (
             (builder / "dist", {}),
             (tarball, {}),
             ("same", {"PIP_NO_INDEX": None, "PIP_INDEX_URL": f"{server.url}/simple"}),
         ):
-            rebuilt = checkout.build_all(f"--precompiled={donor}", env=env | more)
-            assert [payload(wheel) for wheel in rebuilt] == [
-                payload(wheel) for wheel in wheels
-            ] and site.install(*rebuilt).execute(code) == expected
+            rebuilt = checkout.build_all(f"--precompiled={precompiled}", env=env | more)
+            assert [payload(wheel) for wheel in rebuilt] == [payload(wheel) for wheel in wheels]
+            assert site.install(*rebuilt).execute(code) == expected
             site.uv("uninstall", *(wheel.name.partition("-")[0] for wheel in rebuilt))
             checkout.run(
-                "develop", "--no-deps", "--python", site.python, f"--precompiled={donor}", env=env | more
+                "develop",
+                "--no-deps",
+                "--python",
+                site.python,
+                f"--precompiled={precompiled}",
+                env=env | more,
             )
             assert site.execute(code) == expected
     assert f"{source} changed" in checkout.append("// one line", source).refuse(

@@ -12,7 +12,8 @@ NAME = "demo-1.0-py3-none-any.whl"
 
 def test_a_link_in_a_tarball_of_wheels_is_not_followed(project, tmp_path):
     link = tarfile.TarInfo("demo-1.0-py3-none-any.whl")
-    link.type, link.linkname = tarfile.SYMTYPE, str(make_wheel(tmp_path, {"demo/x.bin": "x"}))
+    link.type = tarfile.SYMTYPE
+    link.linkname = str(make_wheel(tmp_path, {"demo/x.bin": "x"}))
     with tarfile.open(tmp_path / "wheels.tar.gz", "w:gz") as tar:
         tar.addfile(link)
     assert "holds no wheel" in project.configure().refuse(f"--precompiled={tmp_path}/wheels.tar.gz")

@@ -1,4 +1,4 @@
-"""From the `precompiled` setting to one donor. There is never a fallback to a near match."""
+"""Finds the one wheel that the `precompiled` setting names. It never falls back to a near match."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, urljoin
 
 from packaging.version import InvalidVersion, Version
@@ -15,233 +16,278 @@ from wheelset.archive.wheelfile import WheelFile
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing, nearest
 from wheelset.produce.precompiled import stores
-from wheelset.produce.precompiled.downloads import Downloads
-from wheelset.produce.precompiled.http import RangeSource, shown
+from wheelset.produce.precompiled.downloads import ARCHIVE_SUFFIXES, Downloads
+from wheelset.produce.precompiled.http import RangeSource, redact
+from wheelset.produce.precompiled.indexes import configured_indexes
 from wheelset.produce.precompiled.match import Comparer, tag_fault, wrong_kind
 from wheelset.produce.precompiled.query import WheelQuery
-from wheelset.produce.precompiled.stores import Offer, is_remote
+from wheelset.produce.precompiled.stores import WheelLink, is_remote
 from wheelset.produce.precompiled.wheel import PrecompiledWheel, record_of
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
 
-# How far back a search goes in each store. At one nightly a day, this is over half a year.
+# How many wheels a search compares with the checkout. At one nightly a day, this is over half a year.
 MAX_CANDIDATES = 200
 
 
-def find_precompiled(wanted: WheelQuery) -> PrecompiledWheel:
-    donor = _Search(wanted).run()
-    if not donor.sources:
+def find_precompiled(query: WheelQuery) -> PrecompiledWheel:
+    """The wheel whose binaries the build takes, with its parts."""
+    wheel = _Search(query, Downloads.from_env(query.target.env)).run()
+    if not wheel.sources:
         report.warn(
-            f"{donor.describe()} has no build record, so its sources were not compared with this checkout"
+            f"{wheel.describe()} has no build record, so its sources were not compared with this checkout"
         )
-    report.step(f"taking the binaries of {donor.describe()}")
-    return donor
+    report.step(f"taking the binaries of {wheel.describe()}")
+    return wheel
+
+
+class _Candidate(NamedTuple):
+    """A wheel for the right variant, Python and platform. It may not be downloaded yet."""
+
+    location: str
+    wheel: PrecompiledWheel
 
 
 class _Search:
-    def __init__(self, wanted: WheelQuery) -> None:
-        self._wanted, self._comparer, self._downloads = wanted, Comparer(wanted), Downloads(wanted.target.env)
-        self._unfit: list[str] = []
+    """One search, which remembers where it looked and what it rejected for its error messages."""
+
+    def __init__(self, query: WheelQuery, downloads: Downloads) -> None:
+        self._query = query
+        self._downloads = downloads
+        self._comparer = Comparer(query)
+        self._rejected: list[str] = []
         self._searched: list[str] = []
 
     def run(self) -> PrecompiledWheel:
-        wanted, source = self._wanted, self._wanted.source
+        source = self._query.source
         if source == "auto":
-            return self._choose(self._in_stores(), "whose sources match this checkout", automatic=True)
-        if source in wanted.spec.project.config.variants or source.startswith("+"):
-            raise self._none_found(f'precompiled is "{source}", which names a variant and no version')
+            return self._by_sources()
+        if source in self._query.spec.project.config.variants or source.startswith("+"):
+            message = f'precompiled is "{source}", which names a variant and no version'
+            raise WheelsetError(message, self._newest_in_stores_hint())
         if is_remote(source):
             return self._from_file(self._downloads.get(source), source)
-        path = stores.local_path(source, wanted.root)
+        path = stores.local_path(source, self._query.root)
         if source != "same" and path.exists():
-            return self._from_folder(path) if path.is_dir() else self._from_file(path, str(path))
+            if path.is_dir():
+                return self._from_folder(path)
+            return self._from_file(path, str(path))
         try:
-            version = Version(wanted.version if source == "same" else source)
+            version = Version(self._query.version if source == "same" else source)
         except InvalidVersion:
-            match = nearest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else None
-            hint = (
-                f'did you mean "{match}"?'
-                if match
-                else 'give a wheel, an archive, a folder, a URL, a version, "same" or "auto"'
-            )
-            raise WheelsetError(f"precompiled names {source}, which does not exist", hint) from None
-        offers = (
-            offer
-            for offer in self._in_stores()
-            if version in (Version(offer.name.version), Version(Version(offer.name.version).public))
-        )
-        return self._choose(offers, f"of version {version}")
+            message = f"precompiled names {source}, which does not exist"
+            raise WheelsetError(message, _missing_path_hint(path)) from None
+        return self._by_version(version)
 
-    def _from_file(self, path: Path, place: str) -> PrecompiledWheel:
-        if path.name.endswith((".tar.gz", ".tgz", ".zip")):
+    def _by_sources(self) -> PrecompiledWheel:
+        """The newest wheel in the stores whose build record proves that it matches the checkout."""
+        newest = None
+        for candidate in islice(self._candidates(self._links_in_stores()), MAX_CANDIDATES):
+            if candidate.wheel.sources and not self._comparer.differences(candidate.wheel):
+                return self._take(candidate)
+            if newest is None:
+                newest = candidate.wheel
+        message = self._not_found_message("whose sources match this checkout")
+        if newest is None:
+            raise WheelsetError(message, self._newest_in_stores_hint())
+        differences = self._comparer.differences(newest) or ["it has no build record"]
+        message += f"\nThe newest is {newest.describe()}, which differs:{listing(differences)}"
+        raise WheelsetError(message, _checkout_hint(newest))
+
+    def _by_version(self, version: Version) -> PrecompiledWheel:
+        links = (link for link in self._links_in_stores() if _has_version(link.name, version))
+        candidate = self._choose(links)
+        if candidate is None:
+            message = self._not_found_message(f"of version {version}")
+            raise WheelsetError(message, self._newest_in_stores_hint())
+        return self._take(candidate)
+
+    def _from_file(self, path: Path, location: str) -> PrecompiledWheel:
+        if path.name.endswith(ARCHIVE_SUFFIXES):
             return self._from_folder(self._downloads.unpack(path))
-        donor = PrecompiledWheel.read(WheelFile.open(path))
-        if fault := wrong_kind(donor, self._wanted):
+        wheel = PrecompiledWheel.read(WheelFile.open(path))
+        if fault := wrong_kind(wheel, self._query):
             raise WheelsetError(
-                f"{donor.describe()} cannot be the donor: {fault}",
+                f"{wheel.describe()} cannot be the precompiled wheel: {fault}",
                 "name the main wheel of the same variant, Python and platform",
             )
-        return self._accept(donor, place)
+        return self._take(_Candidate(location, wheel))
 
     def _from_folder(self, folder: Path) -> PrecompiledWheel:
-        offers = list(
-            stores.offers_at([str(path) for path in sorted([*folder.glob("*.whl"), *folder.glob("*/*.whl")])])
-        )
-        if not offers:
+        links = stores.wheel_links(str(path) for path in sorted(stores.wheel_files(folder)))
+        if not links:
             raise WheelsetError(f"{folder} holds no wheel", "name the folder that a build wrote to")
         self._searched.append(str(folder))
         # A name that holds a toolkit's version cannot be known here, but begins as the project's does.
-        ours = [
-            offer
-            for offer in offers
-            if normalize(offer.name.name).startswith(tuple(map(normalize, self._wanted.names)))
-        ]
-        return self._choose(self._newest_first(ours), "that fits", searched_stores=False)
+        prefixes = tuple(normalize(name) for name in self._query.names)
+        ours = [link for link in links if normalize(link.name.name).startswith(prefixes)]
+        candidate = self._choose(self._newest_first(ours))
+        if candidate is None:
+            message = self._not_found_message("that fits")
+            raise WheelsetError(message, "build one for this variant, Python and platform")
+        return self._take(candidate)
 
-    def _in_stores(self) -> Iterator[Offer]:
-        """The project's stores come first, and an index is asked only if they have nothing that serves."""
-        wanted = self._wanted
-        for store in dict.fromkeys(
-            [*wanted.stores(), *stores.configured_indexes(wanted.target.env, wanted.root)]
-        ):
-            self._searched.append(shown(store) if is_remote(store) else store)
-            yield from self._newest_first(
-                [
-                    offer
-                    for name in wanted.names
-                    for offer in stores.list_store(store, name, wanted.root, self._downloads.client)
-                ]
-            )
+    def _all_stores(self) -> list[str]:
+        """The project's stores, then the indexes of pip and uv."""
+        return self._query.stores() + configured_indexes(self._query.target.env, self._query.root)
 
-    def _newest_first(self, offers: list[Offer]) -> list[Offer]:
-        def rank(offer: Offer) -> tuple[object, ...]:
-            version = Version(offer.name.version)
-            return (
-                Version(version.public),
-                version.local == self._wanted.label,
-                offer.name.label is None,
-                version,
-                offer.name.build or "",
-            )
+    def _list_store(self, store: str, name: str) -> list[WheelLink]:
+        return stores.list_store(store, name, self._query.root, self._downloads.client)
 
-        return sorted(offers, key=rank, reverse=True)
+    def _links_in_stores(self) -> Iterator[WheelLink]:
+        """The project's wheels. A store is asked only if those before it had nothing suitable."""
+        for store in dict.fromkeys(self._all_stores()):
+            self._searched.append(redact(store) if is_remote(store) else store)
+            links = []
+            for name in self._query.names:
+                links += self._list_store(store, name)
+            yield from self._newest_first(links)
 
-    def _fitting(self, offers: Iterable[Offer]) -> Iterator[tuple[Offer, PrecompiledWheel]]:
-        for offer in offers:
-            fault = tag_fault(offer.name, self._wanted.target)
-            donor = None if fault else PrecompiledWheel.read(self._peek(offer))
-            if donor and not (fault := wrong_kind(donor, self._wanted)):
-                yield offer, donor
-            elif not (donor and donor.is_part):
-                self._unfit.append(f"{offer.name.filename}: {fault}")
+    def _newest_first(self, links: list[WheelLink]) -> list[WheelLink]:
+        def rank(link: WheelLink) -> tuple[Version, bool, bool, Version, str]:
+            version = Version(link.name.version)
+            has_our_label = version.local == self._query.label
+            has_no_variant_label = link.name.label is None
+            build_tag = link.name.build or ""
+            return Version(version.public), has_our_label, has_no_variant_label, version, build_tag
 
-    def _choose(
-        self, offers: Iterable[Offer], what: str, *, automatic: bool = False, searched_stores: bool = True
-    ) -> PrecompiledWheel:
-        """The first whose sources match; failing that, the first, so that its differences are reported."""
+        return sorted(links, key=rank, reverse=True)
+
+    def _candidates(self, links: Iterable[WheelLink]) -> Iterator[_Candidate]:
+        for link in links:
+            if fault := tag_fault(link.name, self._query.target):
+                self._rejected.append(f"{link.name.filename}: {fault}")
+                continue
+            wheel = PrecompiledWheel.read(self._open_lazily(link))
+            fault = wrong_kind(wheel, self._query)
+            if not fault:
+                yield _Candidate(link.location, wheel)
+            elif not wheel.is_part:
+                self._rejected.append(f"{link.name.filename}: {fault}")
+
+    def _choose(self, links: Iterable[WheelLink]) -> _Candidate | None:
+        """The first candidate whose sources match. Failing that, the first, whose differences are reported."""
         first = None
-        for offer, donor in islice(self._fitting(offers), MAX_CANDIDATES):
-            if (donor.sources or not (automatic or first)) and not self._comparer.differences(donor):
-                return self._accept(self._fetch(offer, donor), offer.place)
-            first = first or (offer, donor)
-        if first and not automatic:
-            self._refuse_if_different(first[1])
-            return self._accept(self._fetch(*first), first[0].place)
-        message = (
-            f"there is no wheel of {self._wanted.names[0]} {what} in {', '.join(self._searched) or 'any store'}"
-            + listing(self._unfit, 5)
-        )
-        if first:
-            differences = self._comparer.differences(first[1]) or ["it has no build record"]
-            raise WheelsetError(
-                f"{message}\nThe newest is {first[1].describe()}, which differs:" + listing(differences),
-                _checkout_hint(first[1]),
-            )
-        raise (
-            self._none_found(message)
-            if searched_stores
-            else WheelsetError(message, "build one for this variant, Python and platform")
-        )
+        for candidate in islice(self._candidates(links), MAX_CANDIDATES):
+            # A wheel without a record shows no differences, which is no reason to prefer it to a newer one.
+            is_eligible = first is None or candidate.wheel.sources is not None
+            if is_eligible and not self._comparer.differences(candidate.wheel):
+                return candidate
+            if first is None:
+                first = candidate
+        if first is not None:
+            # Refusing here saves the download.
+            self._check_sources(first.wheel)
+        return first
 
-    def _none_found(self, message: str) -> WheelsetError:
-        newest = next((donor for _, donor in self._fitting(self._in_stores())), None)
-        if newest is None:
-            return WheelsetError(
-                message, "list where wheels are kept in tool.wheelset.precompiled.stores, or name a wheel"
-            )
-        checkout = f", after `git checkout {newest.commit}`" if newest.commit else ""
-        return WheelsetError(
-            message, f"the newest is {newest.describe()}: use precompiled={newest.main.id.version}{checkout}"
-        )
+    def _open_lazily(self, link: WheelLink) -> WheelFile:
+        """Open a wheel without downloading all of it, if its server allows that."""
+        if is_remote(link.location):
+            source = RangeSource.open(self._downloads.client, link.location)
+            if source is not None:
+                return WheelFile(ZipReader(source, link.name.filename), link.name.filename)
+        return self._open(link.location)
 
-    def _peek(self, offer: Offer) -> WheelFile:
-        """Enough of a wheel to read its record."""
-        if is_remote(offer.place) and (source := RangeSource.open(self._downloads.client, offer.place)):
-            return WheelFile(ZipReader(source, offer.name.filename), offer.name.filename)
-        return self._open(offer.place)
+    def _open(self, location: str) -> WheelFile:
+        if is_remote(location):
+            return WheelFile.open(self._downloads.get(location))
+        return WheelFile.open(Path(location))
 
-    def _open(self, place: str) -> WheelFile:
-        return WheelFile.open(self._downloads.get(place) if is_remote(place) else Path(place))
+    def _take(self, candidate: _Candidate) -> PrecompiledWheel:
+        """Download a candidate if need be, check its sources, and add its parts."""
+        wheel = candidate.wheel
+        if isinstance(wheel.main.archive.source, RangeSource):
+            wheel = PrecompiledWheel.read(self._open(candidate.location))
+        self._check_sources(wheel)
+        self._add_parts(wheel, candidate.location)
+        return wheel
 
-    def _fetch(self, offer: Offer, peeked: PrecompiledWheel) -> PrecompiledWheel:
-        return (
-            PrecompiledWheel.read(self._open(offer.place))
-            if isinstance(peeked.main.archive.source, RangeSource)
-            else peeked
-        )
-
-    def _refuse_if_different(self, donor: PrecompiledWheel) -> None:
-        if not (differences := self._comparer.differences(donor)):
+    def _check_sources(self, wheel: PrecompiledWheel) -> None:
+        differences = self._comparer.differences(wheel)
+        if not differences:
             return
-        message = f"{donor.describe()} was built from other sources than this checkout:" + listing(
-            differences, 20
-        )
-        if self._wanted.spec.settings.precompiled_check:
-            raise WheelsetError(message, _checkout_hint(donor))
+        message = f"{wheel.describe()} was built from other sources than this checkout:"
+        message += listing(differences, 20)
+        if self._query.spec.settings.precompiled_check:
+            raise WheelsetError(message, _checkout_hint(wheel))
         report.warn(f"precompiled-check is off, so THESE BINARIES MAY NOT WORK with this code. {message}")
 
-    def _accept(self, donor: PrecompiledWheel, place: str) -> PrecompiledWheel:
-        self._refuse_if_different(donor)
-        if donor.record is None:
-            return donor
-        for key, filename in donor.record.parts.items():
-            part = donor.parts[key] = self._open(
-                self._find_part(WheelName.parse(os.path.basename(filename)), place, donor)
-            )
+    def _add_parts(self, wheel: PrecompiledWheel, location: str) -> None:
+        if wheel.record is None:
+            return
+        # A wheel that was built against a prebuilt part does not share that part's build.
+        must_share_build = wheel.sources is None or wheel.sources.complete
+        for key, filename in wheel.record.parts.items():
+            name = WheelName.parse(os.path.basename(filename))
+            part = self._open(self._find_part(name, wheel, location))
             record = record_of(part)
-            is_same_build = record is not None and record.build == donor.record.build
-            if not is_same_build and (donor.sources is None or donor.sources.complete):
+            is_same_build = record is not None and record.build == wheel.record.build
+            if must_share_build and not is_same_build:
                 raise WheelsetError(
-                    f"{part.filename} comes from another build than {donor.main.filename}",
+                    f"{part.filename} comes from another build than {wheel.main.filename}",
                     "use the wheels of one build",
                 )
-        return donor
+            wheel.parts[key] = part
 
-    def _find_part(self, name: WheelName, beside: str, donor: PrecompiledWheel) -> str:
-        wanted = self._wanted
-        places = (
-            [] if is_remote(beside) else [os.path.dirname(beside), os.path.dirname(os.path.dirname(beside))]
-        )
-        is_direct = beside == wanted.source
-        for store in places + (
-            []
-            if is_direct or stores.local_path(wanted.source, wanted.root).exists()
-            else [*wanted.stores(), *stores.configured_indexes(wanted.target.env, wanted.root)]
-        ):
-            # Repairing a part changes its tag, and may have happened apart from the main wheel.
-            for offer in stores.list_store(store, name.name, wanted.root, self._downloads.client):
-                if (offer.name.stem, offer.name.label) == (name.stem, name.label) and not tag_fault(
-                    offer.name, wanted.target
-                ):
-                    return offer.place
-        if is_remote(beside):
-            return urljoin(beside, quote(name.filename))
+    def _find_part(self, name: WheelName, wheel: PrecompiledWheel, main_location: str) -> str:
+        """The path or URL of one part of a split wheel."""
+        for store in self._stores_for_parts(main_location):
+            for link in self._list_store(store, name.name):
+                # Repairing a part changes its tag, and may have happened apart from the main wheel.
+                is_same_part = link.name.stem == name.stem and link.name.label == name.label
+                if is_same_part and not tag_fault(link.name, self._query.target):
+                    return link.location
+        if is_remote(main_location):
+            return urljoin(main_location, quote(name.filename))
         raise WheelsetError(
-            f"{donor.main.filename} is split, and its part {name.filename} is not beside it",
+            f"{wheel.main.filename} is split, and its part {name.filename} is not beside it",
             "keep the wheels of a set together",
         )
 
+    def _stores_for_parts(self, main_location: str) -> list[str]:
+        """The folders around the main wheel, and the stores unless the setting names a path or a wheel's URL."""
+        found = []
+        if not is_remote(main_location):
+            folder = os.path.dirname(main_location)
+            found += [folder, os.path.dirname(folder)]
+        source = self._query.source
+        is_named_directly = main_location == source or stores.local_path(source, self._query.root).exists()
+        if not is_named_directly:
+            found += self._all_stores()
+        return found
 
-def _checkout_hint(donor: PrecompiledWheel) -> str:
-    checkout = f"run `git checkout {donor.commit}`, " if donor.commit else ""
-    return f"{checkout}build without precompiled, or accept the risk with precompiled-check=false"
+    def _not_found_message(self, condition: str) -> str:
+        searched = ", ".join(self._searched) or "any store"
+        rejected = listing(self._rejected, 5)
+        return f"there is no wheel of {self._query.names[0]} {condition} in {searched}{rejected}"
+
+    def _newest_in_stores_hint(self) -> str:
+        newest = next(self._candidates(self._links_in_stores()), None)
+        if newest is None:
+            return "list where wheels are kept in tool.wheelset.precompiled.stores, or name a wheel"
+        wheel = newest.wheel
+        hint = f"the newest is {wheel.describe()}: use precompiled={wheel.main.id.version}"
+        if wheel.commit:
+            hint += f", after `git checkout {wheel.commit}`"
+        return hint
+
+
+def _has_version(name: WheelName, version: Version) -> bool:
+    """Whether a wheel has this version, with or without its local label."""
+    theirs = Version(name.version)
+    return version in (theirs, Version(theirs.public))
+
+
+def _missing_path_hint(path: Path) -> str:
+    if path.parent.is_dir():
+        match = nearest(path.name, os.listdir(path.parent))
+        if match:
+            return f'did you mean "{match}"?'
+    return 'give a wheel, an archive, a folder, a URL, a version, "same" or "auto"'
+
+
+def _checkout_hint(wheel: PrecompiledWheel) -> str:
+    hint = "build without precompiled, or accept the risk with precompiled-check=false"
+    if wheel.commit:
+        return f"run `git checkout {wheel.commit}`, {hint}"
+    return hint

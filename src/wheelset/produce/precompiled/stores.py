@@ -1,196 +1,146 @@
-"""Listing the wheels in folders, find-links pages and simple indexes."""
+"""Lists the wheels in folders, find-links pages and simple indexes."""
 
 from __future__ import annotations
 
-import configparser
 import json
 import os
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from html.parser import HTMLParser
+from http.client import HTTPResponse
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
-from wheelset.config.project import parse_toml
 from wheelset.host.errors import WheelsetError
-from wheelset.host.text import as_boolean, read_text
 from wheelset.produce.precompiled.downloads import file_name
 from wheelset.produce.precompiled.http import Client, NotFound
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
 
-_PYPI = "https://pypi.org/simple/"
-_MAX_PAGE = 64 << 20
+_MAX_PAGE_SIZE = 64 << 20
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 
 
-class Offer(NamedTuple):
+class WheelLink(NamedTuple):
+    """A wheel that a store lists."""
+
     name: WheelName
-    place: str
+    location: str
     """A path or a URL."""
 
 
-def is_remote(place: str) -> bool:
-    if not place.lower().startswith(("http://", "https://", "file:")):
+def is_remote(location: str) -> bool:
+    if not location.lower().startswith(("http://", "https://", "file:")):
         return False
     try:
-        return urlsplit(place).scheme != "file"
+        return urlsplit(location).scheme != "file"
     except ValueError:
         # The address may hold a password, and cannot be taken apart to hide it.
         raise WheelsetError(
-            "the address of a donor or a store is not a valid URL", "check its host and brackets"
+            "the address of a precompiled wheel or a store is not a valid URL", "check its host and brackets"
         ) from None
 
 
-def local_path(place: str, root: Path) -> Path:
-    return root / (
-        url2pathname(urlsplit(place).path) if place.startswith("file:") else os.path.expanduser(place)
-    )
+def local_path(location: str, root: Path) -> Path:
+    if location.startswith("file:"):
+        return root / url2pathname(urlsplit(location).path)
+    return root / os.path.expanduser(location)
 
 
-def list_store(store: str, name: str, root: Path, client: Client) -> list[Offer]:
+def list_store(store: str, name: str, root: Path, client: Client) -> list[WheelLink]:
     """The wheels of one distribution."""
     if is_remote(store):
-        places = _links(client, _project_page(store, name)) or (
-            [] if store.rstrip("/").endswith("simple") else _links(client, store)
-        )
+        locations = _remote_locations(client, store, name)
     else:
-        folder = local_path(store, root)
-        places = [str(path) for path in (*folder.glob("*.whl"), *folder.glob("*/*.whl"))]
-    return [offer for offer in offers_at(places) if normalize(offer.name.name) == normalize(name)]
+        locations = [str(path) for path in wheel_files(local_path(store, root))]
+    return [link for link in wheel_links(locations) if normalize(link.name.name) == normalize(name)]
 
 
-def offers_at(places: list[str]) -> Iterator[Offer]:
-    for place in places:
+def wheel_files(folder: Path) -> list[Path]:
+    """The wheels in a folder and one level below it."""
+    return [*folder.glob("*.whl"), *folder.glob("*/*.whl")]
+
+
+def wheel_links(locations: Iterable[str]) -> list[WheelLink]:
+    """Those of the paths and URLs that have a wheel's name."""
+    links = []
+    for location in locations:
         with suppress(WheelsetError):
-            yield Offer(
-                WheelName.parse(file_name(place) if is_remote(place) else os.path.basename(place)), place
-            )
+            if is_remote(location):
+                filename = file_name(location)
+            else:
+                filename = os.path.basename(location)
+            links.append(WheelLink(WheelName.parse(filename), location))
+    return links
+
+
+def _remote_locations(client: Client, store: str, name: str) -> list[str]:
+    """Read a store as a simple index, and failing that as a find-links page."""
+    urls = _urls_on_page(client, _project_page(store, name))
+    # An index's root page lists every project, and no wheel.
+    is_index = store.rstrip("/").endswith("simple")
+    if urls or is_index:
+        return urls
+    return _urls_on_page(client, store)
 
 
 def _project_page(index: str, name: str) -> str:
     parts = urlsplit(index)
-    return parts._replace(path=f"{parts.path.rstrip('/')}/{normalize(name)}/").geturl()
+    path = f"{parts.path.rstrip('/')}/{normalize(name)}/"
+    return parts._replace(path=path).geturl()
 
 
-class _Anchors(HTMLParser):
+def _urls_on_page(client: Client, page: str) -> list[str]:
+    try:
+        urls = client.fetch(page, _parse_page, {"Accept": _ACCEPT})
+    except NotFound:
+        return []
+    # A page must not be able to point at files on this machine.
+    return [url for url in urls if is_remote(url)]
+
+
+def _parse_page(response: HTTPResponse) -> list[str]:
+    text = response.read(_MAX_PAGE_SIZE).decode(errors="replace")
+    if response.headers.get_content_type().endswith("json"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            return _parse_json_page(text, response.url)
+    parser = _AnchorParser(response.url)
+    parser.feed(text)
+    return parser.urls
+
+
+def _parse_json_page(text: str, base: str) -> list[str]:
+    """The files of a PEP 691 project page that are not yanked."""
+    urls = []
+    for file in json.loads(text)["files"]:
+        if file.get("yanked"):
+            continue
+        url = urljoin(base, file["url"])
+        digest = file["hashes"].get("sha256")
+        if digest and "#" not in file["url"]:
+            url += f"#sha256={digest}"
+        urls.append(url)
+    return urls
+
+
+class _AnchorParser(HTMLParser):
+    """Collects the links of an HTML page that are not yanked."""
+
     def __init__(self, base: str) -> None:
         super().__init__()
         self.base = base
-        self.links: list[str] = []
+        self.urls: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)
+        href = attributes.get("href")
+        if not href:
+            return
         # One broken link does not spoil a page.
         with suppress(ValueError):
-            if (link := attributes.get("href")) and tag == "base":
-                self.base = urljoin(self.base, link)
-            elif link and tag == "a" and "data-yanked" not in attributes:
-                self.links.append(urljoin(self.base, link))
-
-
-def _links(client: Client, page: str) -> list[str]:
-    def consume(response: Any) -> list[str]:
-        text = response.read(_MAX_PAGE).decode(errors="replace")
-        if response.headers.get_content_type().endswith("json"):
-            with suppress(ValueError, LookupError, TypeError, AttributeError):
-                files = [file for file in json.loads(text)["files"] if not file.get("yanked")]
-                return [
-                    urljoin(response.url, file["url"])
-                    + (
-                        f"#sha256={digest}"
-                        if (digest := file["hashes"].get("sha256")) and "#" not in file["url"]
-                        else ""
-                    )
-                    for file in files
-                ]
-        parser = _Anchors(response.url)
-        parser.feed(text)
-        return parser.links
-
-    try:
-        # A page must not be able to point at files on this machine.
-        return list(filter(is_remote, client.fetch(page, consume, {"Accept": _ACCEPT})))
-    except NotFound:
-        return []
-
-
-def configured_indexes(env: Mapping[str, str], root: Path) -> list[str]:
-    """Where pip and uv have been told to look."""
-    pip = _pip_settings(env)
-    uv = [
-        item
-        for name in ("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")
-        for item in env.get(name, "").split()
-    ]
-    uv = [item.partition("=")[2] if "=" in item.partition("://")[0] else item for item in uv] + _uv_indexes(
-        env, root
-    )
-    links = [*pip.get("find-links", "").split(), *filter(None, env.get("UV_FIND_LINKS", "").split(","))]
-    if as_boolean(pip.get("no-index", "")) or as_boolean(env.get("UV_NO_INDEX", "")):
-        return links
-    replaced = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
-    return list(
-        dict.fromkeys(
-            [
-                *links,
-                *uv,
-                *pip.get("extra-index-url", "").split(),
-                *pip.get("index-url", "" if replaced else _PYPI).split(),
-            ]
-        )
-    )
-
-
-def _config_home(env: Mapping[str, str]) -> Path:
-    return Path(
-        env.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    )
-
-
-def _pip_settings(env: Mapping[str, str]) -> dict[str, str]:
-    name, chosen = "pip.ini" if os.name == "nt" else "pip.conf", env.get("PIP_CONFIG_FILE")
-    folders = [
-        "/etc/xdg/pip",
-        "/etc",
-        os.path.expanduser("~/.pip"),
-        os.path.expanduser("~/Library/Application Support/pip"),
-        str(_config_home(env) / "pip"),
-        sys.prefix,
-    ]
-    files = (
-        []
-        if chosen == os.devnull
-        else [*(Path(folder, name) for folder in folders), *([Path(chosen)] if chosen else [])]
-    )
-    settings: dict[str, str] = {}
-    for file in filter(Path.is_file, files):
-        parser = configparser.RawConfigParser(strict=False)
-        try:
-            parser.read_string(read_text(file))
-        except configparser.Error:
-            raise WheelsetError(
-                f"{file} is not a valid pip configuration", "`pip config list` shows the fault"
-            ) from None
-        for section in filter(parser.has_section, ("global", "install")):
-            settings |= {key.replace("_", "-"): value for key, value in parser.items(section)}
-    return settings | {
-        name[4:].lower().replace("_", "-"): value
-        for name, value in env.items()
-        if name.startswith("PIP_") and value
-    }
-
-
-def _uv_indexes(env: Mapping[str, str], root: Path) -> list[str]:
-    found = []
-    for file in filter(
-        Path.is_file, (root / "uv.toml", root / "pyproject.toml", _config_home(env) / "uv/uv.toml")
-    ):
-        table = parse_toml(read_text(file), str(file))
-        table = table.get("tool", {}).get("uv", {}) if file.name == "pyproject.toml" else table
-        with suppress(LookupError, TypeError, AttributeError):
-            found += [str(index["url"]) for index in table.get("index", []) if not index.get("explicit")]
-    return found
+            if tag == "base":
+                self.base = urljoin(self.base, href)
+            elif tag == "a" and "data-yanked" not in attributes:
+                self.urls.append(urljoin(self.base, href))
