@@ -81,7 +81,8 @@ def test_type_checkers_find_the_package(project, site, tmp_path):
         "import demo; reveal_type(demo.x)",
         cwd=site.root,
     ).stdout
-    assert 'Revealed type is "' in answer and "int" in answer
+    assert 'Revealed type is "' in answer
+    assert "int" in answer
 
 
 def test_namespace_packages(tmp_path, site):
@@ -91,7 +92,10 @@ def test_namespace_packages(tmp_path, site):
             .write({"src/__init__.py": f"name = {name!r}"})
             .configure(f'packages = {{ "space.{name}" = "src" }}', name=f"space-{name}")
         )
-        develop(project, site) if name == "a" else site.install(project.build())
+        if name == "a":
+            develop(project, site)
+        else:
+            site.install(project.build())
     Project(tmp_path / "a").write({"src/later.py": "x = 1"})
     assert (
         site.execute("import space.a.later, space.b; print(space.a.name, space.b.name, space.a.later.x)")
@@ -107,10 +111,8 @@ def test_the_loader_runs_without_touching_the_source(project, site):
         ),
         site,
     )
-    assert (
-        site.execute("import demo, ctypes; print(ctypes.CDLL(None).shown())") == "5"
-        and (project / "demo/__init__.py").read_text() == ""
-    )
+    assert site.execute("import demo, ctypes; print(ctypes.CDLL(None).shown())") == "5"
+    assert (project / "demo/__init__.py").read_text() == ""
 
 
 def test_stale_binaries_get_one_line_of_warning(copy_of, site):
@@ -118,11 +120,9 @@ def test_stale_binaries_get_one_line_of_warning(copy_of, site):
     os.utime(plain / "native/core.c")
     assert run(site.python, "-c", VALUE).stderr == ""
     result = run(site.python, "-c", VALUE, cwd=plain.edit("native/core.h", "42", "43").root.parent.parent)
-    assert (
-        result.stdout == "42\n"
-        and result.stderr.count("\n") == 1
-        and "older than native/core.h" in result.stderr
-    )
+    assert result.stdout == "42\n"
+    assert result.stderr.count("\n") == 1
+    assert "older than native/core.h" in result.stderr
     plain.run("clean")
     assert "pip install -e" in site.execute(VALUE, status=1)
 
@@ -146,7 +146,8 @@ def test_rebuild_compiles_once_however_many_import(copy_of, site, tmp_path):
         )
         for _ in range(6)
     ]
-    assert [process.communicate()[0] for process in imports] == ["143\n"] * 6 and log.take() == ["core.c"]
+    assert [process.communicate()[0] for process in imports] == ["143\n"] * 6
+    assert log.take() == ["core.c"]
     plain.append("broken(", "native/core.c")
     assert "core.c:" in site.execute(VALUE, status=1, env=source_env())
 
@@ -167,7 +168,8 @@ def test_where_links_cannot_be_made_copies_follow_their_sources(project, site, t
     )
     develop(project.configure().write({"demo/a.py": "x = 1"}), site, env={"PYTHONPATH": no_links.root})
     assert not any(path.is_symlink() for path in project.root.rglob("*"))
-    assert project.write({"demo/a.py": "x = 22"}) and site.execute("import demo.a; print(demo.a.x)") == "22"
+    project.write({"demo/a.py": "x = 22"})
+    assert site.execute("import demo.a; print(demo.a.x)") == "22"
 
 
 def test_python_3_15_gets_a_start_file(project, tmp_path):
@@ -175,6 +177,5 @@ def test_python_3_15_gets_a_start_file(project, tmp_path):
     patch = "import wheelset.target.probe as p\nreal = p.describe\np.describe = lambda: {**real(), 'version': [3, 15, 0]}\n"
     env = {"PYTHONPATH": Project(tmp_path / "patch").write({"sitecustomize.py": patch}).root}
     wheel = project.configure().install_build(hook="build_editable", env=env)
-    assert member(wheel, ".start") == b"_wheelset_editable_demo:install\n" and b"import" not in member(
-        wheel, ".pth"
-    )
+    assert member(wheel, ".start") == b"_wheelset_editable_demo:install\n"
+    assert b"import" not in member(wheel, ".pth")

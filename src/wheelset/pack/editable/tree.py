@@ -19,61 +19,74 @@ _RESOLVES_ITSELF = re.compile(rb"(?:realpath|resolve)\(")
 
 
 def lay_out(entries: dict[str, Entry], tree: Path, build_dir: Path) -> dict[str, str]:
-    """Returns the files that are copies of the project's own, with their sources."""
+    """Make the tree hold exactly these entries. Return the source of each project file that had to be copied."""
     _remove_others(tree, set(entries))
     has_built_files = any(entry.native for entry in entries.values())
     copies = {}
     for path, entry in entries.items():
-        place, content = tree / path, entry.content
-        place.parent.mkdir(parents=True, exist_ok=True)
-        is_live = (
-            isinstance(content, OnDisk)
-            and not Path(content.path).is_relative_to(build_dir)
-            and (not entry.native or entry.copy_of)
-        )
-        if not is_live or not isinstance(content, OnDisk):
-            _write(place, entry)
-        elif (has_built_files and _resolves_itself(entry)) or not _link(place, content.path):
-            _replace(place, functools.partial(shutil.copy2, content.path))
-            copies[str(place)] = content.path
+        target = tree / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source = _live_source(entry, build_dir)
+        if source is None:
+            _write(target, entry)
+            continue
+        must_copy = has_built_files and _resolves_itself(entry)
+        if must_copy or not _try_link(target, source):
+            _replace(target, functools.partial(shutil.copy2, source))
+            copies[str(target)] = source
     return copies
 
 
+def _live_source(entry: Entry, build_dir: Path) -> str | None:
+    """The project's file whose edits the entry should follow. None for what the build made."""
+    content = entry.content
+    if not isinstance(content, OnDisk) or Path(content.path).is_relative_to(build_dir):
+        return None
+    if entry.native and not entry.copy_of:
+        return None
+    return content.path
+
+
 def _resolves_itself(entry: Entry) -> bool:
-    return (
-        entry.path.endswith(".py")
-        and b"__file__" in (text := entry.content.read())
-        and _RESOLVES_ITSELF.search(text) is not None
-    )
+    """Whether it is a module that seems to resolve the links in its own `__file__`."""
+    if not entry.path.endswith(".py"):
+        return False
+    text = entry.content.read()
+    return b"__file__" in text and _RESOLVES_ITSELF.search(text) is not None
 
 
-def _link(place: Path, source: str) -> bool:
+def _try_link(target: Path, source: str) -> bool:
+    """Make a symbolic link. False where the system does not allow that."""
     try:
-        if not (place.is_symlink() and os.readlink(place) == source):
-            _replace(place, lambda partial: os.symlink(source, partial))
+        is_current = target.is_symlink() and os.readlink(target) == source
+        if not is_current:
+            _replace(target, functools.partial(os.symlink, source))
     except OSError:
         return False
     return True
 
 
-def _write(place: Path, entry: Entry) -> None:
-    if place.is_symlink() or not place.is_file() or not same_bytes(OnDisk(place), entry.content):
-        _replace(place, entry.content.save)
-    place.chmod(0o755 if entry.executable else 0o644)
+def _write(target: Path, entry: Entry) -> None:
+    is_regular_file = not target.is_symlink() and target.is_file()
+    if not is_regular_file or not same_bytes(OnDisk(target), entry.content):
+        _replace(target, entry.content.save)
+    target.chmod(0o755 if entry.executable else 0o644)
 
 
-def _replace(place: Path, make: Callable[[Path], object]) -> None:
-    partial = place.with_name(f".{place.name}.partial")
+def _replace(target: Path, create: Callable[[Path], object]) -> None:
+    partial = target.with_name(f".{target.name}.partial")
     partial.unlink(missing_ok=True)
-    make(partial)
-    storage.replace(partial, place)
+    create(partial)
+    storage.replace(partial, target)
 
 
-def _remove_others(tree: Path, wanted: set[str]) -> None:
+def _remove_others(tree: Path, keep: set[str]) -> None:
+    """Remove every other file from the tree, and the folders that this leaves empty."""
     for folder, _, names in os.walk(tree, topdown=False):
-        prefix = Path(folder).relative_to(tree).as_posix() + "/"
+        relative_folder = Path(folder).relative_to(tree).as_posix()
         for name in names:
-            if (prefix + name).removeprefix("./") not in wanted:
+            path = f"{relative_folder}/{name}".removeprefix("./")
+            if path not in keep:
                 os.unlink(os.path.join(folder, name))
         with suppress(OSError):
             os.rmdir(folder)
