@@ -17,65 +17,44 @@ from wheelset.wheel.wheel import Fields, Tag, Wheel
 
 PYPI_SIZE_LIMIT = 100 << 20
 _LARGE_FILE = 1 << 20
+_PYPI_LINUX_TAGS = ("linux_armv6l", "linux_armv7l")
 _METADATA_VERSIONS = ("1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "2.3", "2.4", "2.5")
 
 
 def check_zip(file: WheelFile, verdict: Verdict, pypi: bool) -> None:
+    """Check for features of the zip format that tools read differently or PyPI refuses."""
     archive = file.archive
     if stray := archive.stray_bytes():
-        verdict.add(
-            ERROR, "zip", f"{stray} bytes belong to no member, so tools may disagree about its content"
-        )
+        message = f"{stray} bytes belong to no member, so tools may disagree about its content"
+        verdict.add(ERROR, "zip", message)
     if archive.comment:
-        verdict.add(ERROR if pypi else WARNING, "zip", "it has an archive comment, which PyPI refuses")
+        severity = ERROR if pypi else WARNING
+        verdict.add(severity, "zip", "it has an archive comment, which PyPI refuses")
     if pypi and any(member.flags & zf.DESCRIPTOR_FLAG for member in archive.members):
-        verdict.add(
-            ERROR,
-            "zip",
-            "it uses data descriptors, which PyPI refuses",
-            "`wheelset edit -o DIR` writes it again without them",
-        )
+        message = "it uses data descriptors, which PyPI refuses"
+        verdict.add(ERROR, "zip", message, "`wheelset edit -o DIR` writes it again without them")
 
 
 def check_metadata(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
-    name, metadata, described = wheel.id, wheel.metadata, Fields(file.required_text("WHEEL"))
+    """Check that METADATA is valid, and that it, WHEEL and the dist-info folder agree with the file name."""
+    metadata = wheel.metadata
+    wheel_fields = Fields(file.required_text("WHEEL"))
     folder_name, _, folder_version = file.dist_info.removesuffix(".dist-info").rpartition("-")
-    for where, other_name, other_version in (
-        ("METADATA", metadata.get("Name"), metadata.get("Version")),
-        ("the dist-info folder", folder_name, folder_version),
-    ):
-        if normalize(other_name) != normalize(name.name) or _version(other_version) != _version(name.version):
-            verdict.add(
-                ERROR,
-                "identity",
-                f'the file name says {name.name} {name.version}, and {where} says "{other_name} {other_version}"',
-                "rename wheels with `wheelset edit`",
-            )
-    stated = {
-        tag for line in described.all("Tag") if line.count("-") == 2 for tag in Tag(*line.split("-")).expand()
-    }
-    if stated != set(name.tag.expand()):
-        verdict.add(
-            ERROR,
-            "identity",
-            f"the file name has the tag {name.tag}, and WHEEL has {', '.join(described.all('Tag')) or 'none'}",
-            "retag wheels with `wheelset edit`",
-        )
-    if (described.get("Build") or None) != name.build:
-        verdict.add(ERROR, "identity", "the file name and WHEEL disagree about the build tag")
+    _check_identity(wheel, "METADATA", metadata.get("Name"), metadata.get("Version"), verdict)
+    _check_identity(wheel, "the dist-info folder", folder_name, folder_version, verdict)
+    _check_tags(wheel, wheel_fields, verdict)
     if not metadata.get("Metadata-Version"):
         verdict.add(ERROR, "metadata", "METADATA has no Metadata-Version")
-    try:
-        SpecifierSet(metadata.get("Requires-Python"))
-        for line in metadata.all("Requires-Dist"):
-            Requirement(line)
-    except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError) as error:
-        verdict.add(
-            ERROR, "metadata", "METADATA has an invalid requirement: " + " ".join(str(error).split("\n")[:2])
-        )
-    for path in metadata.all("License-File") if metadata.get("Metadata-Version") >= "2.4" else ():
-        if f"{METADATA}/licenses/{path}" not in wheel.manifest:
-            verdict.add(ERROR, "metadata", f"METADATA names the licence file {path}, which is absent")
+    _check_requirements(wheel, verdict)
+    _check_license_files(wheel, verdict)
+
+
+def _check_identity(wheel: Wheel, where: str, name: str, version: str, verdict: Verdict) -> None:
+    expected = wheel.id
+    if normalize(name) == normalize(expected.name) and _version(version) == _version(expected.version):
+        return
+    message = f'the file name says {expected.name} {expected.version}, and {where} says "{name} {version}"'
+    verdict.add(ERROR, "identity", message, "rename wheels with `wheelset edit`")
 
 
 def _version(text: str) -> Version | None:
@@ -85,57 +64,83 @@ def _version(text: str) -> Version | None:
         return None
 
 
+def _check_tags(wheel: Wheel, wheel_fields: Fields, verdict: Verdict) -> None:
+    lines = wheel_fields.all("Tag")
+    stated: set[str] = set()
+    for line in lines:
+        if line.count("-") == 2:
+            stated.update(Tag(*line.split("-")).expand())
+    if stated != set(wheel.id.tag.expand()):
+        listed = ", ".join(lines) or "none"
+        message = f"the file name has the tag {wheel.id.tag}, and WHEEL has {listed}"
+        verdict.add(ERROR, "identity", message, "retag wheels with `wheelset edit`")
+    build_tag = wheel_fields.get("Build") or None
+    if build_tag != wheel.id.build:
+        verdict.add(ERROR, "identity", "the file name and WHEEL disagree about the build tag")
+
+
+def _check_requirements(wheel: Wheel, verdict: Verdict) -> None:
+    try:
+        SpecifierSet(wheel.metadata.get("Requires-Python"))
+        for line in wheel.metadata.all("Requires-Dist"):
+            Requirement(line)
+    except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError) as error:
+        # The third line of packaging's message only points at a column of the second.
+        reason = " ".join(str(error).split("\n")[:2])
+        verdict.add(ERROR, "metadata", f"METADATA has an invalid requirement: {reason}")
+
+
+def _check_license_files(wheel: Wheel, verdict: Verdict) -> None:
+    # Earlier versions do not say where the files are.
+    if wheel.metadata.get("Metadata-Version") < "2.4":
+        return
+    for path in wheel.metadata.all("License-File"):
+        if f"{METADATA}/licenses/{path}" not in wheel.manifest:
+            verdict.add(ERROR, "metadata", f"METADATA names the licence file {path}, which is absent")
+
+
 def check_files(wheel: Wheel, platform: str, verdict: Verdict) -> None:
+    """Check that the paths can be installed on a platform, and that no large file is there twice."""
     try:
         wheel.manifest.check_portable(platform)
     except WheelsetError as error:
         for message, hint in error.problems:
             verdict.add(ERROR, "paths", message, hint)
-    copies: dict[str, list[str]] = {}
+    _check_duplicates(wheel, verdict)
+
+
+def _check_duplicates(wheel: Wheel, verdict: Verdict) -> None:
+    paths_by_digest: dict[str, list[str]] = {}
     for entry in wheel.manifest:
         if entry.content.size >= _LARGE_FILE:
-            copies.setdefault(entry.content.digest(), []).append(entry.path)
-    for paths in copies.values():
+            paths_by_digest.setdefault(entry.content.digest(), []).append(entry.path)
+    for paths in paths_by_digest.values():
         if len(paths) > 1:
             size = report.size(wheel.manifest[paths[0]].content.size)
-            verdict.add(
-                WARNING,
-                "duplicate",
-                f"{' and '.join(paths)} are the same {size}",
-                "links become copies in a wheel; keep one",
-            )
+            message = f"{' and '.join(paths)} are the same {size}"
+            verdict.add(WARNING, "duplicate", message, "links become copies in a wheel; keep one")
 
 
 def check_for_pypi(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
-    metadata = wheel.metadata
+    """Check for what PyPI would refuse in an upload."""
     if "+" in wheel.id.version:
-        verdict.add(
-            ERROR,
-            "pypi",
-            f"PyPI refuses the local version {wheel.id.version}",
-            "build with local=none, or run `wheelset edit --local none`",
-        )
-    for line in metadata.all("Requires-Dist"):
-        if "@" in line.partition(";")[0]:
-            verdict.add(
-                ERROR,
-                "pypi",
-                f"PyPI refuses the URL requirement on {line.partition('@')[0].strip()}",
-                'write url-requirements = "name"',
-            )
+        message = f"PyPI refuses the local version {wheel.id.version}"
+        verdict.add(ERROR, "pypi", message, "build with local=none, or run `wheelset edit --local none`")
+    for line in wheel.metadata.all("Requires-Dist"):
+        without_marker = line.partition(";")[0]
+        if "@" in without_marker:
+            name = without_marker.partition("@")[0].strip()
+            message = f"PyPI refuses the URL requirement on {name}"
+            verdict.add(ERROR, "pypi", message, 'write url-requirements = "name"')
     for tag in wheel.id.tag.platform.split("."):
-        if tag.startswith("linux_") and tag not in ("linux_armv6l", "linux_armv7l"):
+        if tag.startswith("linux_") and tag not in _PYPI_LINUX_TAGS:
             verdict.add(ERROR, "pypi", f"PyPI refuses the tag {tag}", "run `wheelset repair`")
     if wheel.id.label:
         verdict.add(ERROR, "pypi", "PyPI does not take variant wheels while PEP 825 is a draft")
-    if metadata.get("Metadata-Version") not in _METADATA_VERSIONS:
-        verdict.add(
-            ERROR, "pypi", f"PyPI is not known to take Metadata-Version {metadata.get('Metadata-Version')}"
-        )
-    if (size := file.archive.source.size) > PYPI_SIZE_LIMIT:
-        verdict.add(
-            ERROR,
-            "pypi",
-            f"it is {report.size(size)}, and PyPI's default limit is 100 MiB",
-            "ask PyPI for a higher limit, or run `wheelset split`",
-        )
+    metadata_version = wheel.metadata.get("Metadata-Version")
+    if metadata_version not in _METADATA_VERSIONS:
+        verdict.add(ERROR, "pypi", f"PyPI is not known to take Metadata-Version {metadata_version}")
+    size = file.archive.source.size
+    if size > PYPI_SIZE_LIMIT:
+        message = f"it is {report.size(size)}, and PyPI's default limit is 100 MiB"
+        verdict.add(ERROR, "pypi", message, "ask PyPI for a higher limit, or run `wheelset split`")

@@ -1,4 +1,4 @@
-"""A report on a wheel takes sizes and hashes from its RECORD, which must therefore be true."""
+"""Verifies wheels against their RECORD, from which reports take sizes and hashes."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from wheelset.wheel.wheel import Wheel
 
 
 def settle(wheels: Iterable[Wheel], problems: Problems) -> None:
-    """Of the problems from reading binaries, a damaged member is an error and a damaged binary only a warning."""
+    """Raise if a member does not match RECORD. Otherwise warn about the binaries that could not be read."""
     for wheel in wheels:
         for entry in wheel.manifest:
             if isinstance(entry.content, Zipped):
                 entry.content.verify()
-    for message, _ in sorted(problems.found, key=lambda problem: problem[0]):
+    messages = [message for message, _ in problems.found]
+    for message in sorted(messages):
         report.warn(message, "it is treated as plain data")
