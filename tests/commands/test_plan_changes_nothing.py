@@ -55,7 +55,7 @@ def test_with_an_option_that_cmake_decides(project):
     project.build()
     built = harmless_plan(project)
     assert built["wheels"] == fresh["wheels"]
-    assert reasons(built)[1] == "no source has changed"
+    assert reasons(built)[:2] == ["up to date", "no source has changed"]
 
     stale = harmless_plan(project.write({"detect.cmake": "set(USE_MPI OFF)"}))
     assert stale["wheels"][0]["requires"] == []

@@ -124,17 +124,24 @@ def test_what_an_earlier_link_found_comes_before_this_machine():
 
 
 @pytest.mark.parametrize(
-    ("dependency", "requirement", "guess", "location"),
+    ("dependency", "requirement", "use_tables", "location"),
     [
-        (CORE, "core", True, "from core"),
-        (CORE, "core", False, "NOBODY"),
-        (CORE, "other", True, "NOBODY"),
+        (CORE, "libcore", True, "from libcore"),
+        (CORE, "libcore-cu12", True, "from libcore-cu12"),
+        (CORE, "libcore", False, "NOBODY"),
+        (CORE, "core", True, "NOBODY"),
         ("libc10.so", "torch", True, "from torch"),
+        ("libcublasLt.so.12", "torch", True, "from torch"),
+        ("libcurl.so.4", "torch", True, "NOBODY"),
+        ("libcups.so.2", "nvidia-cublas-cu12", True, "NOBODY"),
+        ("libcudnn.so.9", "nvidia-cublas-cu12", True, "NOBODY"),
+        ("libcudart.so.13", "nvidia-cuda-runtime", True, "from nvidia-cuda-runtime"),
+        ("librocksdb.so.8", "torch", True, "NOBODY"),
     ],
 )
-def test_a_supplier_is_guessed_only_on_request(dependency, requirement, guess, location):
+def test_a_requirement_supplies_only_what_it_is_known_to_ship(dependency, requirement, use_tables, location):
     scene = Scene({MODULE: module(dependency)}, requires=[requirement])
-    assert outcome(scene, guess_suppliers=guess)[0] == location
+    assert outcome(scene, use_tables=use_tables)[0] == location
 
 
 @pytest.mark.parametrize("dependency", [CORE, "libstdc++.so.6"])

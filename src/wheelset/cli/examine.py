@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelset.cli.render import render_verdict
 from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
-from wheelset.commands.check.checker import check_wheels
+from wheelset.commands.check.checker import CheckOptions, check_wheels
 from wheelset.commands.diff.compare import compare
 from wheelset.commands.diff.side import Side
 from wheelset.commands.diff.text import render_comparison
@@ -20,6 +20,7 @@ from wheelset.commands.inspect.text import render_wheel
 from wheelset.host import patterns
 from wheelset.host.errors import UsageError
 from wheelset.host.storage import write_atomically
+from wheelset.link.against import open_distributions
 from wheelset.target import Target
 
 _JSON_FORMAT = 1
@@ -29,7 +30,13 @@ def check(arguments: Namespace) -> int:
     settings = apply_settings(arguments)
     paths = wheel_paths(arguments.wheels)
     target = Target.probe(None, dict(os.environ))
-    verdicts = check_wheels(paths, target, pypi=arguments.pypi, excluded=arguments.exclude)
+    options = CheckOptions(
+        pypi=arguments.pypi,
+        excluded=arguments.exclude,
+        allow_undefined=arguments.allow_undefined,
+        against=open_distributions(_against_paths(arguments.against)),
+    )
+    verdicts = check_wheels(paths, target, options)
     if arguments.json:
         _print_json(wheels=[verdict.to_json() for verdict in verdicts])
     else:
@@ -68,6 +75,13 @@ def diff(arguments: Namespace) -> int:
 
 def _print_json(**data: object) -> None:
     print(json.dumps({"format": _JSON_FORMAT, **data}, indent=2))
+
+
+def _against_paths(words: list[str]) -> list[Path]:
+    paths = []
+    for word in words:
+        paths += [Path(word)] if os.path.isdir(word) else wheel_paths([word])
+    return list(dict.fromkeys(paths))
 
 
 def _page_path(word: str) -> Path:

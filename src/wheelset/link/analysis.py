@@ -107,12 +107,15 @@ class _Locator:
             return provided
         if matches_any(name, MPI):
             return self._on_users_system(user, dependency)
-        if user and self._search.guess_suppliers and (guess := self._providers.by_guess(user, name)):
-            return guess
+        if user and self._search.use_tables and (expected := self._providers.by_expectation(user, name)):
+            return expected
         return self._on_this_machine(user, dependency)
 
     def _is_left_to_the_user(self, dependency: str) -> bool:
         name = self._system.file_name(dependency)
+        # The platform tag is a promise about the C library, so no pattern can take that out of it.
+        if self._system.is_c_library(dependency):
+            return False
         if matches_any(name, self._search.excluded):
             return True
         return matches_any(name, self._search.libraries.system) and not self._tree.named(dependency)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wheelset.config.model import Libraries
 from wheelset.host.errors import Problems
 from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
@@ -18,6 +17,7 @@ from wheelset.link.search import Reach, Search
 from wheelset.link.systems import TagFinding, system_for
 from wheelset.link.systems.base import Use
 from wheelset.target import Platform, Target, resources
+from wheelset.target.installed import Distribution
 from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.names import requirement_name
 from wheelset.wheel.wheel import Wheel
@@ -27,22 +27,33 @@ _SYSTEM_OF_FORMAT = {"elf": "linux", "macho": "macos", "pe": "windows"}
 
 
 def examine(
-    wheel_set: WheelSet, target: Target, damage: Problems, excluded: Sequence[str] = ()
+    wheel_set: WheelSet,
+    target: Target,
+    damage: Problems,
+    excluded: Sequence[str] = (),
+    against: Sequence[Distribution] = (),
 ) -> LibraryGraph:
     """Where the main wheel's libraries would come from on a user's machine. What cannot be read goes to `damage`."""
     binaries = read_set(wheel_set, resources.cpu_limit(), damage)
-    return examine_binaries(wheel_set, binaries, target, damage, excluded)
+    return examine_binaries(wheel_set, binaries, target, damage, excluded, against)
 
 
 def examine_binaries(
-    wheel_set: WheelSet, binaries: list[Node], target: Target, damage: Problems, excluded: Sequence[str] = ()
+    wheel_set: WheelSet,
+    binaries: list[Node],
+    target: Target,
+    damage: Problems,
+    excluded: Sequence[str] = (),
+    against: Sequence[Distribution] = (),
 ) -> LibraryGraph:
     """The same, for binaries that have been read already."""
     wheel = wheel_set.main
     system = system_for(_real_platform(wheel, [node for node in binaries if node.wheel is wheel]))
     # Only a wheel that claims no portability may count on this machine's libraries.
     reach = Reach.MACHINE if wheel.id.tag.platform.startswith("linux_") else Reach.REQUIREMENTS
-    search = Search(system, Machine(target, system), reach, excluded=excluded, guess_suppliers=True)
+    search = Search(
+        system, Machine(target, system), reach, excluded=excluded, use_tables=True, against=against
+    )
     graph = analyze(wheel_set, binaries, as_recorded(search, wheel))
     for message, hint in graph.problems.found:
         damage.add(message, hint)
@@ -50,16 +61,23 @@ def examine_binaries(
 
 
 def as_recorded(search: Search, wheel: Wheel) -> Search:
-    """A search that also knows what the wheel's build record and loaders say about its libraries."""
+    """A search that also knows what the wheel's tag, build record and loaders say."""
     known = _libraries_of_loaders(wheel)
     left_to_the_system: list[str] = []
     if wheel.record:
         known |= wheel.record.provided
         left_to_the_system = wheel.record.system
     system = [name for name in left_to_the_system if name not in known]
-    libraries: Libraries = search.libraries.changed(system=system)
     optional = [name for name in left_to_the_system if name in known]
-    return replace(search, libraries=libraries, known=known, optional=optional)
+    python = search.machine.target.python
+    is_for_this_python = python.abi in wheel.id.tag.abi.split(".") and python.implementation == "cpython"
+    return replace(
+        search,
+        excluded=[*search.excluded, *system],
+        known=known,
+        optional=optional,
+        python=python if is_for_this_python else None,
+    )
 
 
 def stated_platform(wheel: Wheel) -> Platform | None:

@@ -30,7 +30,7 @@ class Provided:
     name: str
     distribution: str
     paths: tuple[str, ...]
-    """Where it may be, relative to site-packages. Empty if the distribution is only a guess."""
+    """Where it may be, relative to site-packages. Empty if the distribution is only known to ship it."""
     install: str
     """The requirement that installs it."""
     optional: bool = False

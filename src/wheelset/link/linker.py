@@ -9,7 +9,7 @@ from wheelset.host.errors import Problems
 from wheelset.link import tags
 from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
-from wheelset.link.complaints import complain
+from wheelset.link.complaints import complain, complain_of_symbols
 from wheelset.link.editing import Editor
 from wheelset.link.graph import SITE, Location, Node, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
@@ -19,6 +19,8 @@ from wheelset.link.programs import add_launcher, declare_launchers
 from wheelset.link.repairs import Repairs, plan_repairs
 from wheelset.link.sbom import write_sbom
 from wheelset.link.search import Reach
+from wheelset.link.symbols import undefined_symbols
+from wheelset.link.trial_load import settle_by_loading
 from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.content import Content
 from wheelset.wheel.wheel import Wheel
@@ -70,6 +72,7 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
 
     graph = analyze(wheel_set, binaries, search)
     complain(graph, options)
+    undefined = undefined_symbols(graph) if search.reach > Reach.SET else []
     repairs = plan_repairs(graph, options)
     _check_repairs(repairs, options)
 
@@ -79,9 +82,17 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
     for result in linked:
         write_sbom(result.wheel, result.nodes, search.system, options.target.env)
         result.loaders = add_loaders(result.wheel, repairs.graph, options)
+    if undefined and _can_load(options):
+        undefined = settle_by_loading(undefined, wheel_set, options)
+    complain_of_symbols(graph, undefined)
     if search.reach > Reach.SET:
         _find_platform_tags(linked, repairs.graph, options)
     return linked
+
+
+def _can_load(options: LinkOptions) -> bool:
+    """A project's code may be run, as its build system has been. A finished wheel's may not."""
+    return options.from_project and not options.target.cross and options.search.system.format == "elf"
 
 
 def _check_repairs(repairs: Repairs, options: LinkOptions) -> None:

@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import posixpath
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelset.config.model import FromWheel
 from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import SITE, Node, Provided
-from wheelset.link.search import Reach, Search, matches_any
+from wheelset.link.known_libraries import is_known_to_ship
+from wheelset.link.search import Search, matches_any
 from wheelset.target.installed import Distribution
-from wheelset.wheel.names import normalize, requirement_name
+from wheelset.wheel.names import escape, normalize, requirement_name
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
 # NVIDIA's wheels for CUDA 13 share one folder, except for these. Those for CUDA 12 each have their own.
 _OWN_FOLDER = ("cudnn", "nccl", "cusparselt", "nvshmem")
-# Libraries whose names do not resemble their distribution's, and those distributions.
-_FAMILIES = (
-    (r"(lib)?(torch|c10|shm|caffe2|gomp|iomp|omp\.|cu|nv|nccl|amdhip|hip|roc|rccl|MIOpen)", r"torch$"),
-    (r"(lib)?(cu|nv|npp|nccl)", r"nvidia-|cuda-|tensorrt"),
-    (r"(lib)?(amd|hip|roc|rccl|MIOpen)", r"rocm"),
-    (r"(lib)?(mkl|iomp|tbb|sycl|svml|imf|intlc)", r"mkl|intel-|tbb|dpcpp"),
-)
+# Extras that no user of the modules installs.
+_DEVELOPMENT_EXTRA = re.compile(r"""extra\s*==\s*["'][\w.-]*(dev|test|doc|lint|bench|typ|build|example)""")
 
 
 class Providers:
@@ -45,14 +44,12 @@ class Providers:
 
     def by_requirement(self, name: str) -> Provided | None:
         """In a required distribution that is installed here, or where an earlier link found it."""
-        if self._search.reach < Reach.REQUIREMENTS:
-            return None
-        for distribution in self._required:
+        for distribution in self.required:
             path = distribution.libraries.get(name) or _renamed_openmp(distribution, name)
             if path:
                 return self._installed(distribution, path)
         known = self._search.known.get(name)
-        if known is None:
+        if known is None or self._is_decided(known.distribution):
             return None
         return Provided(
             name=posixpath.basename(known.path),
@@ -62,14 +59,46 @@ class Providers:
             optional=name in self._search.optional,
         )
 
-    def by_guess(self, user: Node, name: str) -> Provided | None:
-        """In a requirement whose name resembles the library's, or that of a folder on the user's run path."""
-        clues = {re.sub(r"^lib|[-_.].*", "", name.lower()), *self._top_folders_searched_by(user)}
+    def by_expectation(self, user: Node, name: str) -> Provided | None:
+        """In a requirement that is known to ship it, or into whose folder the user's run path leads."""
+        folders = self._top_folders_searched_by(user)
         for requirement in map(requirement_name, self._requirements):
-            words = {requirement.replace("-", "_"), *requirement.removeprefix("lib").split("-")}
-            if words & clues or _are_one_family(name, requirement):
+            if self._is_decided(requirement):
+                continue
+            is_searched = escape(requirement) in folders and self.at_hand(requirement) is None
+            if is_searched or is_known_to_ship(requirement, name):
                 return Provided(name, requirement, (), requirement)
         return None
+
+    def at_hand(self, name: str) -> Distribution | None:
+        """A distribution whose files can be read: one that was given, or else a fitting one that is installed."""
+        for distribution in self._search.against:
+            if distribution.name == name:
+                return distribution
+        installed = self._target.installed.get(name) if self._uses_installed else None
+        if installed is None or self._search.runs_here:
+            return installed
+        is_allowed = all(
+            requirement.specifier.contains(installed.version, prereleases=True)
+            for requirement in self._parsed_about(name)
+            if self._target.installed.applies(requirement)
+        )
+        return installed if is_allowed else None
+
+    def is_the_only_version(self, distribution: Distribution) -> bool:
+        """Whether users will have the version that is at hand."""
+        if distribution in self._search.against:
+            return True
+        specifiers = [
+            item for requirement in self._parsed_about(distribution.name) for item in requirement.specifier
+        ]
+        return any(item.operator == "==" and "*" not in item.version for item in specifiers)
+
+    def unseen(self) -> list[str]:
+        """The requirements that users may have, and whose files cannot be read here."""
+        seen = self._own | {distribution.name for distribution in self.required}
+        names = [requirement_name(line) for line in self._requirements if not _DEVELOPMENT_EXTRA.search(line)]
+        return [name for name in names if name not in seen]
 
     def by_file(self, file: Path) -> Provided | None:
         """In the distribution that installed this file, which the wheel requires only with an extra, or not at all."""
@@ -86,13 +115,36 @@ class Providers:
         return self._wheel.requirements + self._wheel_set.main.requirements
 
     @cached_property
-    def _required(self) -> list[Distribution]:
-        """Extras are left out, so that a development tool never decides where a library comes from."""
-        if self._target.cross or self._search.system.platform.os != self._target.host.os:
-            return []
-        own = {normalize(wheel.id.name) for wheel in self._wheel_set.wheels}
-        lines = [line for line in self._requirements if requirement_name(line) not in own]
-        return [found for found in self._target.installed.closure(lines) if found.name not in own]
+    def required(self) -> list[Distribution]:
+        """Those at hand. Extras are left out, so that a development tool never decides where a library comes from."""
+        given = [found for found in self._search.against if found.name not in self._own]
+        if not self._uses_installed:
+            return given
+        hidden = self._own | {found.name for found in given}
+        lines = self._requirements + [line for found in given for line in found.metadata.all("Requires-Dist")]
+        installed = self._target.installed.closure(
+            line for line in lines if requirement_name(line) not in hidden
+        )
+        return given + [found for found in installed if found.name not in hidden]
+
+    @cached_property
+    def _own(self) -> set[str]:
+        return {normalize(wheel.id.name) for wheel in self._wheel_set.wheels}
+
+    @property
+    def _uses_installed(self) -> bool:
+        return not self._target.cross and self._search.system.platform.os == self._target.host.os
+
+    def _is_decided(self, name: str) -> bool:
+        """Whether the very distribution that will be used has been searched, so that no record or table counts."""
+        return self._search.runs_here or any(found.name == name for found in self._search.against)
+
+    def _parsed_about(self, distribution: str) -> list[Requirement]:
+        parsed = []
+        for line in self._lines_about(distribution):
+            with suppress(InvalidRequirement, RecursionError, SyntaxError):
+                parsed.append(Requirement(line))
+        return parsed
 
     def _lines_about(self, distribution: str) -> list[str]:
         return [line for line in self._requirements if requirement_name(line) == distribution]
@@ -156,10 +208,6 @@ class Providers:
 
 def _without_marker(requirement: str) -> str:
     return requirement.partition(";")[0].strip()
-
-
-def _are_one_family(library: str, requirement: str) -> bool:
-    return any(re.match(names, library) and re.match(owners, requirement) for names, owners in _FAMILIES)
 
 
 def _installed_folder(rule: FromWheel, installed: Distribution, name: str) -> str:

@@ -10,6 +10,8 @@ from fnmatch import fnmatchcase
 from wheelset.config.model import Libraries
 from wheelset.link.machine import Machine
 from wheelset.link.systems import System
+from wheelset.target import Python
+from wheelset.target.installed import Distribution
 from wheelset.wheel.build_record import ProvidedLibrary
 
 # These must match the kernel module on the machine that runs the code.
@@ -76,5 +78,11 @@ class Search:
     """Those of the known libraries that only an extra installs."""
     platform_tag: str | None = None
     """The tag that must be met, which decides what the platform supplies. None is the newest."""
-    guess_suppliers: bool = False
-    """Whether a requirement that is not installed here may be taken to supply a library of a similar name."""
+    use_tables: bool = False
+    """Whether a requirement may supply a library that it is known to ship, though that cannot be seen here."""
+    against: Sequence[Distribution] = ()
+    """The very distributions that the set will be installed with, in place of any that are installed here."""
+    runs_here: bool = False
+    """Whether this machine's libraries and distributions are the very ones that will be used."""
+    python: Python | None = None
+    """The interpreter that will load the modules, if it is at hand."""

@@ -16,8 +16,8 @@ from wheelset.produce.build import Build
 from wheelset.target import Target, environments
 from wheelset.target.installed import Distribution
 from wheelset.target.python import probe_python
-from wheelset.wheel.manifest import METADATA, installed_path, scheme_of
 from wheelset.wheel.names import normalize
+from wheelset.wheel.unpack import unpack
 from wheelset.wheel.wheel import Wheel
 
 _SEARCH_VARIABLES = (
@@ -96,7 +96,7 @@ def _install(wheels: list[Wheel], target: Target, python: Path, env: dict[str, s
     if missing:
         environments.install(python, missing, env, quiet=True)
     for wheel in wheels:
-        _unpack(wheel, site)
+        unpack(wheel, site)
 
 
 def _link_into(site: Path, distribution: Distribution) -> None:
@@ -106,17 +106,6 @@ def _link_into(site: Path, distribution: Distribution) -> None:
             continue
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         storage.link_or_copy(source, site / path)
-
-
-def _unpack(wheel: Wheel, site: Path) -> None:
-    for entry in wheel.manifest:
-        path = installed_path(entry.path).replace(METADATA, f"{wheel.id.stem}.dist-info", 1)
-        if scheme_of(path):
-            continue
-        # It may be a link to a file of the build environment.
-        (site / path).unlink(missing_ok=True)
-        entry.content.save(site / path)
-        (site / path).chmod(0o755 if entry.executable else 0o644)
 
 
 @contextmanager

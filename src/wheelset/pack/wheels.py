@@ -41,6 +41,9 @@ def split_build(build: Build, produced: Produced, manifest: Manifest) -> WheelSe
         is_built = planned.part not in unbuilt and not (planned.part is None and plan.parts_alone)
         if planned.part and planned.part in prebuilt:
             wheel = prebuilt[planned.part]
+            assert wheel.record
+            # An older wheelset did not record these.
+            wheel.record.ignore += ignore_globs(wheel, plan.config.libraries.ignore)
         else:
             wheel = _new_wheel(build, planned, manifests[planned.part] if is_built else Manifest())
         wheels.append(wheel)
@@ -111,6 +114,7 @@ def _search(build: Build, produced: Produced) -> Search:
         libraries=plan.config.libraries,
         known=produced.provided,
         platform_tag=_requested_tag(plan),
+        python=None if target.cross else target.python,
     )
 
 

@@ -31,6 +31,8 @@ class Build:
         self.plan = plan
         self.build_dir = build_dir
         self.precompiled = precompiled
+        self.draft = self
+        """The build as it is configured, with the options that configuring decides still open."""
         self.prebuilt_parts = PrebuiltParts()
         self.collector = Collector(plan.config.exclude)
         self.ignored = Ignored(plan.root, plan.checkout)

@@ -119,7 +119,7 @@ class CMakeProducer(Producer):
         from wheelset.produce.ninja import explain_ninja
 
         return [
-            Step("configure with CMake", why_configure(build, self._cmake, self._versions(build))),
+            Step("configure with CMake", why_configure(build.draft, self._cmake, self._versions(build))),
             Step("build with CMake", explain_ninja(build, build.build_dir.cmake)),
         ]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from wheelset.wheel.content import Content, OnDisk
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Fields
 
@@ -34,6 +35,11 @@ class Distribution:
             return (self.folder / name).read_text(encoding="utf-8", errors="replace")
         except OSError:
             return ""
+
+    def content(self, path: str) -> Content | None:
+        """One of its files, by its path in the site folder. None if it is gone."""
+        file = self.site / path
+        return OnDisk(file) if file.is_file() else None
 
     @cached_property
     def metadata(self) -> Fields:

@@ -3,21 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion, Version
 
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check import structure
 from wheelset.commands.check.libraries import check_binaries
-from wheelset.commands.check.verdict import ERROR, Verdict
+from wheelset.commands.check.verdict import ERROR, NOTE, Verdict
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.finished import examine
 from wheelset.target import Target
+from wheelset.target.installed import Distribution
+from wheelset.wheel.build_record import BuildRecord
+from wheelset.wheel.names import requirement_name
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet, companions_among
 
 
-def check_wheels(paths: list[Path], target: Target, *, pypi: bool, excluded: list[str]) -> list[Verdict]:
+@dataclass(frozen=True)
+class CheckOptions:
+    pypi: bool
+    excluded: list[str]
+    allow_undefined: list[str]
+    against: list[Distribution]
+
+
+def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> list[Verdict]:
     """A wheel's parts, if they are among the others, supply its libraries."""
     verdicts = [Verdict(path.name) for path in paths]
     opened: dict[Wheel, tuple[WheelFile, Verdict]] = {}
@@ -26,29 +41,47 @@ def check_wheels(paths: list[Path], target: Target, *, pypi: bool, excluded: lis
             file = WheelFile.open(path)
             wheel = file.load()
             wheel.load_record()
+            _allow_undefined(wheel, options.allow_undefined)
             opened[wheel] = file, verdict
     for wheel, (file, verdict) in opened.items():
         with _errors_into(verdict):
-            structure.check_zip(file, verdict, pypi)
+            structure.check_zip(file, verdict, options.pypi)
             structure.check_metadata(file, wheel, verdict)
             _check_contents(
-                WheelSet.around(wheel, companions_among(wheel, list(opened))), target, excluded, verdict
+                WheelSet.around(wheel, companions_among(wheel, list(opened))), target, options, verdict
             )
-            if pypi:
+            if options.pypi:
                 structure.check_for_pypi(file, wheel, verdict)
     return verdicts
 
 
-def _check_contents(wheel_set: WheelSet, target: Target, excluded: list[str], verdict: Verdict) -> None:
+def _check_contents(wheel_set: WheelSet, target: Target, options: CheckOptions, verdict: Verdict) -> None:
     wheel = wheel_set.main
     damage = Problems()
-    graph = examine(wheel_set, target, damage, excluded)
+    graph = examine(wheel_set, target, damage, options.excluded, options.against)
     # A pure wheel is held to the mildest rules for file names.
     system = "linux" if wheel.id.tag.platform == "any" else graph.system.platform.os
     structure.check_files(wheel, system, verdict)
     for message, _ in damage.found:
         verdict.add(ERROR, "content", message)
     check_binaries(graph, verdict)
+    _check_versions(wheel, options.against, verdict)
+
+
+def _allow_undefined(wheel: Wheel, globs: list[str]) -> None:
+    if globs:
+        wheel.record = wheel.record or BuildRecord(build="")
+        wheel.record.allow_undefined += globs
+
+
+def _check_versions(wheel: Wheel, against: list[Distribution], verdict: Verdict) -> None:
+    """Asking about a version that the wheel rules out is fair, as in asking whether its pin could be widened."""
+    versions = {distribution.name: distribution.version for distribution in against}
+    for line in wheel.requirements:
+        version = versions.get(requirement_name(line))
+        with suppress(InvalidRequirement, InvalidVersion):
+            if version and not Requirement(line).specifier.contains(Version(version), prereleases=True):
+                verdict.add(NOTE, "requirement", f"it requires {line}, which {version} does not meet")
 
 
 @contextmanager

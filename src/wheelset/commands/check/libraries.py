@@ -13,6 +13,8 @@ from wheelset.link.findings import BinaryFinding, DependencyFinding, Kind, findi
 from wheelset.link.finished import best_tag, platform_uses
 from wheelset.link.graph import Node, Provided
 from wheelset.link.library_graph import LibraryGraph
+from wheelset.link.symbol_reports import report_symbols
+from wheelset.link.symbols import undefined_symbols
 from wheelset.target import Platform
 
 # A message starts with the library's name.
@@ -59,6 +61,7 @@ def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
     check_abis(graph, verdict)
     found = findings(graph)
     _check_dependencies(graph, [item for item in found if isinstance(item, DependencyFinding)], verdict)
+    _check_symbols(graph, verdict)
     about_binaries = [item for item in found if isinstance(item, BinaryFinding)]
     _check_stacks([item.node for item in about_binaries if item.kind is Kind.EXECUTABLE_STACK], verdict)
     _check_run_paths(
@@ -120,6 +123,16 @@ def _check_dependencies(graph: LibraryGraph, found: list[DependencyFinding], ver
         users.setdefault(finding, []).append(item.user.path)
     for finding, paths in users.items():
         verdict.add(finding.level, finding.code, f"{finding.message}; needed by {_some(paths)}", finding.hint)
+
+
+def _check_symbols(graph: LibraryGraph, verdict: Verdict) -> None:
+    for symbols in report_symbols(graph, undefined_symbols(graph)):
+        if symbols.is_hosted:
+            verdict.add(NOTE, "hosted-symbol", symbols.message, symbols.hint)
+        else:
+            verdict.add(
+                ERROR if symbols.is_certain else WARNING, "undefined-symbol", symbols.message, symbols.hint
+            )
 
 
 def _check_stacks(nodes: list[Node], verdict: Verdict) -> None:
