@@ -165,7 +165,18 @@ def _other_systems(folder):
         if not any(
             subprocess.run([*command, *step], cwd=folder, capture_output=True).returncode for step in steps
         ):
-            yield (folder / second).read_bytes()
+            data = (folder / second).read_bytes()
+            yield data
+            if target.startswith("arm64"):
+                yield _with_chained_fixups(data)
+
+
+def _with_chained_fixups(macho):
+    """lld writes these only from version 16 on, so they take the place of the bind opcodes here."""
+    table = struct.pack("<8I", 0, 0, 28, 32, 1, 1, 0, 1) + b"_a\0"
+    start = macho.index(struct.pack("<II", 0x80000022, 48))
+    command = struct.pack("<4I", 0x80000034, 48, len(macho), len(table))
+    return macho[:start] + command + macho[start + len(command) :] + table
 
 
 def requirements():

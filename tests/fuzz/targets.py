@@ -15,7 +15,9 @@ import seeds
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary import elf_edit, read_binary
+from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
 from wheelset.binary.gpu import gpu_code
+from wheelset.binary.model import reading
 from wheelset.commands.check import structure
 from wheelset.commands.check.verdict import Verdict
 from wheelset.commands.diff import spelling
@@ -89,6 +91,17 @@ def binary(data):
     if found is None:
         return
     gpu_code(content, found)
+    assert found.weak_imports | found.bindings.keys() <= found.imports
+    assert {binding.library for binding in found.bindings.values()} <= set(found.needed)
+    assert found.uses_python or not found.modules
+    # Exports are read only when they are used.
+    for name in [*found.exports.names, *found.imports, "a.dll#1"]:
+        found.exports.defines(name, None)
+        found.exports.defines(name, "V1")
+    if found.format == "elf":
+        with reading("fuzz.so"):
+            forwarder = write_forwarder(content, soname="a", needed="b", run_path="c", for_linkers=True)
+        assert forwarded_to(Generated(forwarder)) == "b"
     for run_path in (None, "", "$ORIGIN") if found.format == "elf" else ():
         with suppress(WheelsetError):
             if edited := elf_edit.overlay(content, run_path, found.needed[:1], True):

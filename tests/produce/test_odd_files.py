@@ -5,31 +5,12 @@ import zipfile
 
 import pytest
 from support.commands import run
-from support.compiling import shared_library
 from support.wheels import payload
 
 FROM_OUT = 'files = [{ from = "out", to = "demo" }]'
 
 
 class TestLinks:
-    def test_a_chain_that_lacks_the_soname(self, project):
-        shared_library(project / "out/libx.so.1.2", "int x;", "-Wl,-soname,libx.so.1")
-        (project / "out/libx.so").symlink_to("libx.so.1.2")
-        assert payload(project.configure(FROM_OUT).build()) == ["demo/__init__.py", "demo/libx.so.1"]
-
-    def test_a_chain_across_folders(self, project, site):
-        real = shared_library(project / "out/lib/libx.so.1", "int x(void) { return 3; }")
-        shared_library(project / "out/libuser.so", "int x(void); int y(void) { return x(); }", real)
-        (project / "out/libx.so").symlink_to(real)
-        wheel = project.configure(FROM_OUT).build()
-        assert [name for name in payload(wheel) if "libx" in name] == ["demo/lib/libx.so.1"]
-        assert (
-            site.install(wheel).execute(
-                "import ctypes, demo; print(ctypes.CDLL(demo.__path__[0] + '/libuser.so').y())"
-            )
-            == "3"
-        )
-
     def test_a_link_to_a_program_keeps_both_names(self, project):
         project.write({"out/tool.c": "int main(void) { return 0; }"})
         run("gcc", "tool.c", "-o", "tool-1.2", cwd=project / "out")

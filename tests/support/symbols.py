@@ -3,6 +3,7 @@
 import re
 
 import pefile
+from elftools.elf.elffile import ELFFile
 
 from support.commands import run
 from support.platforms import llvm
@@ -68,3 +69,36 @@ def assert_llvm_agrees(binary, path):
 
     defined = run(llvm("llvm-nm"), "--extern-only", "--defined-only", "--just-symbol-name", path).stdout
     assert binary.exports.names == {name.removeprefix("_") for name in defined.split()}
+
+
+def assert_pyelftools_agrees(binary, path):
+    with open(path, "rb") as file:
+        judged = ELFFile(file)
+        symbols = list(judged.get_section_by_name(".dynsym").iter_symbols())
+        undefined = {
+            index: symbol for index, symbol in enumerate(symbols) if symbol["st_shndx"] == "SHN_UNDEF"
+        }
+        del undefined[0]
+        bindings = _elf_bindings(judged, undefined)
+    weak = {symbol.name for symbol in undefined.values() if symbol["st_info"]["bind"] == "STB_WEAK"}
+    assert binary.imports == {symbol.name for symbol in undefined.values()}
+    assert binary.weak_imports == weak
+    assert binary.bindings == bindings
+    assert binary.exports.names == {
+        symbol.name
+        for symbol in symbols
+        if symbol["st_shndx"] != "SHN_UNDEF" and symbol["st_info"]["bind"] != "STB_LOCAL"
+    }
+
+
+def _elf_bindings(judged, undefined):
+    required = judged.get_section_by_name(".gnu.version_r")
+    if required is None:
+        return {}
+    indexes = judged.get_section_by_name(".gnu.version")
+    bindings = {}
+    for position, symbol in undefined.items():
+        if found := required.get_version(indexes.get_symbol(position)["ndx"]):
+            library, version = found
+            bindings[symbol.name] = (library.name, version.name)
+    return bindings

@@ -54,7 +54,6 @@ def read_elf(content: Content, label: str) -> Binary | None:
     required = _required_versions(file)
     bindings = _bindings(symbols.imports, version_indexes, required)
     versions = _examples_of_versions(required.values(), bindings)
-    defined = {item.version_index: file.strings[item.name] for item in elf_symbols.defined_versions(file)}
     _check_versioned_libraries(versions, needed)
     soname = file.text(elf.DT_SONAME)
     return Binary(
@@ -68,7 +67,7 @@ def read_elf(content: Content, label: str) -> Binary | None:
         imports=frozenset(symbols.imports.values()),
         weak_imports=frozenset(symbols.weak_imports),
         bindings=bindings,
-        exports=ElfExports(table, file.strings.data, version_indexes, defined, label),
+        exports=ElfExports(file, table, version_indexes, label),
         versions=versions,
         modules=tuple(symbols.modules),
         executable_stack=_has_executable_stack(file),
@@ -116,6 +115,7 @@ def _read_symbols(file: Elf, table: SymbolTable) -> _Symbols:
     last_name_end = names.rfind(b"\0")
     # One search of the string table spares most libraries a comparison for each export.
     may_have_modules = b"PyInit" in names or b"PyModExport_" in names
+    first_hashed = elf_symbols.first_hashed(file)
     symbols = _Symbols({}, [], [])
     for index, (name, info, section) in enumerate(table.rows()):
         if name > last_name_end:
@@ -124,7 +124,7 @@ def _read_symbols(file: Elf, table: SymbolTable) -> _Symbols:
             symbols.imports[index] = strings[name]
             if info >> BINDING_SHIFT == STB_WEAK:
                 symbols.weak_imports.append(symbols.imports[index])
-        elif may_have_modules and names.startswith(_INIT_PREFIXES, name):
+        elif may_have_modules and index >= first_hashed and names.startswith(_INIT_PREFIXES, name):
             symbols.modules.append(module_of(strings[name]))
     return symbols
 

@@ -26,10 +26,13 @@ BINDING_SHIFT = 4
 STB_LOCAL = 0
 STB_WEAK = 2
 # The top bit of a version index marks a version that is not the symbol's default.
+NOT_DEFAULT_VERSION = 0x8000
 VERSION_INDEX_MASK = 0x7FFF
 
 _GNU_HASH_HEADER_SIZE = 16
 _HASH_ENTRY_SIZE = 4
+# IBM Z and Alpha.
+_MACHINES_WITH_WIDE_HASH = (22, 0x9026)
 
 
 class RequiredVersion(NamedTuple):
@@ -72,6 +75,26 @@ def symbol_table(file: Elf) -> SymbolTable:
     count = _symbol_count(file, symbol_size)
     _check_limit(count)
     return SymbolTable(layout, file.window.read(offset, count * symbol_size))
+
+
+def is_export(info: int, section: int) -> bool:
+    """Linkers make hidden symbols local, so the binding says it all."""
+    return section != SHN_UNDEF and info >> BINDING_SHIFT != STB_LOCAL
+
+
+def first_hashed(file: Elf) -> int:
+    """The index of the first symbol that the dynamic loader can find. The GNU hash table leaves out those before."""
+    if elf.DT_GNU_HASH not in file.tags:
+        return 0
+    (index,) = file.unpack("4xI", file.offset_of(elf.DT_GNU_HASH))
+    return index
+
+
+def hash_entry_format(file: Elf) -> str:
+    """The struct format of an entry in the older hash table, DT_HASH."""
+    if file.is_64_bit and file.header.machine in _MACHINES_WITH_WIDE_HASH:
+        return "Q"
+    return "I"
 
 
 def symbol_versions(file: Elf, count: int) -> array[int]:
@@ -136,7 +159,7 @@ def _symbol_count(file: Elf, symbol_size: int) -> int:
             return section.size // symbol_size
     # Section headers are optional. The hash tables, which the loader uses, also give the count.
     if elf.DT_HASH in file.tags:
-        (chain_count,) = file.unpack("4xI", file.offset_of(elf.DT_HASH))
+        _, chain_count = file.unpack(hash_entry_format(file) * 2, file.offset_of(elf.DT_HASH))
         return chain_count
     if elf.DT_GNU_HASH in file.tags:
         return _count_from_gnu_hash(file)
@@ -146,16 +169,16 @@ def _symbol_count(file: Elf, symbol_size: int) -> int:
 def _count_from_gnu_hash(file: Elf) -> int:
     """This table states no count. The last symbol is the one that ends the last bucket's chain."""
     offset = file.offset_of(elf.DT_GNU_HASH)
-    bucket_count, first_hashed, bloom_words = file.unpack("III", offset)
+    bucket_count, first_index, bloom_words = file.unpack("III", offset)
     _check_limit(bucket_count)
     buckets_offset = offset + _GNU_HASH_HEADER_SIZE + bloom_words * file.word_size
     chains_offset = buckets_offset + bucket_count * _HASH_ENTRY_SIZE
 
     last_chain = max(file.unpack(f"{bucket_count}I", buckets_offset), default=0)
-    if last_chain < first_hashed:
-        return first_hashed
+    if last_chain < first_index:
+        return first_index
     for index in range(last_chain, last_chain + elf.MAX_RECORDS):
-        (entry,) = file.unpack("I", chains_offset + (index - first_hashed) * _HASH_ENTRY_SIZE)
+        (entry,) = file.unpack("I", chains_offset + (index - first_index) * _HASH_ENTRY_SIZE)
         ends_chain = entry & 1
         if ends_chain:
             return index + 1

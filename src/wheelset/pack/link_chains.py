@@ -1,19 +1,27 @@
 """Chains of symbolic links, such as libfoo.so -> libfoo.so.1 -> libfoo.so.1.2.
 
-A wheel cannot hold links, and each copy of a library would be loaded as another library. So one name is kept.
+A wheel cannot hold links, and each copy of a library would be loaded as another library. So the code is kept
+under one name. On Linux, each other name becomes a forwarder: a tiny library that needs the real one.
 """
 
 from __future__ import annotations
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import replace
 
-from wheelset.binary import may_be_binary, read_binary
+from wheelset.binary import Binary, may_be_binary, read_binary
+from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
+from wheelset.binary.model import reading
+from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config.model import Libraries
 from wheelset.host import patterns, report
+from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import Generated, OnDisk
-from wheelset.wheel.manifest import Entry, Manifest
+from wheelset.wheel.manifest import Entry, Manifest, installed_path, scheme_of
+
+_LIBRARY_NAME = re.compile(r"\.so(\.[^/]*)?$")
 
 
 def collapse_link_chains(manifest: Manifest, libraries: Libraries) -> None:
@@ -27,9 +35,36 @@ def collapse_link_chains(manifest: Manifest, libraries: Libraries) -> None:
             continue
         # An extension module is imported by each of its names.
         if binary.soname or not binary.modules:
-            renamed |= _keep_one(manifest, chain, binary.soname, opened_by_name)
+            renamed |= _collapse(manifest, chain, binary, opened_by_name)
     if renamed:
         _rename_in_cmake_files(manifest, renamed)
+
+
+def forwarders_in(manifest: Manifest) -> dict[str, Entry]:
+    """The path of each forwarder, with the library that it stands for. A finished wheel may hold them too."""
+    libraries = [entry for entry in manifest if _LIBRARY_NAME.search(entry.path)]
+    found = {}
+    for entry in libraries:
+        needed = _forwarded_to(entry)
+        candidates = [other for other in libraries if _name_of(other) == needed and other is not entry]
+        if candidates:
+            found[entry.path] = _nearest(candidates, entry.path)
+    return found
+
+
+def _forwarded_to(entry: Entry) -> str | None:
+    try:
+        with reading(entry.path):
+            return forwarded_to(entry.content)
+    except WheelsetError:
+        # The link stage reports damage, unless the file is to be ignored.
+        return None
+    finally:
+        entry.content.release()
+
+
+def _nearest(entries: list[Entry], path: str) -> Entry:
+    return max(entries, key=lambda entry: len(posixpath.commonprefix([entry.path, path])))
 
 
 def _chains(manifest: Manifest, ignore: list[str]) -> list[list[Entry]]:
@@ -46,22 +81,96 @@ def _chains(manifest: Manifest, ignore: list[str]) -> list[list[Entry]]:
     return [chain for chain in by_file.values() if any(entry.real_path for entry in chain)]
 
 
-def _keep_one(
-    manifest: Manifest, chain: list[Entry], soname: str | None, opened_by_name: set[str]
+def _collapse(
+    manifest: Manifest, chain: list[Entry], binary: Binary, opened_by_name: set[str]
 ) -> dict[str, str]:
-    """Returns the file names that are gone, each with the one that replaces it."""
+    """Returns the file names that no longer hold the code, each with the one that does."""
+    kept, name = _choose(chain, binary.soname, opened_by_name)
+    real = replace(kept, path=posixpath.join(posixpath.dirname(kept.path), name))
+    manifest.remove(kept.path)
+    renamed = {}
+    for entry in chain:
+        is_asked_for = _name_of(entry) in opened_by_name
+        if entry.path == real.path:
+            continue
+        if _can_forward(manifest, entry, real, binary) and (
+            is_asked_for or not _hides_a_file(manifest, entry)
+        ):
+            manifest.replace(_forwarder(entry, real))
+        elif is_asked_for:
+            # Only a second copy can serve.
+            continue
+        elif entry is not kept:
+            manifest.remove(entry.path)
+        if _name_of(entry) != name:
+            renamed[_name_of(entry)] = name
+    manifest.add(real)
+    report.detail(f"{', '.join(map(_name_of, chain))} are one library, packed as {name}")
+    return renamed
+
+
+def _choose(chain: list[Entry], soname: str | None, opened_by_name: set[str]) -> tuple[Entry, str]:
+    """The entry that keeps the code, and the file name that it gets."""
     by_name = {_name_of(entry): entry for entry in chain}
     # Without a soname, a linker records the name that it was given, which is the shortest.
     name = posixpath.basename(soname) if soname else min(by_name, key=len)
     kept = by_name.get(name) or min(chain, key=lambda entry: bool(entry.real_path))
     if _name_of(kept) in opened_by_name:
-        name = _name_of(kept)
-    removed = [entry for entry in chain if entry is kept or _name_of(entry) not in opened_by_name]
-    for entry in removed:
-        manifest.remove(entry.path)
-    manifest.add(replace(kept, path=posixpath.join(posixpath.dirname(kept.path), name)))
-    report.detail(f"{', '.join(by_name)} are one library, packed as {name}")
-    return {_name_of(entry): name for entry in removed if _name_of(entry) != name}
+        return kept, _name_of(kept)
+    return kept, name
+
+
+def _can_forward(manifest: Manifest, link: Entry, real: Entry, binary: Binary) -> bool:
+    if binary.format != "elf" or scheme_of(link.path) != scheme_of(real.path):
+        return False
+    if re.search("[:$]", _way_to(real, link)):
+        return False
+    name = _name_of(link)
+    # The dynamic loader would take the forwarder for the library that it, or the real one, needs.
+    if name == _name_of(real) or name in binary.needed:
+        return False
+    return not (binary.exports.versions and _is_asked_for_versions(manifest, name))
+
+
+def _is_asked_for_versions(manifest: Manifest, name: str) -> bool:
+    """Whether a binary expects symbol versions in the library of this name. A forwarder has none."""
+    for entry in manifest:
+        if not may_be_binary(entry.path, entry.content):
+            continue
+        # The link stage reports damage, unless the file is to be ignored.
+        with suppress(WheelsetError):
+            binary = read_binary(entry.content, entry.path)
+            if binary and any(library == name for library, _ in binary.versions):
+                return True
+    return False
+
+
+def _hides_a_file(manifest: Manifest, link: Entry) -> bool:
+    """Python would import x.so in place of x.py, and a linker would take libx.so in place of libx.a."""
+    stem, suffix = posixpath.splitext(link.path)
+    return suffix == ".so" and (f"{stem}.py" in manifest or f"{stem}.a" in manifest)
+
+
+def _forwarder(link: Entry, real: Entry) -> Entry:
+    name = _name_of(link)
+    folder = f"$ORIGIN/{_way_to(real, link)}".removesuffix("/.")
+    with reading(real.path):
+        data = write_forwarder(
+            real.content,
+            soname=name,
+            needed=_name_of(real),
+            # The link stage drops the padding, and uses its space if the two files end up elsewhere.
+            run_path=f"{folder}:{RPATH_PADDING}",
+            for_linkers=name.endswith(".so"),
+        )
+    return replace(link, content=Generated(data), native=True, real_path=None, copy_of=None)
+
+
+def _way_to(real: Entry, link: Entry) -> str:
+    """The real library's folder, relative to the link's."""
+    start = posixpath.dirname(f"/{installed_path(link.path)}")
+    end = posixpath.dirname(f"/{installed_path(real.path)}")
+    return posixpath.relpath(end, start)
 
 
 def _name_of(entry: Entry) -> str:

@@ -58,7 +58,8 @@ def test_a_plain_project_works_once_installed(copy_of, site, tmp_path):
     wheel = plain.build()
     plain.run("clean")
     assert not (plain / "build").exists()
-    assert [name for name in payload(wheel) if "libcore" in name] == ["plain/lib/libcore.so.1"]
+    libraries = sorted(name.removeprefix("plain/lib/") for name in payload(wheel) if "libcore" in name)
+    assert libraries == ["libcore.so", "libcore.so.1", "libcore.so.1.2.3"]
     assert run_path(wheel, ".cpython-" + payload(wheel)[1].partition(".cpython-")[2], tmp_path) == (
         "RPATH",
         "$ORIGIN/lib",

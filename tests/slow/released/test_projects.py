@@ -17,6 +17,8 @@ pytestmark = pytest.mark.slow
 
 # The examples that wheelset does not compile, and the scripts that do.
 NATIVE_BUILDS = {"engine": "scripts/build_native.py", "runtime": "build.py"}
+# The names of link chains that the release left out, and that are forwarders now.
+FORWARDERS = ("/libframework_core.so", "/libframework_core.so.2.1.0")
 
 
 def comparable_members(wheel):
@@ -40,7 +42,7 @@ def assert_same_wheels(released, current):
     for old_wheel, new_wheel in zip(released, current, strict=True):
         old = comparable_members(old_wheel)
         new = comparable_members(new_wheel)
-        assert sorted(new) == sorted(old)
+        assert sorted(name for name in new if not name.endswith(FORWARDERS)) == sorted(old)
         assert [name for name in old if new[name] != old[name]] == []
 
 
