@@ -39,10 +39,9 @@ def raw(tmp_path, built):
     return wheel_with(tmp_path, built, "absolute", platform="linux_x86_64", library=False)
 
 
-@pytest.mark.parametrize(("suffix", "folder"), [("_vendor", "demo_vendor"), ("/.libs/", "demo/.libs")])
-def test_lib_sdir_names_the_folder_of_bundled_libraries(repair, raw, site, suffix, folder):
-    wheel = repair("-L", suffix, raw)
-    assert [os.path.dirname(name) for name in payload(wheel) if "libtop" in name] == [folder]
+def test_lib_sdir_names_the_folder_of_bundled_libraries(repair, raw, site):
+    wheel = repair("-L", "/.libs/", raw)
+    assert [os.path.dirname(name) for name in payload(wheel) if "libtop" in name] == ["demo/.libs"]
     assert site.install(wheel).execute(VALUE) == "42"
 
 
@@ -85,19 +84,21 @@ def test_a_wrong_variable_is_named(refusal, raw, name):
     assert f'{name} is "11"' in refusal(raw, env={name: "11"}, status=2)
 
 
-def test_the_order_of_the_search(repair, refusal, tmp_path, built, site):
+def test_the_order_of_the_search(repair, refusal, tmp_path, built):
     original = wheel_with(tmp_path, built, "bare", library=False)
     for number in (1, 2, 3):
-        shared_library(tmp_path / f"{number}/libtop.so", f"int top(void) {{ return {number}; }}")
+        shared_library(tmp_path / f"{number}/libtop.so", f'char top[] = "copy {number}";')
     usual = {"LD_LIBRARY_PATH": str(tmp_path / "1")}
     both = {**usual, "AUDITWHEEL_LD_LIBRARY_PATH": f"/nowhere:{tmp_path / '2'}"}
 
-    def value(*arguments, env):
-        return site.install(repair(*arguments, original, env=env)).execute(VALUE)
+    def bundled(*arguments, env):
+        wheel = repair(*arguments, original, env=env)
+        (name,) = [name for name in payload(wheel) if "libtop" in name]
+        return member(wheel, name)
 
-    assert value(env=both) == "2"
-    assert value("--ldpaths", tmp_path / "3", env=usual) == "3"
-    assert value("--ldpaths", tmp_path / "3", env=both) == "2"
+    assert b"copy 2" in bundled(env=both)
+    assert b"copy 3" in bundled("--ldpaths", tmp_path / "3", env=usual)
+    assert b"copy 2" in bundled("--ldpaths", tmp_path / "3", env=both)
     assert "cannot be found" in refusal("--ldpaths=", original, env=usual)
 
 

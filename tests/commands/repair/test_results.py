@@ -27,7 +27,7 @@ def test_a_program_in_an_any_wheel_gets_its_libraries_and_a_tag(tmp_path, built,
 
 
 @pytest.mark.parametrize("tag", ["py3-none-linux_x86_64", "py3-none-any"])
-def test_the_binaries_say_that_a_wheel_is_for_musl(tmp_path, site, tag):
+def test_the_binaries_say_that_a_wheel_is_for_musl(tmp_path, tag):
     need("musl-gcc")
     library = shared_library(tmp_path / "lib/libtop.so", "int top(void) { return 7; }", compiler="musl-gcc")
     tool = program(tmp_path / "tool", library, compiler="musl-gcc")
