@@ -25,13 +25,20 @@ class Library:
     system: bool = False
     """Whether the system's copy serves when no path does."""
     required: bool = False
-    """Whether the package cannot be imported without it."""
+    """Whether the loader fails without it, if it is loaded at once."""
     modules: tuple[str, ...] = ()
-    """The extension modules that need it."""
+    """The extension modules for which it is loaded. With none, it is loaded at once."""
     export: bool = False
     """A program needs it, so its folder is put on the search path and it is not loaded."""
     preload: bool = False
     """A preload group names it, as opposed to its being a dependency of one that is named."""
+    on_run_path: bool = False
+    """Whether its users find it by themselves when the set is installed in one folder."""
+
+    @property
+    def key(self) -> tuple[str, bool, bool]:
+        """A plan lists a library once for each way in which it is used."""
+        return self.name, self.export, bool(self.modules)
 
     @classmethod
     def in_set(cls, node: Node) -> Library:
@@ -181,9 +188,10 @@ def _read_library(data: Any) -> Library:
         part=_text(data.get("part", "")) or None,
         system=bool(data.get("system")),
         required=bool(data.get("required")),
-        modules=tuple(data.get("modules", ())),
+        modules=tuple(_text(module) for module in data.get("modules", ())),
         export=bool(data.get("export")),
         preload=bool(data.get("preload")),
+        on_run_path=bool(data.get("on_run_path")),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from wheelset.binary import read_binary
 from wheelset.config.model import Preload
-from wheelset.link.graph import Location, Node, Outside, Provided
+from wheelset.link.graph import Location, Node, Outside, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import Library, LoaderPlan, PartCheck, PreloadGroup, TorchCheck
 from wheelset.link.options import LoaderOptions
@@ -36,7 +36,7 @@ class LoaderPlanner:
         groups = []
         conflicting_dists = []
         if primary:
-            libraries += self._opened_from_python()
+            libraries = _combined([*libraries, *self._opened_by_name(libraries)])
             groups = [self._group(group) for group in self._graph.search.libraries.preload]
             conflicting_dists = list(self._options.conflicting_dists)
         preloaded = [library for group in groups for library in group.libraries]
@@ -69,29 +69,41 @@ class LoaderPlanner:
 
     def _libraries(self, nodes: list[Node], load_all: bool) -> list[Library]:
         linked = {location for node in nodes for location in node.dependencies.values()}
-        found: dict[tuple[str, bool], Library] = {}
+        libraries: list[Library] = []
         for node in nodes:
             if node in linked and not node.module:
                 continue
-            is_program = node.binary.is_program
-            load_itself = load_all and not node.is_entry_point
-            locations = node.closure()
-            if load_itself:
-                locations.append(node)
-            required = load_itself or self._is_required_module(node)
-            modules = (node.module,) if node.module else ()
-            for library in self._to_load(locations, own_too=load_itself):
-                known = found.get((library.name, is_program), library)
-                found[library.name, is_program] = replace(
-                    known,
-                    modules=known.modules + modules,
-                    required=known.required or required,
-                    export=is_program,
-                )
-        return list(found.values())
+            if load_all and not node.is_entry_point:
+                with_itself = self._to_load([*node.closure(), node], own_too=True)
+                libraries += [replace(library, required=True) for library in with_itself]
+            else:
+                libraries += self._needed_by(node)
+        return _combined(libraries)
+
+    def _needed_by(self, node: Node) -> list[Library]:
+        locations = node.closure()
+        in_set = [location for location in locations if isinstance(location, Node)]
+        has_run_paths = bool(self._system.origin)
+        is_in_a_sibling = node.wheel is not self._wheel
+        stays_in_its_wheel = all(location.wheel is node.wheel for location in in_set)
+        if has_run_paths and stays_in_its_wheel and not node.is_entry_point:
+            locations = [location for location in locations if not isinstance(location, Node)]
+        paths_in_set = {(installed_path(location.path),) for location in in_set}
+        modules = (node.module,) if node.module else ()
+        required = self._is_required_module(node)
+        return [
+            replace(
+                library,
+                modules=modules,
+                required=required,
+                export=node.binary.is_program,
+                on_run_path=has_run_paths and library.paths in paths_in_set,
+            )
+            for library in self._to_load(locations, own_too=is_in_a_sibling)
+        ]
 
     def _is_required_module(self, node: Node) -> bool:
-        """Whether it is a module of this wheel that needs nothing that only an extra installs."""
+        """Whether it is a module of this wheel that needs nothing that only an extra or the user installs."""
         if not node.module or node.wheel is not self._wheel:
             return False
         for location in node.closure():
@@ -99,16 +111,24 @@ class LoaderPlanner:
                 return False
             if isinstance(location, Node) and self._wheel.siblings.get(location.wheel.id.name):
                 return False
+            if is_supplied_by(location, Supplier.SYSTEM) and not self._system.is_interpreter(location.name):
+                return False
         return True
 
-    def _opened_from_python(self) -> list[Library]:
-        """If no binary calls dlopen, no run path helps, so these are loaded before Python asks for their names."""
-        if any("dlopen" in node.binary.imports for node in self._graph.nodes):
-            return []
+    def _opened_by_name(self, linked: list[Library]) -> list[Library]:
+        """The libraries of `libraries.dlopen` that must be loaded before anything asks for their names."""
         libraries = []
         for location in self._graph.opened.values():
             libraries += self._to_load([location], own_too=True)
-        return libraries
+        if not any("dlopen" in node.binary.imports for node in self._graph.nodes):
+            return libraries
+        # A binary that calls dlopen has a run path to them, which fails only if they lie in another site folder.
+        linked_names = {library.name for library in linked}
+        return [
+            replace(library, on_run_path=bool(self._system.origin) and library.name not in linked_names)
+            for library in libraries
+            if library.part or library.name in linked_names
+        ]
 
     def _to_load(self, locations: list[Location], *, own_too: bool) -> list[Library]:
         """Those that need the loader's help. Where there are run paths, the wheel's own libraries do not."""
@@ -191,21 +211,47 @@ def _dependencies_of(provided: Provided) -> tuple[str, ...]:
     return binary.needed if binary else ()
 
 
+def _combined(libraries: list[Library]) -> list[Library]:
+    """One entry for each use of a library, at the place of the first."""
+    found: dict[tuple[str, bool, bool], Library] = {}
+    for library in libraries:
+        first = found.get(library.key, library)
+        found[library.key] = replace(
+            first,
+            modules=tuple(dict.fromkeys(first.modules + library.modules)),
+            required=first.required or library.required,
+            on_run_path=first.on_run_path and library.on_run_path,
+        )
+    return list(found.values())
+
+
+def loading_at_once(plan: LoaderPlan) -> LoaderPlan:
+    """For a loader that the project imports itself, and so at the moment when it wants the libraries."""
+    at_once = [replace(library, modules=()) for library in plan.libraries]
+    return replace(plan, libraries=_combined([*plan.libraries, *at_once]))
+
+
 def merge_plans(earlier: LoaderPlan, plan: LoaderPlan) -> LoaderPlan:
-    """What the earlier plan says stands, except about libraries that have moved to a part since."""
-    moved = {library.name: library for library in plan.libraries if library.part}
-    known = {library.name for library in earlier.libraries}
-    added = [library for library in plan.libraries if library.name not in known]
+    """What the earlier plan says stands, except about the libraries that are in a part now."""
+    in_parts = {library.name: library for library in plan.libraries if library.part}
+    current = {library.key: library for library in plan.libraries if library.part or library.on_run_path}
+    known = {library.key for library in earlier.libraries}
+    added = [library for library in plan.libraries if library.key not in known]
+
+    def moved(library: Library) -> Library:
+        if library.name not in in_parts:
+            return library
+        return replace(library, part=in_parts[library.name].part, install=in_parts[library.name].install)
 
     def updated(library: Library) -> Library:
-        if library.name not in moved:
-            return library
-        return replace(library, part=moved[library.name].part, install=moved[library.name].install)
+        if library.modules and library.key in current:
+            return current[library.key]
+        return moved(library)
 
     return replace(
         earlier,
         torch=earlier.torch or plan.torch,
         parts=plan.parts | earlier.parts,
-        groups=[replace(group, libraries=list(map(updated, group.libraries))) for group in earlier.groups],
+        groups=[replace(group, libraries=list(map(moved, group.libraries))) for group in earlier.groups],
         libraries=[*map(updated, earlier.libraries), *added],
     )

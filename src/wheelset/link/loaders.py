@@ -12,7 +12,7 @@ from wheelset.link.graph import Node
 from wheelset.link.inject import add_import
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import LOADER, LoaderPlan, read_plan
-from wheelset.link.loader_plan import LoaderPlanner, merge_plans
+from wheelset.link.loader_plan import LoaderPlanner, loading_at_once, merge_plans
 from wheelset.link.options import LinkOptions
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, installed_path, scheme_of
@@ -41,11 +41,15 @@ class _Loaders:
         libraries = self._graph.search.libraries
         added = [self._add_part_package(package) for package in self._part_packages]
         nodes = [node for node in self._graph.nodes if self._serves(node)]
-        if self._is_main and libraries.loader:
-            path = libraries.loader.replace(".", "/") + ".py"
+        plans = self._plans_of_packages(nodes)
+        if path := self._named_loader(has_work=bool(plans)):
             self._write_loader(path, self._planner.plan(path, nodes, primary=True))
             return [*added, path]
-        added += self._add_to_packages(nodes)
+        for package, plan in plans.items():
+            path = f"{package}/{LOADER}.py"
+            self._write_loader(path, plan)
+            self._run_on_import(package, nodes)
+            added.append(path)
         if self._is_main and libraries.preload and not added:
             raise WheelsetError(
                 "libraries.preload needs a package in which to run",
@@ -59,7 +63,26 @@ class _Loaders:
             return False
         return bool(node.module) or node.path.partition("/")[0] not in self._options.loader.part_packages
 
-    def _add_to_packages(self, nodes: list[Node]) -> list[str]:
+    def _named_loader(self, *, has_work: bool) -> str | None:
+        """The path of the loader that `libraries.loader` names, or named when a finished wheel was built."""
+        if not self._is_main:
+            return None
+        if name := self._graph.search.libraries.loader:
+            return name.replace(".", "/") + ".py"
+        was_built_by_wheelset = (self._wheel.generator or "").startswith("wheelset")
+        if self._options.from_project or not (has_work and was_built_by_wheelset):
+            return None
+        if any(path.endswith(f"/{LOADER}.py") for path in self._paths):
+            return None
+        for path, stored_path in self._paths.items():
+            if path.endswith(".py") and not scheme_of(path):
+                plan = read_plan(self._wheel.manifest[stored_path])
+                if isinstance(plan, LoaderPlan) and plan.name == self._wheel.id.name:
+                    return path
+        return None
+
+    def _plans_of_packages(self, nodes: list[Node]) -> dict[str, LoaderPlan]:
+        """For each package that needs a loader."""
         members: dict[str, list[Node]] = {}
         if self._is_main:
             members = {package: [] for package in self._top_packages() if package not in self._part_packages}
@@ -68,15 +91,13 @@ class _Loaders:
                 members.setdefault(package, []).append(node)
         # Checks that concern the whole wheel go in the packages that have binaries, or failing that, in all.
         primary = [package for package, binaries in members.items() if binaries] or list(members)
-        added = []
+        plans = {}
         for package, binaries in members.items():
             path = f"{package}/{LOADER}.py"
             plan = self._planner.plan(path, binaries, primary=self._is_main and package in primary)
             if plan.has_work:
-                self._write_loader(path, plan)
-                self._run_on_import(package, binaries)
-                added.append(path)
-        return added
+                plans[package] = plan
+        return plans
 
     def _top_packages(self) -> list[str]:
         """The outermost folders that have an __init__.py."""
@@ -95,10 +116,10 @@ class _Loaders:
             return node.module.replace(".", "/")
         return None
 
-    def _run_on_import(self, package: str, binaries: list[Node]) -> None:
+    def _run_on_import(self, package: str, nodes: list[Node]) -> None:
         path = self._paths.get(f"{package}/__init__.py")
         if path is None:
-            self._add_stand_in(package, binaries[0])
+            self._add_stand_in(package, next(node for node in nodes if self._package_of(node) == package))
             return
         init = self._wheel.manifest[path]
         if not self._options.loader.edit_init or _is_generated(init):
@@ -120,7 +141,7 @@ class _Loaders:
                 "give it an __init__.py",
             )
             return
-        self._write(f"{package}/__init__.py", "stand_in", {"loader": LOADER, "file": node.name})
+        self._write(f"{package}/__init__.py", "stand_in", {"file": node.name})
         if stub := self._paths.get(f"{package}.pyi"):
             content = self._wheel.manifest[stub].content
             self._wheel.manifest.add(Entry(f"{package}/__init__.pyi", content, _ORIGIN))
@@ -134,7 +155,7 @@ class _Loaders:
         ]
         files = [path.removeprefix(prefix) for path in self._paths if path.startswith(prefix)]
         libraries = [node.path.removeprefix(prefix) for node in nodes if not node.binary.is_program]
-        data: dict[str, object] = {"loader": LOADER, **_part_folders(files, libraries)}
+        data: dict[str, object] = dict(_part_folders(files, libraries))
         self._write(f"{package}/__init__.py", "part_package", data)
         path = f"{package}/{LOADER}.py"
         self._write_loader(path, self._planner.plan(path, nodes, primary=False, load_all=True))
@@ -148,6 +169,8 @@ class _Loaders:
         if isinstance(earlier, LoaderPlan):
             # The project's configuration made the earlier one, and is not at hand now.
             plan = merge_plans(earlier, plan)
+        if posixpath.basename(path) != f"{LOADER}.py":
+            plan = loading_at_once(plan)
         if plan != earlier:
             self._write(path, "loader", plan.to_data())
 

@@ -19,4 +19,5 @@ cmake_dir = _folder("cmake_dir")
 
 def load() -> None:
     """Load this package's shared libraries, each after those that it depends on."""
-    __import__(f"{__name__}.{PLAN['loader']}")
+    # PyInstaller follows an import statement, and would miss a call.
+    from . import _wheelset_loader  # type: ignore[attr-defined]  # noqa: F401

@@ -6,7 +6,6 @@ name, and Python finds a package first.
 
 from __future__ import annotations
 
-import importlib
 import importlib.machinery
 import importlib.util
 import os
@@ -15,7 +14,8 @@ import sys
 PLAN: dict[str, str] = {}
 
 if PLAN:
-    importlib.import_module(f"{__name__}.{PLAN['loader']}")
+    from . import _wheelset_loader  # type: ignore[attr-defined]  # noqa: F401
+
     _parent = os.path.dirname(os.path.dirname(__file__))
     _path = os.path.join(_parent, PLAN["file"])
     _file_loader = importlib.machinery.ExtensionFileLoader(__name__, _path)
