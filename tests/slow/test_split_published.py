@@ -134,14 +134,27 @@ def test_a_published_wheel_works_in_halves(requirement, site, tmp_path):
     assert site.install(part).execute(work, env=env) == expected
 
 
-@pytest.mark.parametrize("layout", ["", 'package = "libplain"'], ids=["same paths", "own package"])
-def test_pyinstaller_bundles_a_split_project(layout, copy_of, site, tmp_path):
+def bundled(site, code, folder, *options):
+    """The program that PyInstaller makes of some code."""
     need("objdump")
-    plain = copy_of("plain").append(f'[tool.wheelset.parts.libplain]\nfiles = ["plain/lib/**"]\n{layout}')
-    site.install(*plain.build_all())
     site.pip("install", "pyinstaller==6.11.1", "setuptools<80")
-    (tmp_path / "app.py").write_text("import plain\nprint(plain.value())\n")
-    env = {"PYTHONPATH": None, "PYINSTALLER_CONFIG_DIR": tmp_path / "config"}
-    run(site.python, "-m", "PyInstaller", "app.py", cwd=tmp_path, env=env)
+    (folder / "app.py").write_text(code)
+    env = {"PYTHONPATH": None, "PYINSTALLER_CONFIG_DIR": folder / "config"}
+    run(site.python, "-m", "PyInstaller", "app.py", *options, cwd=folder, env=env)
+    return folder / "dist/app/app"
+
+
+def test_pyinstaller_bundles_a_split_project(copy_of, site, tmp_path):
+    plain = copy_of("plain").append('[tool.wheelset.parts.libplain]\nfiles = ["plain/lib/**"]')
+    app = bundled(site.install(*plain.build_all()), "import plain; print(plain.value())", tmp_path)
     site.uv("uninstall", "plain", "libplain")
-    assert run(tmp_path / "dist/app/app").stdout == "42\n"
+    assert run(app).stdout == "42\n"
+
+
+def test_pyinstaller_bundles_a_part_package_and_a_top_level_module(copy_of, site, tmp_path):
+    site.install(*copy_of("sample").build_all())
+    (module,) = site.packages.glob("_native.*.so")
+    code = "import _native, sample, libsample; libsample.load(); print(_native.value(), sample.value())"
+    app = bundled(site, code, tmp_path, f"--add-binary={module}:.")
+    site.uv("uninstall", "sample", "libsample")
+    assert run(app).stdout == "42 42\n"

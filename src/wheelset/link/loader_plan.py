@@ -245,7 +245,8 @@ def merge_plans(earlier: LoaderPlan, plan: LoaderPlan) -> LoaderPlan:
 
     def updated(library: Library) -> Library:
         if library.modules and library.key in current:
-            return current[library.key]
+            now = current[library.key]
+            return replace(now, modules=tuple(dict.fromkeys(library.modules + now.modules)))
         return moved(library)
 
     return replace(

@@ -450,16 +450,21 @@ def _loaded_before(name: str) -> list[Library]:
     return [library for library in libraries if not library["modules"]]
 
 
+def _prepare_by_name(name: str) -> str:
+    """The file of this package's library of that name, with its dependencies loaded. Any other name is returned."""
+    for library in PLAN["libraries"]:
+        if library["name"] == name and not _is_loaded(library):
+            path = _find_if_installed(library)
+            if path:
+                _load_all(_loaded_before(name))
+                return path
+    return name
+
+
 def _prepare_for_ctypes(name: str, mode: int) -> str:
     """Load what a library needs that ctypes is about to open. Returns what to open in its place."""
     if os.sep not in name:
-        for library in PLAN["libraries"]:
-            path = _find_if_installed(library) if library["name"] == name else None
-            if path and not _is_loaded(library):
-                _load_all(_loaded_before(name))
-                return path
-        return name
-
+        return _prepare_by_name(name)
     path = os.path.abspath(name)
     found = _moved(path)
     if found is None and _is_inside(path, os.path.dirname(os.path.abspath(__file__))):
@@ -473,6 +478,8 @@ def _prepare_for_ctypes(name: str, mode: int) -> str:
     if module:
         libraries = [library for library in PLAN["libraries"] if module[0] in library["modules"]]
     _prepare(site, relative, _beyond_run_paths(libraries, site), mode)
+    if os.path.exists(name):
+        return name
     return path
 
 
