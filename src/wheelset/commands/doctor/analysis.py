@@ -39,11 +39,11 @@ def analyze_installed(wheel_set: WheelSet, binaries: list[Node], target: Target)
 
 def _search(wheel_set: WheelSet, target: Target) -> Search:
     system = system_for(target.platform)
-    search = Search(system, Machine.with_search_variable(target, system), Reach.MACHINE)
+    search = Search(system, Machine.with_search_variable(target, system), Reach.MACHINE, runs_here=True)
     known: dict[str, ProvidedLibrary] = {}
     for wheel in wheel_set.wheels:
         known.update(as_recorded(search, wheel).known)
-    return replace(as_recorded(search, wheel_set.main), known=known)
+    return replace(as_recorded(search, wheel_set.main), known=known, python=target.python)
 
 
 def _undeclared_holders(graph: LibraryGraph, target: Target) -> list[str]:

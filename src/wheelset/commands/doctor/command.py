@@ -16,8 +16,9 @@ from wheelset.commands.doctor.lookup import find_distribution, members_of_set
 from wheelset.commands.doctor.modules import built_for, check_modules
 from wheelset.commands.doctor.report import Report, describe_distribution, describe_machine, make_report
 from wheelset.commands.doctor.requirements import check_parts, check_requirements, named_by_loaders
-from wheelset.commands.doctor.shadows import check_shadows
+from wheelset.commands.doctor.shadows import check_shadows, is_harmful
 from wheelset.commands.doctor.sources import Sources
+from wheelset.commands.doctor.symbols import check_symbols, check_versions_beyond
 from wheelset.commands.doctor.torch import check_torch
 from wheelset.host.errors import Problems
 from wheelset.link.binaries import read_nodes
@@ -66,6 +67,12 @@ def _check_loading(
     loads = [load for root in impact.roots for load in loader.of(root)]
     for message, _ in [*graph.problems.found, *loader.damage.found]:
         yield Finding(WARNING, "damaged-binary", message, "install that library again, or remove it")
-    yield from Libraries(graph, impact, named_by_loaders(main)).check(loads)
+    libraries = Libraries(graph, impact, named_by_loaders(main))
+    yield from libraries.check(loads)
     yield from check_preload_groups(main, graph)
     yield from check_shadows(loads, graph, impact)
+    yield from check_versions_beyond(graph, loads, impact)
+    # A missing or shadowed library has a finding already, which names the cause.
+    explained = {load.root for load in [*libraries.missing(loads), *filter(is_harmful, loads)]}
+    put_first = loader.preloaded + [load.actual for load in loads if load.actual and load.is_redirected]
+    yield from check_symbols(graph, explained, put_first, impact)

@@ -10,13 +10,14 @@ from wheelset.commands.doctor.impact import Impact, at_most_warning
 from wheelset.commands.doctor.installation import Installation, label_of, reinstall_hint
 from wheelset.commands.doctor.loads import Load
 from wheelset.commands.doctor.torch import TORCH_LIBRARY, rebuild_hint
-from wheelset.commands.doctor.wording import some
+from wheelset.commands.doctor.wording import path_of, some
 from wheelset.link.graph import Node, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import Library
 from wheelset.link.search import DRIVERS, MPI, matches_any
 from wheelset.target import Target
 from wheelset.target.installed import Distribution
+from wheelset.wheel.names import normalize
 
 # The first glibc whose dlopen refuses to make the stack executable.
 _STRICT_GLIBC = (2, 41)
@@ -40,7 +41,7 @@ def by_dependency(loads: Iterable[Load]) -> list[list[Load]]:
 
 
 def users_of(loads: list[Load]) -> str:
-    return some(load.user.path for load in loads)
+    return some(path_of(load.user) for load in loads)
 
 
 class Libraries:
@@ -52,15 +53,24 @@ class Libraries:
         self._target = graph.search.machine.target
 
     def check(self, loads: list[Load]) -> Iterator[Finding]:
-        unfound = [load for load in loads if load.actual is None and self._must_be_a_file(load)]
-        for group in by_dependency(load for load in unfound if load.shipped is None):
-            yield from self._missing(group)
+        missing = [load for load in self.missing(loads) if not self._is_explained(load)]
+        of_torch = [load for load in missing if self._torch_lacks(load.dependency)]
+        if of_torch:
+            yield self._wrong_torch(of_torch)
+        for group in by_dependency(load for load in missing if not self._torch_lacks(load.dependency)):
+            yield self._missing(group)
+        # What one module has loaded serves those that are imported after it.
         reached = {load.dependency for load in loads if load.actual and load.root.module}
-        for group in by_dependency(load for load in unfound if load.shipped):
-            # What one module has loaded serves those that are imported after it.
-            if group[0].dependency not in reached:
-                yield from self._unreachable(group)
+        unreached = [load for load in loads if load.shipped and load.dependency not in reached]
+        # Whoever opens a plain library may bring a run path of their own.
+        for group in by_dependency(
+            load for load in unreached if not load.actual and load.root.is_entry_point
+        ):
+            yield from self._unreachable(group)
         yield from self._executable_stacks(loads)
+
+    def missing(self, loads: list[Load]) -> list[Load]:
+        return [load for load in loads if not (load.actual or load.shipped) and self._must_be_a_file(load)]
 
     def _must_be_a_file(self, load: Load) -> bool:
         if load.dependency in load.user.binary.weak:
@@ -73,33 +83,42 @@ class Libraries:
             return False
         return not system.is_interpreter(load.dependency)
 
-    def _missing(self, loads: list[Load]) -> Iterator[Finding]:
-        load = loads[0]
-        name = load.dependency
-        is_indirect = all(other.location is None for other in loads)
-        if self._is_from_absent_distribution(load):
-            return
-        if is_indirect and self._is_installed_somewhere(name):
+    def _is_explained(self, load: Load) -> bool:
+        if load.location is None:
             # Another distribution needs it, and may well load it first, as torch does.
-            return
-        level = self._impact.level({other.root for other in loads})
+            return self._is_installed_somewhere(load.dependency)
+        known = self._graph.search.known.get(load.dependency)
+        if known is None or self._target.installed.get(known.distribution):
+            return False
+        return normalize(known.distribution) in self._reported
+
+    def _torch_lacks(self, name: str) -> bool:
+        if not TORCH_LIBRARY.match(name):
+            return False
+        torch = self._target.installed.get("torch")
+        return torch is None or name not in torch.libraries
+
+    def _wrong_torch(self, loads: list[Load]) -> Finding:
+        level = self._impact.level({load.root for load in loads})
+        names = some(load.dependency for load in loads)
+        torch = self._target.installed.get("torch")
+        if torch is None:
+            message = f"torch is not installed, so {names} cannot be found; needed by {users_of(loads)}"
+            return Finding(level, "missing-library", message, "install the torch that it was built against")
+        message = f"{label_of(torch)} has no {names}; needed by {users_of(loads)}"
+        hint = (
+            f"install the build of torch that it was made for, or {rebuild_hint(loads[0].root.wheel.id.name)}"
+        )
+        return Finding(level, "wrong-torch", message, hint)
+
+    def _missing(self, loads: list[Load]) -> Finding:
+        name = loads[0].dependency
+        level = self._impact.level({load.root for load in loads})
         is_optional = name in self._graph.search.optional
         if is_optional or (level == WARNING and matches_any(name, DRIVERS)):
             level = NOTE
         message = f"{name} is not found; needed by {users_of(loads)}"
-        torch = self._target.installed.get("torch")
-        if torch and TORCH_LIBRARY.match(name) and name not in torch.libraries:
-            hint = f"install a torch that has it, or {rebuild_hint(load.root.wheel.id.name)}"
-            yield Finding(level, "wrong-torch", f"{message}; {label_of(torch)} has no such library", hint)
-        else:
-            yield Finding(level, "missing-library", message, self._remedy(load))
-
-    def _is_from_absent_distribution(self, load: Load) -> bool:
-        """Whether it belongs to a part or to torch, whose absence is a finding already."""
-        location = load.location
-        if not isinstance(location, Provided) or self._target.installed.get(location.distribution):
-            return False
-        return location.distribution in self._reported
+        return Finding(level, "missing-library", message, self._remedy(name))
 
     def _holder_of(self, name: str) -> Distribution | None:
         return next((other for other in self._target.installed if name in other.libraries), None)
@@ -108,14 +127,11 @@ class Libraries:
         holder = self._holder_of(name)
         return holder is not None and (holder.site / holder.libraries[name]).is_file()
 
-    def _remedy(self, load: Load) -> str:
-        name = load.dependency
+    def _remedy(self, name: str) -> str:
         if holder := self._holder_of(name):
             return f"it belongs to {holder.name}: {reinstall_hint(holder)}"
-        if isinstance(load.location, Provided):
-            return f'run `pip install "{load.location.install}"`'
-        if TORCH_LIBRARY.match(name):
-            return "install the torch that it was built against"
+        if known := self._graph.search.known.get(name):
+            return f"install the version of {known.distribution} that has it"
         for globs, remedy in _REMEDIES:
             if matches_any(name, globs):
                 return remedy

@@ -38,6 +38,14 @@ class Load:
         return self.actual is not None and (self.usual is None or self.usual.file != self.actual.file)
 
 
+def absent_versions(load: Load) -> list[str]:
+    """The symbol versions for which the loader refuses what it finds. It lets a library without any pass."""
+    if load.actual is None or not load.actual.binary.exports.versions:
+        return []
+    required = {version for library, version in load.user.binary.versions if library == load.dependency}
+    return sorted(required - load.actual.binary.exports.versions)
+
+
 def roots_of(graph: LibraryGraph) -> list[Node]:
     """What is opened directly: modules, programs, and libraries that nothing links to."""
     nodes = [node for node in graph.nodes if graph.is_for_this_processor(node)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from wheelset.commands.check.verdict import ERROR, WARNING, Finding
 from wheelset.commands.doctor.impact import Impact
 from wheelset.commands.doctor.libraries import by_dependency, users_of
-from wheelset.commands.doctor.loads import Load
+from wheelset.commands.doctor.loads import Load, absent_versions
 from wheelset.commands.doctor.wording import some
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.machine import FoundLibrary
@@ -38,9 +38,8 @@ def _lacking(load: Load) -> list[str]:
     binary = load.user.binary
     offered = load.actual.binary.exports
     expected = hidden.binary.exports
-    required = {version for library, version in binary.versions if library == load.dependency}
-    if offered.versions and (versions := (required & expected.versions) - offered.versions):
-        return sorted(versions)
+    if versions := [version for version in absent_versions(load) if version in expected.versions]:
+        return versions
     return sorted(((binary.imports - binary.weak_imports) & expected.names) - offered.names)
 
 
