@@ -1,12 +1,13 @@
 """Which wheels `repair` takes, and that `check` passes whatever it writes."""
 
 import json
+import sysconfig
 
 import pytest
 from support import need
 from support.commands import run, wheelset, written
-from support.compiling import shared_library
-from support.foreign import findings, wheel_with
+from support.compiling import module_source, shared_library
+from support.foreign import MODULE, PY, findings, wheel_with
 from support.wheels import make_wheel, member, payload
 
 
@@ -64,10 +65,20 @@ def test_check_need_not_be_told_again_what_was_excluded(tmp_path, built):
     assert twice.read_bytes() == once.read_bytes()
 
 
-def test_allowed_symbols_add_up_in_the_record(tmp_path, built):
-    wheel = wheel_with(tmp_path, built)
-    for index, pattern in enumerate(["host_*", "plug_in", "host_*"]):
+def test_allowed_symbols_add_up_in_the_record(tmp_path):
+    code = module_source("_m", "host_value()", "int host_value(void);")
+    module = shared_library(tmp_path / "_m.so", code, "-I" + sysconfig.get_path("include"))
+    wheel = make_wheel(tmp_path, {MODULE: module.read_bytes()}, tag=f"{PY}-{PY}-linux_x86_64")
+    assert "host_value" in wheelset("repair", "-w", tmp_path / "none", wheel, status=1).stderr
+    for index, pattern in enumerate(["host_*", "plug_in"]):
         (wheel,) = written(
             wheelset("repair", "-w", tmp_path / str(index), "--allow-undefined", pattern, wheel)
         )
     assert json.loads(member(wheel, "wheelset-build.json"))["allow-undefined"] == ["host_*", "plug_in"]
+    assert findings(wheel) == []
+
+
+def test_excluding_everything_does_not_hide_the_c_library(tmp_path, built):
+    original = wheel_with(tmp_path, built, "recent", platform="linux_x86_64", library=False)
+    (wheel,) = written(wheelset("repair", "-w", tmp_path / "out", "--exclude", "*", original))
+    assert wheel.name.endswith("-manylinux_2_31_x86_64.whl")
