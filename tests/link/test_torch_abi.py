@@ -53,6 +53,14 @@ def test_the_cxx_api_is_refused_in_a_stable_extension_unless_torch_is_pinned(pro
     assert "outside torch's stable ABI" in project.log
 
 
+def test_an_extension_answers_for_the_library_that_it_links_to(project):
+    need_module("torch")
+    library_calling(project / "demo/libhelper.so", GET_NUM_THREADS)
+    keys = 'uses = ["torch-stable"]\ntorch-minimum = "2.10"\nlibraries = ["helper"]\nlibrary-dirs = ["demo"]'
+    extension(project, {"m.c": module_source("_m", "(run(), 1)", "void run(void);")}, keys)
+    assert "demo._m is built with torch-stable, but uses symbols outside" in project.refuse()
+
+
 @pytest.mark.parametrize(
     ("requirement", "symbols", "levels"),
     [

@@ -41,6 +41,16 @@ class AbiUse:
         return [f"{name} (since {dotted(self.stable[name])})" for name in names]
 
 
+def combined(uses: Iterable[AbiUse | None]) -> AbiUse | None:
+    """What several binaries need together."""
+    present = [use for use in uses if use]
+    if not present:
+        return None
+    stable = {name: added for use in present for name, added in use.stable.items()}
+    unstable = {name for use in present for name in use.unstable}
+    return AbiUse(stable, sorted(unstable), present[0].first)
+
+
 class FalseClaim(NamedTuple):
     message: str
     hint: str

@@ -12,6 +12,7 @@ from wheelset.link.abi_use import (
     AbiUse,
     FalseClaim,
     Series,
+    combined,
     defined_by,
     dotted,
     imported_binaries,
@@ -63,18 +64,26 @@ def false_torch_claims(
     requirement = _torch_requirement(wheel)
     if requirement is None and not extensions:
         return
-    uses = {node: use for node in nodes if node.wheel is wheel and (use := torch_use(node, nodes))}
+    own = [node for node in nodes if node.wheel is wheel]
+    uses = {node: use for node in own if (use := torch_use(node, nodes))}
+    reported: set[Node] = set()
+    for node in own:
+        name = _extension_name(node)
+        if name not in extensions:
+            continue
+        loaded = [node, *(location for location in node.closure() if isinstance(location, Node))]
+        use = combined(torch_use(binary, nodes) for binary in loaded)
+        if use and (claims := list(_against_extension(name, use, extensions[name], requirement))):
+            reported.update(loaded)
+            yield from claims
+    if requirement is None:
+        return
     imported = imported_binaries(nodes)
     for node, use in uses.items():
-        name = _extension_name(node)
-        claims = []
-        if name in extensions:
-            claims = list(_against_extension(name, use, extensions[name], requirement))
-        if requirement and not claims:
-            # A package may hold a library for each torch, and open the one that fits.
-            is_optional = node not in imported and len(uses) > 1
-            claims = list(_against_requirement(node, use, requirement, is_optional))
-        yield from claims
+        # A package may hold a library for each torch, and open the one that fits.
+        is_optional = node not in imported and len(uses) > 1
+        if node not in reported:
+            yield from _against_requirement(node, use, requirement, is_optional)
 
 
 def _against_extension(

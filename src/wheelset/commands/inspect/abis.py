@@ -22,13 +22,3 @@ def describe_use(use: AbiUse | None) -> DescribedUse | None:
         return DescribedUse(minimum=None, newest=[], unstable=use.unstable)
     newest = sorted(name for name, added in use.stable.items() if added == minimum and added > use.first)
     return DescribedUse(minimum=dotted(minimum), newest=newest, unstable=[])
-
-
-def describe_whole(uses: list[AbiUse | None]) -> DescribedUse | None:
-    """What all the binaries of a wheel need together."""
-    present = [use for use in uses if use]
-    if not present:
-        return None
-    stable = {name: added for use in present for name, added in use.stable.items()}
-    unstable = {name for use in present for name in use.unstable}
-    return describe_use(AbiUse(stable, sorted(unstable), present[0].first))

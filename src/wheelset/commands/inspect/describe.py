@@ -10,10 +10,11 @@ from typing import Any
 
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary.gpu import arch_order, gpu_code
-from wheelset.commands.inspect.abis import describe_use, describe_whole
+from wheelset.commands.inspect.abis import describe_use
 from wheelset.commands.inspect.integrity import settle
 from wheelset.host.errors import Problems
 from wheelset.host.languages import CYTHON, HEADER_SUFFIXES
+from wheelset.link.abi_use import combined
 from wheelset.link.cpu_level import level_name
 from wheelset.link.finished import best_tag, examine
 from wheelset.link.graph import Node, Outside, Provided, Supplier
@@ -91,8 +92,8 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
         "tag": str(wheel.id.tag),
         "platform-tag": tag,
         "tag-reason": reason,
-        "python-abi": describe_whole(python_uses),
-        "torch-abi": describe_whole(torch_uses),
+        "python-abi": describe_use(combined(python_uses)),
+        "torch-abi": describe_use(combined(torch_uses)),
         "cpu-level": _highest_level(nodes),
         "packed": file.archive.source.size,
         "size": sum(item["size"] for item in files),
