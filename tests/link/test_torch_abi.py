@@ -47,7 +47,7 @@ def test_the_cxx_api_is_refused_in_a_stable_extension_unless_torch_is_pinned(pro
     extension(project, LIGHT, 'uses = ["torch-stable"]')
     refusal = project.refuse()
     assert "outside torch's stable ABI" in refusal
-    assert "get_num_threads" in refusal
+    assert "at::get_num_threads()" in refusal
 
     project.edit("pyproject.toml", "[tool.wheelset]", '[tool.wheelset]\npins.torch = "exact"').build()
     assert "outside torch's stable ABI" in project.log

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from wheelset.binary.demangle import demangle
 from wheelset.host.errors import listing
 from wheelset.link.abi_use import (
     AbiUse,
@@ -93,7 +94,7 @@ def _against_extension(
         is_pinned = requirement is not None and _has_upper_bound(requirement)
         yield FalseClaim(
             f"{name} is built with torch-stable, but uses symbols outside torch's stable ABI:"
-            + listing(use.unstable),
+            + listing(demangle(use.unstable).values()),
             'call only torch::stable and the C shim, or write uses = ["torch"], which requires one release',
             claimed is not None or not is_pinned,
         )
@@ -123,7 +124,7 @@ def _against_requirement(
     if use.stable and use.unstable and not _has_upper_bound(requirement):
         yield FalseClaim(
             f"{claim}, but beside the stable ABI {node.label} uses symbols that any release may change:"
-            + listing(use.unstable),
+            + listing(demangle(use.unstable).values()),
             "call only torch::stable and the C shim, or require the torch that it was built against",
             False,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from wheelset.binary.demangle import demangle
 from wheelset.commands.inspect.describe import Described
 from wheelset.commands.inspect.formatting import Rows, counted, printable
 from wheelset.host import report
@@ -66,7 +67,7 @@ def _abi_summary(use: Described) -> str:
 
 
 def _some_symbols(names: list[str]) -> str:
-    text = ", ".join(names[:_MAX_SYMBOLS])
+    text = ", ".join(demangle(names[:_MAX_SYMBOLS]).values())
     if len(names) > _MAX_SYMBOLS:
         text += f" and {len(names) - _MAX_SYMBOLS} more"
     return text
