@@ -65,7 +65,9 @@ def assert_llvm_agrees(binary, path):
     # What is left was used only by code that the linker removed, so dyld never looks for it.
     looked_up = run(llvm("llvm-objdump"), "--macho", "--bind", "--lazy-bind", path).stdout
     assert not unbound & set(re.findall(r" _(\S+)$", looked_up, re.M))
-    assert not unbound or " _" in looked_up
+    if " _" not in looked_up:
+        # LLVM 15 cannot list chained fixups. There, only what C++ defines weakly may lack a library.
+        assert all(name.startswith("_Z") for name in unbound)
 
     defined = run(llvm("llvm-nm"), "--extern-only", "--defined-only", "--just-symbol-name", path).stdout
     assert binary.exports.names == {name.removeprefix("_") for name in defined.split()}
