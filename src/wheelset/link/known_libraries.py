@@ -85,7 +85,7 @@ _SYSTEM_SYMBOLS = {
     ("libnvidia-ml.so*",): r"nvml",
     _ALL_NVIDIA: r"_*(cu|nv|p?nccl|npp)",
     _ROCM: r"_*(hip|roc|miopen|p?nccl|amd_comgr)|_Z.*(hip|roc)",
-    ("libmpi*", "libopen-*", "libpmi*"): r"P?MPIX?_|p?mpi_|o(mpi|pal|rte)_|PMI|_Z.*3MPI",
+    ("libmpi*", "libopen-*", "libpmi*"): r"(?i)[pqo]?mpi|opal_|orte_|pmi|_Z.*3MPI",
     ("libgomp*", "libomp*", "libiomp5*"): r"GOMP_|omp_|__kmp",
 }
 _NOT_CXX_OR_PYTHON = r"(?!_Z|_?Py)"
