@@ -20,7 +20,7 @@ from wheelset.wheel.wheel_set import WheelSet
 
 def analyze(wheel_set: WheelSet, binaries: list[Node], search: Search) -> LibraryGraph:
     """`binaries` are those that `read_set` found in the set."""
-    nodes = [replace(node, dependencies={}) for node in binaries]
+    nodes = [replace(node, dependencies={}) for node in binaries if _can_count(node, wheel_set, search)]
     graph = LibraryGraph(
         wheel_set,
         search,
@@ -33,6 +33,12 @@ def analyze(wheel_set: WheelSet, binaries: list[Node], search: Search) -> Librar
     for wheel in wheel_set.wheels:
         _Locator(graph, tree, wheel).locate_all()
     return graph
+
+
+def _can_count(node: Node, wheel_set: WheelSet, search: Search) -> bool:
+    """A folder of wheels may hold the same part for several processors, and only one of them will be installed."""
+    is_for_another = set(node.binary.archs).isdisjoint(search.system.platform.archs)
+    return not (is_for_another and node.wheel in wheel_set.read_only)
 
 
 def can_use(wheel: Wheel, other: Wheel) -> bool:

@@ -8,9 +8,10 @@ from pathlib import Path
 from wheelset.archive.reader import Zipped
 from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host.errors import WheelsetError
+from wheelset.link.editing import has_symbols
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier, is_supplied_by, tree_path
 from wheelset.link.library_graph import LibraryGraph
-from wheelset.link.options import LinkOptions
+from wheelset.link.options import LinkOptions, Strip
 from wheelset.link.search import Reach
 from wheelset.link.systems import Change
 from wheelset.link.tree import Tree
@@ -36,7 +37,7 @@ class ChangePlanner:
         binary = node.binary
         change = Change(clear_stack=binary.executable_stack and self._graph.search.libraries.clear_execstack)
         soname = self._system.new_soname(
-            binary, node.name, bundled=bool(node.bundled_from), finished=_is_finished(node)
+            binary, node.name, bundled=bool(node.bundled_from), finished=self._is_copied_raw(node)
         )
         if soname != binary.soname:
             change.soname = soname
@@ -66,9 +67,13 @@ class ChangePlanner:
             return False
         return self._system.is_relative(dependency) or self._is_best_left_alone(node)
 
+    def _is_copied_raw(self, node: Node) -> bool:
+        """Whether it is a member of a finished wheel that need not be compressed again unless it is edited."""
+        is_stripped_now = self._options.strip is not Strip.NOTHING and has_symbols(node.binary)
+        return isinstance(node.entry.content, Zipped) and not is_stripped_now
+
     def _is_best_left_alone(self, node: Node) -> bool:
-        # Changing a member of an archive means compressing it again.
-        if _is_finished(node):
+        if self._is_copied_raw(node):
             return True
         # A prebuilt library in an install build is meant for this machine as it is.
         is_prebuilt = self._system.format == "elf" and RPATH_PADDING not in node.binary.run_path
@@ -121,7 +126,7 @@ class ChangePlanner:
 
     def _dlopen_folders(self, node: Node) -> list[str]:
         """The folders in which a binary may open libraries by name."""
-        if "dlopen" not in node.binary.imports or scheme_of(node.path) or _is_finished(node):
+        if "dlopen" not in node.binary.imports or scheme_of(node.path) or self._is_copied_raw(node):
             return []
         folders = []
         if node.wheel is self._graph.wheel_set.main:
@@ -137,10 +142,6 @@ class ChangePlanner:
     def _has_plug_ins_beside(self, node: Node) -> bool:
         others = [other for other in self._graph.nodes_of(node.wheel) if other is not node]
         return any(other.folder == node.folder and not other.is_entry_point for other in others)
-
-
-def _is_finished(node: Node) -> bool:
-    return isinstance(node.entry.content, Zipped)
 
 
 def _folders_of(location: Location) -> list[str]:

@@ -23,7 +23,7 @@ class Editor:
 
     def strip(self, node: Node) -> Content | None:
         """Returns the symbols, if they are to be kept. Strip before editing: stripping a patched file breaks it."""
-        if self._options.strip is Strip.NOTHING or self._is_stripped(node.binary):
+        if self._options.strip is Strip.NOTHING or not has_symbols(node.binary):
             return None
         stripped = self._private_path(node)
         symbols = None
@@ -58,12 +58,6 @@ class Editor:
             return
         _adopt(node, edited, change)
 
-    def _is_stripped(self, binary: Binary) -> bool:
-        """Only an ELF file says so by its sections."""
-        if self._system.format != "elf":
-            return False
-        return not any(name == ".symtab" or "debug_" in name for name in binary.sections)
-
     def _as_file(self, node: Node) -> Path:
         if isinstance(node.entry.content, OnDisk):
             return Path(node.entry.content.path)
@@ -83,6 +77,11 @@ def _check_needless(node: Node, change: Change) -> None:
     adds_entries = not set(change.run_path or ()) <= set(node.binary.run_path)
     if adds_entries or replace(change, run_path=None):
         raise WheelsetError(f"{node.path} must be edited, and the patcher is none", "pass --patcher patchelf")
+
+
+def has_symbols(binary: Binary) -> bool:
+    """Whether there may be anything to strip. Only an ELF file says so by its sections."""
+    return binary.format != "elf" or any(name == ".symtab" or "debug_" in name for name in binary.sections)
 
 
 def _adopt(node: Node, content: Content, change: Change) -> None:

@@ -23,7 +23,7 @@ from wheelset.wheel.names import requirement_name
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
-_SYSTEM_OF_FORMAT = {"elf": "linux", "macho": "macos", "pe": "windows"}
+SYSTEM_OF_FORMAT = {"elf": "linux", "macho": "macos", "pe": "windows"}
 
 
 def examine(
@@ -121,7 +121,7 @@ def best_tag(graph: LibraryGraph) -> TagFinding | None:
 def _real_platform(wheel: Wheel, nodes: list[Node]) -> Platform:
     """The stated platform, unless no binary is for it."""
     stated = stated_platform(wheel)
-    systems = {_SYSTEM_OF_FORMAT[node.binary.format] for node in nodes}
+    systems = {SYSTEM_OF_FORMAT[node.binary.format] for node in nodes}
     libc = next((node.binary.libc for node in nodes if node.binary.libc), None)
     if stated and (not nodes or stated.os in systems):
         # A plain linux tag does not say which C library it means.
@@ -131,7 +131,7 @@ def _real_platform(wheel: Wheel, nodes: list[Node]) -> Platform:
     if not nodes:
         return Platform("linux", "x86_64")
     binary = max(nodes, key=lambda node: bool(node.module)).binary
-    return Platform(_SYSTEM_OF_FORMAT[binary.format], binary.archs[0], libc or "glibc")
+    return Platform(SYSTEM_OF_FORMAT[binary.format], binary.archs[0], libc or "glibc")
 
 
 def _libraries_of_loaders(wheel: Wheel) -> dict[str, ProvidedLibrary]:

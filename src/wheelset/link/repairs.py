@@ -60,15 +60,14 @@ def plan_repairs(graph: LibraryGraph, options: LinkOptions) -> Repairs:
 
 def _with_libraries_bundled(graph: LibraryGraph, options: LinkOptions) -> LibraryGraph:
     copies: dict[Node, Node] = {}
-    bundled: dict[tuple[Wheel, str], Node] = {}
+    placed: dict[tuple[Wheel, str], Node] = {}
     paths = _bundled_paths(graph, options)
     for node in graph.nodes:
         copy = replace(node)
         if node.bundled_from:
             copy.entry = replace(node.entry, path=paths[node])
-            # Two names that lead to one file are bundled once.
-            copy = bundled.setdefault((node.wheel, copy.path), copy)
-        copies[node] = copy
+        # Two names that lead to one file are bundled once, and what an earlier repair bundled is not bundled again.
+        copies[node] = placed.setdefault((node.wheel, copy.path), copy)
 
     def carried_over(location: Location) -> Location:
         if isinstance(location, Node):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wheelset.config.model import Extension
 from wheelset.host import report
@@ -47,6 +47,7 @@ class FinishOptions:
 
 def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
     """Link, tag, record and write the wheels of a set that are not read-only."""
+    first_names = {part: part.id.filename for part in wheel_set.parts}
     if options.link is None:
         linked = [LinkedWheel(wheel) for wheel in wheel_set.writable]
     else:
@@ -56,8 +57,10 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
             _record_files(result, options.link)
         if options.new_tags:
             _refuse_false_claims(linked, options.new_tags)
+    for part, filename in first_names.items():
+        wheel_set.main.rename_part(filename, part.id.filename)
     for result in linked:
-        _attach_record(result.wheel, wheel_set)
+        _attach_record(result.wheel)
     writer.write(linked)
 
 
@@ -116,22 +119,13 @@ def _record_files(result: LinkedWheel, options: LinkOptions) -> None:
         record.system = sorted(result.left_to_the_system)
 
 
-def _attach_record(wheel: Wheel, wheel_set: WheelSet) -> None:
+def _attach_record(wheel: Wheel) -> None:
     record = wheel.record
-    if record is None or not (_has_facts(record) or wheel.text(build_record.FILE)):
-        return
-    parts = {key: _final_name(filename, wheel_set) for key, filename in record.parts.items()}
-    wheel.set_text(build_record.FILE, replace(record, parts=parts).to_text())
+    if record and (_has_facts(record) or wheel.text(build_record.FILE)):
+        wheel.set_text(build_record.FILE, record.to_text())
 
 
 def _has_facts(record: BuildRecord) -> bool:
     """A wheel of plain sources needs no record."""
-    return bool(record.outputs or record.part or record.parts or record.ignore or record.allow_undefined)
-
-
-def _final_name(filename: str, wheel_set: WheelSet) -> str:
-    """A part's file name has its tags, which linking may have changed."""
-    for part in wheel_set.parts:
-        if filename.startswith(f"{part.id.stem}-"):
-            return part.id.filename
-    return filename
+    of_files = record.outputs or record.part or record.parts
+    return bool(of_files or record.system or record.ignore or record.allow_undefined)

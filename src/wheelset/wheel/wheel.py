@@ -111,6 +111,11 @@ class Wheel:
     def retag(self, **parts: str) -> None:
         self.id = replace(self.id, tag=replace(self.id.tag, **parts))
 
+    def rename_part(self, old: str, new: str) -> None:
+        """The record names each part's file, and that name holds the part's version and tags."""
+        if self.record:
+            self.record.parts = {key: new if name == old else name for key, name in self.record.parts.items()}
+
     def load_record(self) -> None:
         """Read a finished wheel's build record, and mark the entries as the build that made them had."""
         self.record = parse_record(self.text(build_record.FILE), self.id.filename)

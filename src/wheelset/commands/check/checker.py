@@ -16,6 +16,7 @@ from wheelset.commands.check.libraries import check_binaries
 from wheelset.commands.check.verdict import ERROR, NOTE, Verdict
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.finished import examine
+from wheelset.link.library_graph import LibraryGraph
 from wheelset.target import Target
 from wheelset.target.installed import Distribution
 from wheelset.wheel.build_record import BuildRecord
@@ -45,27 +46,29 @@ def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> li
             opened[wheel] = file, verdict
     for wheel, (file, verdict) in opened.items():
         with _errors_into(verdict):
-            structure.check_zip(file, verdict, options.pypi)
-            structure.check_metadata(file, wheel, verdict)
-            _check_contents(
-                WheelSet.around(wheel, companions_among(wheel, list(opened))), target, options, verdict
-            )
-            if options.pypi:
-                structure.check_for_pypi(file, wheel, verdict)
+            wheel_set = WheelSet.around(wheel, companions_among(wheel, list(opened)))
+            damage = Problems()
+            graph = examine(wheel_set, target, damage, options.excluded, options.against)
+            check_wheel(file, graph, damage, verdict, pypi=options.pypi)
+            _check_versions(wheel, options.against, verdict)
     return verdicts
 
 
-def _check_contents(wheel_set: WheelSet, target: Target, options: CheckOptions, verdict: Verdict) -> None:
-    wheel = wheel_set.main
-    damage = Problems()
-    graph = examine(wheel_set, target, damage, options.excluded, options.against)
+def check_wheel(
+    file: WheelFile, graph: LibraryGraph, damage: Problems, verdict: Verdict, *, pypi: bool
+) -> None:
+    """Every check of one wheel. `damage` is what could not be read for its graph."""
+    wheel = graph.wheel_set.main
+    structure.check_zip(file, verdict, pypi)
+    structure.check_metadata(file, wheel, verdict)
     # A pure wheel is held to the mildest rules for file names.
     system = "linux" if wheel.id.tag.platform == "any" else graph.system.platform.os
     structure.check_files(wheel, system, verdict)
-    for message, _ in damage.found:
-        verdict.add(ERROR, "content", message)
+    for message, hint in damage.found:
+        verdict.add(ERROR, "content", message, hint)
     check_binaries(graph, verdict)
-    _check_versions(wheel, options.against, verdict)
+    if pypi:
+        structure.check_for_pypi(file, wheel, verdict)
 
 
 def _allow_undefined(wheel: Wheel, globs: list[str]) -> None:

@@ -16,8 +16,8 @@ from wheelset.wheel.wheel import Wheel, WheelName
 
 
 def update_generated_files(wheel: Wheel, old: WheelName, renames: Renames) -> None:
-    if wheel.record:
-        wheel.record.parts = {key: renames.filename(name) for key, name in wheel.record.parts.items()}
+    for before, after in renames.new_ids.items():
+        wheel.rename_part(before.filename, after.filename)
     if not renames.changes_a_name_or_version or not _was_touched_by_wheelset(wheel):
         return
     sbom.rename_in_sbom(wheel)

@@ -19,12 +19,6 @@ class Renames:
     def changes_a_name_or_version(self) -> bool:
         return any(old.stem != new.stem for old, new in self.new_ids.items())
 
-    def filename(self, filename: str) -> str:
-        for old, new in self.new_ids.items():
-            if old.filename == filename:
-                return new.filename
-        return filename
-
     def escaped_name(self, name: str) -> str:
         for old, new in self.new_ids.items():
             if escape(old.name) == name:

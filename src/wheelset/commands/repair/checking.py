@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from wheelset.archive.reader import FileSource, ZipReader
 from wheelset.archive.wheelfile import WheelFile
-from wheelset.commands.check import structure
-from wheelset.commands.check.libraries import check_binaries
+from wheelset.commands.check.checker import check_wheel
 from wheelset.commands.check.verdict import ERROR, Finding, Verdict
 from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.repair.writer import StagedWheel
@@ -56,8 +55,7 @@ def _check_all(
         wheel_set = WheelSet.around(wheel, companions_among(wheel, list(files)))
         verdict = _check(file, wheel_set, binaries, target, options.exclude)
         for finding in verdict.findings:
-            # A raised processor level has a rule of its own.
-            if finding.level == ERROR and finding.code != "cpu-level":
+            if finding.level == ERROR:
                 message = f"{file.filename} would fail `wheelset check`: {finding.message}"
                 problems.add(message, _remedy(finding, options))
     problems.raise_any()
@@ -74,18 +72,11 @@ def _binaries_of(wheel: Wheel, staged: StagedWheel) -> list[Node]:
 def _check(
     file: WheelFile, wheel_set: WheelSet, binaries: list[Node], target: Target, excluded: list[str]
 ) -> Verdict:
-    wheel = wheel_set.main
-    verdict = Verdict(file.filename)
-    structure.check_zip(file, verdict, pypi=False)
-    structure.check_metadata(file, wheel, verdict)
     damage = Problems()
     in_set = [node for node in binaries if node.wheel in wheel_set.wheels]
     graph = examine_binaries(wheel_set, in_set, target, damage, excluded)
-    system = "linux" if wheel.id.tag.platform == "any" else graph.system.platform.os
-    structure.check_files(wheel, system, verdict)
-    for message, hint in damage.found:
-        verdict.add(ERROR, "content", message, hint)
-    check_binaries(graph, verdict)
+    verdict = Verdict(file.filename)
+    check_wheel(file, graph, damage, verdict, pypi=False)
     return verdict
 
 

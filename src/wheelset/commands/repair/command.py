@@ -14,6 +14,7 @@ from wheelset.commands.repair.platforms import platform_of
 from wheelset.commands.repair.writer import RepairWriter
 from wheelset.config.model import Libraries
 from wheelset.config.settings import Settings
+from wheelset.host import patterns
 from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.storage import Outputs
 from wheelset.link.binaries import ignore_globs
@@ -55,14 +56,21 @@ def repair_wheels(
                 bundle_folder=_bundle_folder(sources[wheel], options.folder_suffix),
                 patcher=options.patcher,
             )
+            old_name = wheel.id.filename
             finish(WheelSet.around(wheel, parts[wheel]), FinishOptions(link_options), writer)
+            for other in wheels:
+                other.rename_part(old_name, wheel.id.filename)
         check_staged(writer.staged, target, options)
     return outputs.paths
 
 
 def _record_ignored(wheel: Wheel, globs: list[str]) -> None:
     """The globs go in the build record, so that later commands take the same files for data."""
-    if added := ignore_globs(wheel, globs):
+    added = ignore_globs(wheel, globs)
+    if globs and not added and any(patterns.matches(entry.path, globs) for entry in wheel.manifest):
+        # They name a file by the path to which a part's `package` moved it.
+        added = globs
+    if added:
         record = ensure_record(wheel)
         record.ignore = [glob for glob in record.ignore if glob not in added] + added
 

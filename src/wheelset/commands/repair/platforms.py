@@ -6,13 +6,11 @@ from wheelset.binary import looks_binary
 from wheelset.binary.policy import Policy
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.binaries import read_nodes
-from wheelset.link.finished import stated_platform
+from wheelset.link.finished import SYSTEM_OF_FORMAT, stated_platform
 from wheelset.link.graph import Node
 from wheelset.target import Platform, resources
 from wheelset.wheel.manifest import Entry, Manifest
 from wheelset.wheel.wheel import Wheel
-
-_SYSTEM_OF_FORMAT = {"elf": "linux", "macho": "macos", "pe": "windows"}
 
 
 def platform_of(wheel: Wheel, requested_tag: str | None, host: Platform) -> Platform | None:
@@ -74,4 +72,4 @@ def _read(wheel: Wheel) -> list[Node]:
 
 
 def _system_of(node: Node) -> str:
-    return _SYSTEM_OF_FORMAT[node.binary.format]
+    return SYSTEM_OF_FORMAT[node.binary.format]

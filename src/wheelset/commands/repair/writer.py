@@ -15,7 +15,6 @@ from wheelset.config.settings import Settings
 from wheelset.host.storage import Outputs
 from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
-from wheelset.wheel import build_record
 from wheelset.wheel.wheel import Wheel
 
 
@@ -50,9 +49,6 @@ class RepairWriter(Rewriter):
             wheel = result.wheel
             if not self._options.update_tags:
                 wheel.retag(platform=self._original_tags[wheel].platform)
-            # So that `check` need not be told again which libraries were excluded.
-            if wheel.record and wheel.record.system and not wheel.text(build_record.FILE):
-                wheel.set_text(build_record.FILE, wheel.record.to_text())
             super().write([result])
             filename = wheel.id.filename
             self.staged.append(StagedWheel(filename, self.outputs.staged(filename), result.nodes))
