@@ -1,7 +1,10 @@
-"""`doctor` on published wheels, and on the real torch."""
+"""`doctor` on published wheels, on the real torch, and on real editable installs."""
+
+import shutil
 
 import pytest
 from support import need_module
+from support.compiling import module_source
 from support.doctor import examine, summary, unpack_into
 from support.downloads import wheel_from_pypi
 from support.extensions import LIGHT, extension
@@ -43,3 +46,21 @@ def test_our_own_torch_extension_knows_its_torch(project, site):
     report = examine(site)
     assert summary(report) == ["error wrong-torch"]
     assert "and torch 2.1.0 is installed" in report.findings[0].message
+
+
+def test_our_own_editable_install_is_followed(project, site):
+    extension(project, {"m.c": module_source("_m")})
+    wheel = project.install_build(hook="build_editable")
+    site.install(wheel)
+    assert summary(examine(site)) == []
+    shutil.rmtree(project / "build")
+    assert summary(examine(site)) == ["error missing-file"]
+
+
+def test_an_editable_install_by_setuptools_is_followed(project, site):
+    setup = "from setuptools import *; setup(name='demo', packages=['demo'], ext_modules=[Extension('demo._m', ['m.c'])])"
+    project.write(
+        {"setup.py": setup, "demo/__init__.py": "", "m.c": module_source("_m", "top()", "int top();")}
+    )
+    site.pip("install", "--use-pep517", "-e", project.root)
+    assert summary(examine(site)) == ["error undefined-symbol"]

@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 from support.commands import wheelset
-from support.compiling import module_source, shared_library
+from support.compiling import shared_library
 from support.doctor import MODULE, examine, module, summary, unpack_into
-from support.extensions import extension
 
 from wheelset.host.errors import WheelsetError
 
@@ -202,12 +201,3 @@ def test_the_torch_that_a_version_names_is_compared(site):
     shutil.rmtree(site.packages / "torch-2.6.1.dist-info")
     unpack_into(site.packages, {"torch/__init__.py": ""}, "torch", "2.9.0")
     assert summary(examine(site)) == ["warning wrong-torch"]
-
-
-def test_our_own_editable_install_is_followed(project, site):
-    extension(project, {"m.c": module_source("_m")})
-    wheel = project.install_build(hook="build_editable")
-    site.install(wheel)
-    assert summary(examine(site)) == []
-    shutil.rmtree(project / "build")
-    assert summary(examine(site)) == ["error missing-file"]

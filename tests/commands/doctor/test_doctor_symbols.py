@@ -78,3 +78,11 @@ def test_a_version_that_one_requirement_asks_of_another_must_exist(site, tmp_pat
     report = examine(site)
     assert summary(report) == ["error undefined-symbol"]
     assert report.findings[0].hint == "upgrade linker"
+
+
+def test_a_damaged_library_of_a_requirement_still_gives_a_report(site, tmp_path):
+    top = shared_library(tmp_path / "libtop.so", TOP)
+    unpack_into(site.packages, {"vendor/libtop.so": top.read_bytes()[:200]}, "vendor")
+    binary = module(tmp_path, top, "-Wl,-rpath,$ORIGIN/../vendor")
+    unpack_into(site.packages, {MODULE: binary}, headers="Requires-Dist: vendor\n")
+    assert set(summary(examine(site))) == {"error missing-library", "warning damaged-binary"}

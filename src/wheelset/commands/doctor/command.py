@@ -42,7 +42,13 @@ def diagnose(name: str, target: Target) -> Report:
         findings += check_damage(member, binaries)
     findings += check_modules(main, binaries, target)
     loadable = [node for node in binaries if built_for(node, target) is None]
-    findings += _check_loading(main, parts, loadable, target)
+    damage = Problems()
+    with damage.collect():
+        findings += _check_loading(main, parts, loadable, target, damage)
+    for message, _ in damage.found:
+        findings.append(
+            Finding(WARNING, "damaged-binary", message, "install that library again, or remove it")
+        )
 
     devices = gpus.find_gpus(target.env)
     code = gpus.read_gpu_code(loadable)
@@ -56,17 +62,15 @@ def diagnose(name: str, target: Target) -> Report:
 
 
 def _check_loading(
-    main: Installation, parts: list[Installation], binaries: list[Node], target: Target
+    main: Installation, parts: list[Installation], binaries: list[Node], target: Target, damage: Problems
 ) -> Iterator[Finding]:
     wheel_set = WheelSet(main.wheel, [part.wheel for part in parts])
     for wheel in wheel_set.wheels:
         wheel.siblings = dict.fromkeys(other.id.name for other in wheel_set.wheels)
     graph = analyze_installed(wheel_set, binaries, target)
     impact = Impact(roots_of(graph), Sources(wheel_set.wheels))
-    loader = Loads(graph)
+    loader = Loads(graph, main.loaders, damage)
     loads = [load for root in impact.roots for load in loader.of(root)]
-    for message, _ in [*graph.problems.found, *loader.damage.found]:
-        yield Finding(WARNING, "damaged-binary", message, "install that library again, or remove it")
     libraries = Libraries(graph, impact, named_by_loaders(main))
     yield from libraries.check(loads)
     yield from check_preload_groups(main, graph)

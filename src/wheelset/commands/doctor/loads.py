@@ -11,6 +11,7 @@ from wheelset.commands.doctor.analysis import node_of, preloaded_libraries, read
 from wheelset.host.errors import Problems
 from wheelset.link.graph import Location, Node, Provided
 from wheelset.link.library_graph import LibraryGraph
+from wheelset.link.loader_data import LoaderPlan
 from wheelset.link.machine import FoundLibrary, Machine
 from wheelset.wheel.content import OnDisk
 
@@ -54,16 +55,19 @@ def roots_of(graph: LibraryGraph) -> list[Node]:
 
 
 class Loads:
-    def __init__(self, graph: LibraryGraph) -> None:
+    def __init__(self, graph: LibraryGraph, loaders: list[LoaderPlan], damage: Problems) -> None:
+        """Libraries on the search path that cannot be read go to `damage`."""
         self._graph = graph
+        self._damage = damage
+        self._on_run_path = {
+            library.name for loader in loaders for library in loader.libraries if library.on_run_path
+        }
         self._machine = graph.search.machine
         self._usual_machine = Machine(self._machine.target, graph.system)
         self._located: dict[object, FoundLibrary | None] = {}
         self._read = cache(read_library)
         self._nodes = {_file_of(node): node for node in graph.nodes}
         self.preloaded = preloaded_libraries(self._machine)
-        self.damage = Problems()
-        """The libraries on the search path that cannot be read."""
 
     def of(self, root: Node) -> Iterator[Load]:
         """Breadth first, as the dynamic loader goes. A name that is loaded already is not looked for again."""
@@ -91,13 +95,18 @@ class Loads:
         if preloaded := next((found for found in self.preloaded if found.binary.soname == dependency), None):
             variable = "LD_PRELOAD"
             actual = preloaded
-        elif shipped and dependency in self._graph.search.known:
-            # The generated loader opens it by its path first.
+        elif shipped and self._is_opened_by_path(dependency, usual):
             usual = shipped
             actual = shipped
         elif self._machine.target.env.get(variable):
             actual = self._locate(self._machine, user, dependency)
         return Load(root, user, dependency, location, shipped, usual, actual, variable)
+
+    def _is_opened_by_path(self, dependency: str, usual: FoundLibrary | None) -> bool:
+        """A generated loader does so with another distribution's library, unless a run path leads there."""
+        if usual and dependency in self._on_run_path:
+            return False
+        return dependency in self._graph.search.known
 
     def _shipped(self, location: Location | None) -> FoundLibrary | None:
         if isinstance(location, Node):
@@ -114,7 +123,7 @@ class Loads:
         key = (machine, dependency, tuple(_run_paths(user)))
         if key not in self._located:
             self._located[key] = None
-            with self.damage.collect():
+            with self._damage.collect():
                 self._located[key] = machine.locate(user, dependency)
         return self._located[key]
 

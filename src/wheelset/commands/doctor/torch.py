@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from wheelset.binary import read_binary
 from wheelset.commands.check.verdict import ERROR, WARNING, Finding
+from wheelset.commands.doctor.analysis import read_library
 from wheelset.commands.doctor.installation import Installation, version_of
 from wheelset.commands.doctor.requirements import satisfies
 from wheelset.link.loader_data import TorchCheck
 from wheelset.target import Target
 from wheelset.target.installed import Distribution
-from wheelset.wheel.content import OnDisk
 
 TORCH_LIBRARY = re.compile(r"(lib)?(torch|c10)(_(cpu|cuda|hip|xpu|python))?\.(so|dylib|dll)")
 # As in 2.7.4+cu12torch2.6cxx11abiTRUE and 2.1.2+pt26cu124.
@@ -62,15 +61,12 @@ def _fault(built: TorchCheck, torch: Distribution | None) -> str | None:
 
 def _has_cxx11_abi(torch: Distribution) -> bool | None:
     """c10's interface takes std::string, whose mangled name differs between libstdc++'s two ABIs."""
-    file = torch.site / "torch/lib/libc10.so"
-    if not file.is_file():
+    c10 = read_library(torch.site / "torch/lib/libc10.so")
+    if c10 is None:
         return None
-    binary = read_binary(OnDisk(file), str(file))
-    if binary is None:
-        return None
-    if any("__cxx11" in name for name in binary.exports.names):
+    if any("__cxx11" in name for name in c10.binary.exports.names):
         return True
-    if any("RKSs" in name for name in binary.exports.names):
+    if any("RKSs" in name for name in c10.binary.exports.names):
         return False
     return None
 
