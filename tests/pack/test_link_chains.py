@@ -180,3 +180,10 @@ def test_a_mach_o_library_keeps_one_name(tmp_path):
     (tmp_path / "libx.dylib").symlink_to("libx.1.dylib")
     assert paths_of(collapsed(tmp_path)) == ["libx.1.dylib"]
     assert paths_of(collapsed(tmp_path, dlopen=["libx.dylib"])) == ["libx.1.dylib", "libx.dylib"]
+
+
+def test_a_part_that_matches_only_a_forwarder_leaves_it_with_its_library(chained, site):
+    shared_library(chained / "out/lib/libplug.so", "int plug;")
+    part, main = chained.append('parts.plugins.files = ["demo/lib/*.so"]').build_all()
+    assert payload(part) == ["demo/lib/libplug.so"]
+    assert counts(site.install(part, main)) == "1 2 3"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from wheelset.config.model import Part
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, listing
+from wheelset.pack.link_chains import forwarders_in
 from wheelset.wheel.manifest import METADATA, Entry, Manifest, installed_path, scheme_of
 
 # Top folders of an install prefix, which a move must keep.
@@ -25,8 +26,12 @@ def partition(
         return {None: manifest}
     owned: dict[str | None, list[Entry]] = {key: [] for key in (*parts, None)}
     contested: dict[tuple[str, ...], list[str]] = {}
+    forwarders = forwarders_in(manifest)
     for entry in manifest:
         claims = _claims(entry, parts)
+        # A main wheel can count on its parts, but a part can count only on its own files.
+        if claims and entry.path in forwarders:
+            claims = _claims(forwarders[entry.path], parts)
         if len(claims) > 1:
             contested.setdefault(claims, []).append(entry.path)
         owned[claims[0] if claims else None].append(entry)
