@@ -1,6 +1,7 @@
 """What is planned for a library graph, before any file is touched."""
 
 import hashlib
+import re
 from pathlib import Path
 
 import pytest
@@ -73,9 +74,13 @@ def test_libpython_is_dropped_and_the_stack_cleared_on_request():
 
 def test_bundled_libraries_get_unique_names_and_find_each_other():
     files = {"/opt/liba.so.1": library("libb.so", run_path=("$ORIGIN/../lib",)), "/opt/libb.so": library()}
-    first = f"liba-{short_hash('/opt/liba.so.1')}.so.1"
-    second = f"libb-{short_hash('/opt/libb.so')}.so"
-    assert changes(Scene({MODULE: module("liba.so.1")}).with_files(files).analyze()) == {
+    graph = Scene({MODULE: module("liba.so.1")}).with_files(files).analyze()
+    first, second = [node.name for node in planned(graph).bundled]
+    assert second == f"libb-{short_hash('/opt/libb.so')}.so"
+    # The name of a library covers those that it needs.
+    assert re.fullmatch(r"liba-[0-9a-f]{8}\.so\.1", first)
+    assert short_hash("/opt/liba.so.1") not in first
+    assert changes(graph) == {
         MODULE: Change(["$ORIGIN/../demo.libs"], renamed={"liba.so.1": first}),
         f"demo.libs/{first}": Change(["$ORIGIN"], soname=first, renamed={"libb.so": second}),
         f"demo.libs/{second}": Change(soname=second),

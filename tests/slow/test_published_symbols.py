@@ -134,7 +134,7 @@ def without_symbol(library, name):
         ("h5py==3.12.1", "h5py.libs/libhdf5-*", "H5Fopen"),
         ("pyzmq==26.2.0", "pyzmq.libs/libzmq-*", "zmq_bind"),
         ("numpy==2.1.3", "numpy.libs/libscipy_openblas*", "scipy_cblas_dgemm64_"),
-        ("pyarrow==18.1.0", "pyarrow/libarrow.so.1800", "_ZN5arrow19default_memory_poolEv"),
+        ("pyarrow==18.1.0", "pyarrow/libarrow.so.1801", "_ZN5arrow19default_memory_poolEv"),
     ],
 )
 def test_a_symbol_that_is_taken_out_is_caught(requirement, library, symbol, tmp_path):

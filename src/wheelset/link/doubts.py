@@ -53,7 +53,7 @@ class Doubts:
         if any(self._may_differ(library, name) for library in searched):
             doubts.add(Doubt.OTHER_VERSION)
         if user.binary.format != "elf":
-            if user not in self._graph.essential:
+            if user not in self._graph.essential and not searched[0].distribution:
                 doubts.add(Doubt.PLUG_IN)
             return frozenset(doubts), None
         defined_in = self._definer(name, searched)
@@ -63,7 +63,10 @@ class Doubts:
         elif defined_in and (not root.module or self._is_loaded_globally(defined_in, root)):
             doubts.add(Doubt.HOSTED)
         elif not root.module:
-            doubts.add(Doubt.PLUG_IN)
+            # torch's operator libraries are plug-ins too, but of a host that they link to.
+            owner = self._owner_of(name, user, searched)
+            if not (owner and owner.distribution):
+                doubts.add(Doubt.PLUG_IN)
         else:
             doubts.update(self._outside_suppliers(name, user, root, searched))
         return frozenset(doubts), defined_in

@@ -89,10 +89,11 @@ _SYSTEM_SYMBOLS = {
     ("libgomp*", "libomp*", "libiomp5*"): r"GOMP_|omp_|__kmp",
 }
 _NOT_CXX_OR_PYTHON = r"(?!_Z|_?Py)"
-_PLATFORM_SYMBOLS = {
+_OTHER_SYMBOLS = {
     ("libc.so*", "libc.musl-*", "ld-*"): _NOT_CXX_OR_PYTHON,
     ("libstdc++.so*",): r"_Z|__cxa|__gxx|__dynamic_cast|__once_proxy",
     ("libpython3*",): r"_?Py",
+    ("libtorch_cuda*", "libc10_cuda.so"): r".*(?i:cuda|cudnn|nccl|2at6native|4c10d)",
     ("libGL.so*",): r"gl",
     ("libX11.so*", "libXext.so*", "libXrender.so*"): r"_?X|DPMS",
     ("libICE.so*", "libSM.so*"): r"_?(Ice|Sm)",
@@ -124,7 +125,7 @@ def is_known_to_ship(distribution: str, library: str) -> bool:
 
 def may_define(library: str, symbol: str) -> bool:
     """Whether a library that cannot be read may define a symbol. An unknown library may define any."""
-    for globs, pattern in (_SYSTEM_SYMBOLS | _PLATFORM_SYMBOLS).items():
+    for globs, pattern in (_SYSTEM_SYMBOLS | _OTHER_SYMBOLS).items():
         if matches_any(library, globs):
             return re.match(pattern, symbol) is not None
     return True

@@ -12,6 +12,7 @@ from wheelset.link.complaints import EXECUTABLE_STACK
 from wheelset.link.findings import BinaryFinding, DependencyFinding, Kind, findings, outside_run_path
 from wheelset.link.finished import best_tag, platform_uses
 from wheelset.link.graph import Node, Provided
+from wheelset.link.known_libraries import is_known_to_ship
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.symbol_reports import report_symbols
 from wheelset.link.symbols import undefined_symbols
@@ -118,11 +119,21 @@ def _check_dependencies(graph: LibraryGraph, found: list[DependencyFinding], ver
             message = message.format(distribution=item.location.distribution)
         finding = replace(finding, message=f"{item.dependency} {message}")
         # A library that nothing links to is opened by the package, which may have loaded its dependencies first.
-        if finding.level == ERROR and item.user not in graph.essential:
+        if finding.level == ERROR and item.user not in graph.essential and not _is_asked_about(graph, item):
             finding = replace(finding, level=WARNING)
         users.setdefault(finding, []).append(item.user.path)
     for finding, paths in users.items():
         verdict.add(finding.level, finding.code, f"{finding.message}; needed by {_some(paths)}", finding.hint)
+
+
+def _is_asked_about(graph: LibraryGraph, finding: DependencyFinding) -> bool:
+    """Whether a distribution that --against names should hold the library."""
+    name = graph.system.file_name(finding.dependency)
+    known = graph.search.known.get(name)
+    return any(
+        is_known_to_ship(given.name, name) or (known and known.distribution == given.name)
+        for given in graph.search.against
+    )
 
 
 def _check_symbols(graph: LibraryGraph, verdict: Verdict) -> None:
