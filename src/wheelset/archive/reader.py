@@ -55,6 +55,7 @@ class ZipReader:
 
     def __init__(self, source: Source, label: str) -> None:
         self.source = source
+        self._data_offsets: dict[int, int] = {}
         self.label = label
         try:
             directory = read_directory(source)
@@ -84,6 +85,11 @@ class ZipReader:
 
     def data_offset(self, member: zf.Member) -> int:
         """Where a member's bytes start, once its two headers are seen to agree."""
+        if member.offset not in self._data_offsets:
+            self._data_offsets[member.offset] = self._read_local_header(member)
+        return self._data_offsets[member.offset]
+
+    def _read_local_header(self, member: zf.Member) -> int:
         name = member.name.encode(zf.name_encoding(member.flags))
         header = self.source.read_at(member.offset, zf.LOCAL.size + len(name))
         if header[:4] != zf.LOCAL_MAGIC or header[zf.LOCAL.size :] != name:

@@ -8,7 +8,14 @@ from itertools import islice
 
 from wheelset.binary import elf_symbols
 from wheelset.binary.elf import Elf
-from wheelset.binary.elf_symbols import NOT_DEFAULT_VERSION, VERSION_INDEX_MASK, SymbolTable
+from wheelset.binary.elf_symbols import (
+    BINDING_SHIFT,
+    NOT_DEFAULT_VERSION,
+    SHN_UNDEF,
+    STB_LOCAL,
+    VERSION_INDEX_MASK,
+    SymbolTable,
+)
 from wheelset.binary.model import Exports, Strings, reading
 
 # Index 1 is the file's own name, which stands for "no version".
@@ -47,21 +54,23 @@ class ElfExports(Exports):
     @cached_property
     def _definitions(self) -> dict[str, tuple[int, ...]]:
         """The version indexes with which each symbol is defined."""
-        strings = Strings(self._strings)
-        # Most symbols have one version, and share its tuple.
-        single = {index: (index,) for index in set(self._version_indexes)}
+        offsets = []
+        indexes = []
         rows = zip(self._table.rows(), self._version_indexes, strict=True)
-        definitions: dict[str, tuple[int, ...]] = {}
+        for (offset, info, section), index in islice(rows, self._first_hashed, None):
+            # Linkers make hidden symbols local, so the binding says it all.
+            if section != SHN_UNDEF and info >> BINDING_SHIFT != STB_LOCAL:
+                offsets.append(offset)
+                indexes.append(index)
         with reading(self._label):
-            for (offset, info, section), index in islice(rows, self._first_hashed, None):
-                if not elf_symbols.is_export(info, section):
-                    continue
-                name = strings[offset]
-                known = definitions.get(name)
-                if known is None:
-                    definitions[name] = single[index]
-                elif index not in known:
-                    definitions[name] = (*known, index)
+            names = Strings(self._strings).at_all(offsets)
+        # Most symbols have one version, and share its tuple.
+        single: dict[int, tuple[int, ...]] = {index: (index,) for index in set(indexes)}
+        definitions = dict(zip(names, map(single.__getitem__, indexes), strict=True))
+        if len(definitions) < len(names):
+            for name, index in zip(names, indexes, strict=True):
+                if index not in definitions[name]:
+                    definitions[name] += (index,)
         return definitions
 
 

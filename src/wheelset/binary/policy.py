@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 ALIASES = {
     "manylinux1": "manylinux_2_5",
@@ -150,6 +150,9 @@ class Policy:
 
     def allows_version(self, name: str) -> bool:
         """Whether a binary may require a symbol version, such as GLIBCXX_3.4.21."""
+        return _allows_version(self, name)
+
+    def _judge_version(self, name: str) -> bool:
         if self.libc == "musl":
             return True
         family, _, number = name.partition("_")
@@ -180,6 +183,10 @@ class Policy:
         if newest is None and family == "GLIBC":
             return f"2.{self._minor}"
         return newest
+
+
+# A hundred binaries ask each policy about the same few versions.
+_allows_version = lru_cache(4096)(Policy._judge_version)
 
 
 def is_c_library(name: str) -> bool:

@@ -300,7 +300,7 @@ COMMANDS = {
     "clean": Command("project", _add_project, "remove a project's build dirs", "path/to/project"),
     "init": Command("init", _init, "write the configuration, from a setup.py if there is one", "--dry-run"),
     "check": Command(
-        "examine",
+        "check",
         _check,
         "check that wheels are valid, loadable and truthfully tagged",
         "--pypi dist/*.whl",

@@ -1,4 +1,4 @@
-"""The results of `check` and `plan` as text for people."""
+"""Printing results: as JSON, and those of `check` and `plan` as text for people."""
 
 from __future__ import annotations
 
@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 
 Rows = list[tuple[str, ...]]
 
+_JSON_FORMAT = 1
 _MOST_FILES_LISTED = 40
 _LONGEST_VALUE = 60
+
+
+def print_json(**data: object) -> None:
+    print(json.dumps({"format": _JSON_FORMAT, **data}, indent=2))
 
 
 def render_verdict(verdict: Verdict, *, quiet: bool) -> str:

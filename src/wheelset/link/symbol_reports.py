@@ -86,12 +86,17 @@ class _Causes:
             or _other_python(item)
             or _other_torch(item)
             or self._other_version(item)
-            or Cause(
-                "most likely a source file was left out, or a library is not linked",
-                "add the source or the library that defines it; "
-                "if something defines it at run time, list it in libraries.allow-undefined",
-            )
+            or self._left_out()
         )
+
+    def _left_out(self) -> Cause:
+        remedy = (
+            "add the source or the library that defines it; "
+            "if something defines it at run time, list it in libraries.allow-undefined"
+        )
+        if self._graph.search.runs_here:
+            remedy = "install it again; if that does not help, send this report to its authors"
+        return Cause("most likely a source file was left out, or a library is not linked", remedy)
 
     def _private_build(self, item: Undefined) -> Cause | None:
         if item.user.binary.format != "elf":

@@ -98,8 +98,8 @@ class _Resolver:
     def _to_resolve(self, user: Node) -> set[str]:
         binary = user.binary
         vouched_for = {key for key in binary.versions if self._is_vouched_for(user, *key)}
-        names = set(binary.imports - binary.weak_imports)
-        return {name for name in names if binary.bindings.get(name) not in vouched_for}
+        of_platform = {name for name, binding in binary.bindings.items() if binding in vouched_for}
+        return set(binary.imports - binary.weak_imports - of_platform)
 
     def _is_vouched_for(self, user: Node, dependency: str, version: str) -> bool:
         """Whether the platform tag, and not this machine's library, decides that a symbol version exists."""
@@ -171,8 +171,11 @@ def _defined_by(library: Library, names: set[str], user: Binary) -> set[str]:
     exports = library.binary.exports
     if user.format != "elf":
         return {name for name in names if exports.defines(name, None)}
+    candidates = names & exports.names
+    if not exports.versions:
+        return set(candidates)
     defined = set()
-    for name in exports.names & names:
+    for name in candidates:
         binding = user.bindings.get(name)
         if exports.defines(name, binding and binding.version):
             defined.add(name)

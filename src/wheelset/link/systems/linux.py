@@ -224,9 +224,12 @@ def _objections(
                 yield f"needs {symbol} from {dependency}"
     # The newest version comes first, because that is the one that decides the tag.
     # The loader insists on a version even if only weak symbols have it.
-    for library, version in sorted(binary.versions, key=_version_numbers, reverse=True):
-        if library not in dependencies or policy.allows_version(version):
-            continue
+    too_new = [
+        (library, version)
+        for library, version in binary.versions
+        if library in dependencies and not policy.allows_version(version)
+    ]
+    for library, version in sorted(too_new, key=_version_numbers, reverse=True):
         if symbol := binary.versions[library, version]:
             yield f"needs {symbol}@{version} from {library}"
         else:
