@@ -69,8 +69,8 @@ FIRST_RELEASE_LOADER = {
     ("module", "plan"),
     [
         ("loader", LOADER),
-        ("loader", LoaderPlan("démo", "1.0", 1, "démo.py")),
-        ("loader", LoaderPlan("demo", "1.0", 1, "demo.py", torch=TorchCheck())),
+        ("loader", LoaderPlan("démo", "1.0", 1, "démo.py", [], None, {}, [], [])),
+        ("loader", LoaderPlan("demo", "1.0", 1, "demo.py", [], TorchCheck(), {}, [], [])),
         ("launcher", LauncherPlan("demo", "demo.libs/bin/tool", [IN_PART, FOR_PROGRAM])),
     ],
 )

@@ -1,11 +1,10 @@
 """The build record reads back as it was written, by this release or by the first."""
 
 import json
-from dataclasses import fields
 
 import pytest
 
-from wheelset.wheel.build_record import BuildRecord, ProvidedLibrary, Sources, parse_record
+from wheelset.wheel.build_record import BuildRecord, ProvidedLibrary, parse_record
 
 FIRST_RELEASE_PART = {
     "format": 1,
@@ -49,7 +48,7 @@ def test_a_record_of_the_first_release_is_written_again_byte_for_byte(data):
 
 def test_every_key_about_the_sources_reaches_its_field():
     sources = parse_record(json.dumps(FIRST_RELEASE_MAIN), "a wheel").sources
-    read = {item.name.replace("_", "-"): getattr(sources, item.name) for item in fields(Sources)}
+    read = {name.replace("_", "-"): value for name, value in sources._asdict().items()}
     assert read == FIRST_RELEASE_SOURCES
 
 

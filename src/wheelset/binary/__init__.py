@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wheelset.binary import elf, macho, pe
+from wheelset.binary import magic
 from wheelset.binary.elf_describe import read_elf
 from wheelset.binary.model import Binary, reading
 from wheelset.host.languages import HEADER_SUFFIXES
@@ -11,8 +11,7 @@ from wheelset.wheel.content import Content
 __all__ = ["Binary", "looks_binary", "may_be_binary", "read_binary"]
 
 _MAGIC_SIZE = 4
-_STATIC_ARCHIVE_MAGIC = b"!<ar"
-_MAGICS = (elf.MAGIC, pe.MAGIC, *macho.MAGICS, _STATIC_ARCHIVE_MAGIC)
+_MAGICS = (magic.ELF, magic.PE, *magic.MACHO, magic.STATIC_ARCHIVE)
 
 # Opening each of 12,000 sources and headers only to look at its first bytes is a tenth of a rebuild.
 # But a binary that is taken for text ships unchecked, so only suffixes that wheels hold in bulk and that
@@ -42,11 +41,16 @@ def read_binary(content: Content, label: str) -> Binary | None:
 
 
 def _read_by_magic(content: Content, label: str) -> Binary | None:
-    magic = content.read_at(0, _MAGIC_SIZE)
-    if magic == elf.MAGIC:
+    start = content.read_at(0, _MAGIC_SIZE)
+    if start == magic.ELF:
         return read_elf(content, label)
-    if magic.startswith(pe.MAGIC):
-        return pe.read_pe(content, label)
-    if magic in macho.MAGICS:
-        return macho.read_macho(content, label)
+    # Most builds meet neither of the other formats, and their readers are seven modules.
+    if start.startswith(magic.PE):
+        from wheelset.binary.pe import read_pe
+
+        return read_pe(content, label)
+    if start in magic.MACHO:
+        from wheelset.binary.macho import read_macho
+
+        return read_macho(content, label)
     return None

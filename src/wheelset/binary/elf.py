@@ -6,10 +6,9 @@ import struct
 from functools import cached_property
 from typing import NamedTuple
 
+from wheelset.binary import magic
 from wheelset.binary.model import Malformed, Strings, Window
 from wheelset.wheel.content import Content
-
-MAGIC = b"\x7fELF"
 
 ET_EXEC = 2
 ET_DYN = 3
@@ -95,7 +94,7 @@ class Elf:
 
     def __init__(self, content: Content) -> None:
         self.window = Window(content)
-        elf_class, encoding = self.window.read(len(MAGIC), 2)
+        elf_class, encoding = self.window.read(len(magic.ELF), 2)
         if elf_class not in _WORD_SIZES or encoding not in _BYTE_ORDERS:
             raise Malformed("its header names no known word size and byte order")
         self.word_size = _WORD_SIZES[elf_class]

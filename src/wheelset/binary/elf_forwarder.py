@@ -12,7 +12,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from wheelset.binary import elf, elf_symbols
+from wheelset.binary import elf, elf_symbols, magic
 from wheelset.binary.elf import Elf
 from wheelset.binary.model import Strings
 from wheelset.wheel.content import Content
@@ -62,7 +62,7 @@ def write_forwarder(real: Content, *, soname: str, needed: str, run_path: str, f
 
 def forwarded_to(content: Content) -> str | None:
     """The library that a file needs, if the file has no code and no symbols of its own."""
-    if content.read_at(0, len(elf.MAGIC)) != elf.MAGIC:
+    if content.read_at(0, len(magic.ELF)) != magic.ELF:
         return None
     file = Elf(content)
     if not file.segments or any(segment.flags & elf.PF_X for segment in file.segments):

@@ -12,13 +12,9 @@ from wheelset.binary import macho_imports, macho_symbols
 from wheelset.binary.macho_exports import MachOExports, names_in_trie
 from wheelset.binary.macho_imports import WEAK_LOOKUP, Reference
 from wheelset.binary.macho_symbols import SYMBOL_SIZE, SymbolTable
+from wheelset.binary.magic import MACHO_FAT, MACHO_THIN
 from wheelset.binary.model import Binary, Binding, Exports, Imports, Malformed, Strings, Window
 from wheelset.wheel.content import Content
-
-_THIN_MAGIC = b"\xcf\xfa\xed\xfe"
-_FAT_MAGIC = b"\xca\xfe\xba\xbe"
-_FAT_64_MAGIC = b"\xca\xfe\xba\xbf"
-MAGICS = (_THIN_MAGIC, _FAT_MAGIC, _FAT_64_MAGIC)
 
 MH_EXECUTE = 2
 MH_DYLIB = 6
@@ -100,7 +96,7 @@ def slices_of(content: Content) -> list[Slice]:
     """One for each 64-bit architecture that dyld could load. No macOS that Python supports runs others."""
     slices = []
     for window in _slice_windows(content):
-        if window.read(0, 4) != _THIN_MAGIC:
+        if window.read(0, 4) != MACHO_THIN:
             continue
         item = Slice(window)
         if item.file_type in (MH_EXECUTE, MH_DYLIB, MH_BUNDLE):
@@ -119,14 +115,14 @@ def command_size(name: str, *, is_run_path: bool) -> int:
 def _slice_windows(content: Content) -> list[Window]:
     whole = Window(content)
     magic = whole.read(0, 4)
-    if magic == _THIN_MAGIC:
+    if magic == MACHO_THIN:
         return [whole]
     if whole.size < _FAT_HEADER_SIZE:
         raise Malformed("it is truncated")
     (count,) = whole.unpack(">I", 4)
     if count > _MAX_SLICES:
         return []
-    layout = ">8xII4x" if magic == _FAT_MAGIC else ">8xQQ8x"
+    layout = ">8xII4x" if magic == MACHO_FAT else ">8xQQ8x"
     return [Window(content, offset, size) for offset, size in whole.table(layout, _FAT_HEADER_SIZE, count)]
 
 

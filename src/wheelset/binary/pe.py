@@ -11,7 +11,6 @@ from wheelset.binary.pe_exports import PeExports, name_for_ordinal
 from wheelset.binary.pe_memory import Memory, Section
 from wheelset.wheel.content import Content
 
-MAGIC = b"MZ"
 _SIGNATURE = b"PE\0\0"
 _DOS_HEADER_SIZE = 64
 _FILE_HEADER_SIZE = 20

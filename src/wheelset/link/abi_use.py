@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -17,8 +16,7 @@ Series = tuple[int, int]
 _LOWER_BOUNDS = (">=", ">", "==", "===", "~=")
 
 
-@dataclass(frozen=True)
-class AbiUse:
+class AbiUse(NamedTuple):
     """The symbols that one binary needs of Python, or of torch."""
 
     stable: dict[str, Series]

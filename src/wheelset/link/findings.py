@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from wheelset.link.analysis import can_use
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier
@@ -43,14 +43,12 @@ _KIND_OF_SUPPLIER = {
 }
 
 
-@dataclass(frozen=True)
-class BinaryFinding:
+class BinaryFinding(NamedTuple):
     kind: Kind
     node: Node
 
 
-@dataclass(frozen=True)
-class DependencyFinding:
+class DependencyFinding(NamedTuple):
     kind: Kind
     wheel: Wheel
     user: Node | None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from wheelset.host.errors import Problems
 from wheelset.link.analysis import analyze
@@ -71,8 +70,7 @@ def as_recorded(search: Search, wheel: Wheel) -> Search:
     optional = [name for name in left_to_the_system if name in known]
     python = search.machine.target.python
     is_for_this_python = python.abi in wheel.id.tag.abi.split(".") and python.implementation == "cpython"
-    return replace(
-        search,
+    return search._replace(
         excluded=[*search.excluded, *system],
         known=known,
         optional=optional,

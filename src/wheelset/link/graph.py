@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.binary import Binary
 from wheelset.wheel.manifest import Entry, installed_path, scheme_of
@@ -23,8 +24,7 @@ def tree_path(path: str) -> str:
     return f"{SITE}/{installed_path(path)}"
 
 
-@dataclass(frozen=True)
-class Provided:
+class Provided(NamedTuple):
     """A library in another distribution."""
 
     name: str
@@ -51,8 +51,7 @@ class Supplier(Enum):
     NOBODY = auto()
 
 
-@dataclass(frozen=True)
-class Outside:
+class Outside(NamedTuple):
     """A library that no distribution holds."""
 
     name: str

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from wheelset import runtime
 from wheelset.link.graph import Node, Provided
@@ -13,8 +12,7 @@ LOADER = "_wheelset_loader"
 LARGEST_GENERATED = 1 << 20
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(NamedTuple):
     name: str
     paths: tuple[str, ...] = ()
     """Where it may be, relative to site-packages."""
@@ -49,16 +47,14 @@ class Library:
         return cls(provided.name, provided.paths, provided.install, system=provided.optional)
 
 
-@dataclass(frozen=True)
-class PreloadGroup:
+class PreloadGroup(NamedTuple):
     name: str
     is_global: bool
     optional: bool
     libraries: list[Library]
 
 
-@dataclass(frozen=True)
-class PartCheck:
+class PartCheck(NamedTuple):
     """A part that must come from the same build."""
 
     install: str
@@ -68,8 +64,7 @@ class PartCheck:
     required: bool
 
 
-@dataclass(frozen=True)
-class TorchCheck:
+class TorchCheck(NamedTuple):
     """The torch that the binaries were built against. With nothing known, any torch serves."""
 
     version: str = ""
@@ -78,19 +73,18 @@ class TorchCheck:
     abi: bool | None = None
 
 
-@dataclass(frozen=True)
-class LoaderPlan:
+class LoaderPlan(NamedTuple):
     name: str
     version: str
     depth: int
     """How many folders below site-packages the loader lies, plus one."""
     owns: str
     """A file of the package, by which another distribution of the same package is recognised."""
-    conflicting_dists: list[str] = field(default_factory=list)
-    torch: TorchCheck | None = None
-    parts: dict[str, PartCheck] = field(default_factory=dict)
-    groups: list[PreloadGroup] = field(default_factory=list)
-    libraries: list[Library] = field(default_factory=list)
+    conflicting_dists: list[str]
+    torch: TorchCheck | None
+    parts: dict[str, PartCheck]
+    groups: list[PreloadGroup]
+    libraries: list[Library]
 
     @property
     def has_work(self) -> bool:
@@ -103,15 +97,14 @@ class LoaderPlan:
             "depth": self.depth,
             "rivals": self.conflicting_dists,
             "owns": self.owns,
-            "torch": self.torch and asdict(self.torch),
-            "parts": {name: asdict(part) for name, part in self.parts.items()},
+            "torch": self.torch and self.torch._asdict(),
+            "parts": {name: part._asdict() for name, part in self.parts.items()},
             "groups": [_group_data(group) for group in self.groups],
             "libraries": [_library_data(library) for library in self.libraries],
         }
 
 
-@dataclass(frozen=True)
-class LauncherPlan:
+class LauncherPlan(NamedTuple):
     name: str
     program: str
     libraries: list[Library]
@@ -127,7 +120,7 @@ def _group_data(group: PreloadGroup) -> dict[str, object]:
 
 
 def _library_data(library: Library) -> dict[str, object]:
-    data = {key: value for key, value in asdict(library).items() if value}
+    data = {key: value for key, value in library._asdict().items() if value}
     # The generated modules take any other key that is absent for false.
     data["paths"] = list(library.paths)
     data["required"] = library.required

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import replace
 
 from wheelset.binary import read_binary
 from wheelset.config.model import Preload
@@ -75,7 +74,7 @@ class LoaderPlanner:
                 continue
             if load_all and not node.is_entry_point:
                 with_itself = self._to_load([*node.closure(), node], own_too=True)
-                libraries += [replace(library, required=True) for library in with_itself]
+                libraries += [library._replace(required=True) for library in with_itself]
             else:
                 libraries += self._needed_by(node)
         return _combined(libraries)
@@ -92,8 +91,7 @@ class LoaderPlanner:
         modules = (node.module,) if node.module else ()
         required = self._is_required_module(node)
         return [
-            replace(
-                library,
+            library._replace(
                 modules=modules,
                 required=required,
                 export=node.binary.is_program,
@@ -120,12 +118,13 @@ class LoaderPlanner:
         libraries = []
         for location in self._graph.opened.values():
             libraries += self._to_load([location], own_too=True)
-        if not any("dlopen" in node.binary.imports for node in self._graph.nodes):
+        calls_dlopen = any("dlopen" in node.binary.imports for node in self._graph.nodes)
+        if not calls_dlopen or not self._system.origin:
             return libraries
         # A binary that calls dlopen has a run path to them, which fails only if they lie in another site folder.
         linked_names = {library.name for library in linked}
         return [
-            replace(library, on_run_path=bool(self._system.origin) and library.name not in linked_names)
+            library._replace(on_run_path=library.name not in linked_names)
             for library in libraries
             if library.part or library.name in linked_names
         ]
@@ -150,7 +149,7 @@ class LoaderPlanner:
                     path = (location.folder / location.name).as_posix()
                     libraries.append(Library(location.name, (path,), system=True))
             elif location in in_siblings:
-                libraries.append(replace(Library.in_set(location), part=escape(location.wheel.id.name)))
+                libraries.append(Library.in_set(location)._replace(part=escape(location.wheel.id.name)))
             elif own_too or location in needed_first or not has_run_paths:
                 libraries.append(Library.in_set(location))
         return libraries
@@ -179,7 +178,7 @@ class LoaderPlanner:
                 libraries += self._with_dependencies(location, {location.name})
             else:
                 libraries.append(Library(location.name, system=True))
-            libraries[-1] = replace(libraries[-1], preload=True)
+            libraries[-1] = libraries[-1]._replace(preload=True)
         return PreloadGroup(group.name, group.global_, group.optional, libraries)
 
     def _parts(self, libraries: list[Library], primary: bool) -> dict[str, PartCheck]:
@@ -216,8 +215,7 @@ def _combined(libraries: list[Library]) -> list[Library]:
     found: dict[tuple[str, bool, bool], Library] = {}
     for library in libraries:
         first = found.get(library.key, library)
-        found[library.key] = replace(
-            first,
+        found[library.key] = first._replace(
             modules=tuple(dict.fromkeys(first.modules + library.modules)),
             required=first.required or library.required,
             on_run_path=first.on_run_path and library.on_run_path,
@@ -227,8 +225,8 @@ def _combined(libraries: list[Library]) -> list[Library]:
 
 def loading_at_once(plan: LoaderPlan) -> LoaderPlan:
     """For a loader that the project imports itself, and so at the moment when it wants the libraries."""
-    at_once = [replace(library, modules=()) for library in plan.libraries]
-    return replace(plan, libraries=_combined([*plan.libraries, *at_once]))
+    at_once = [library._replace(modules=()) for library in plan.libraries]
+    return plan._replace(libraries=_combined([*plan.libraries, *at_once]))
 
 
 def merge_plans(earlier: LoaderPlan, plan: LoaderPlan) -> LoaderPlan:
@@ -241,18 +239,17 @@ def merge_plans(earlier: LoaderPlan, plan: LoaderPlan) -> LoaderPlan:
     def moved(library: Library) -> Library:
         if library.name not in in_parts:
             return library
-        return replace(library, part=in_parts[library.name].part, install=in_parts[library.name].install)
+        return library._replace(part=in_parts[library.name].part, install=in_parts[library.name].install)
 
     def updated(library: Library) -> Library:
         if library.modules and library.key in current:
             now = current[library.key]
-            return replace(now, modules=tuple(dict.fromkeys(library.modules + now.modules)))
+            return now._replace(modules=tuple(dict.fromkeys(library.modules + now.modules)))
         return moved(library)
 
-    return replace(
-        earlier,
+    return earlier._replace(
         torch=earlier.torch or plan.torch,
         parts=plan.parts | earlier.parts,
-        groups=[replace(group, libraries=list(map(moved, group.libraries))) for group in earlier.groups],
+        groups=[group._replace(libraries=list(map(moved, group.libraries))) for group in earlier.groups],
         libraries=[*map(updated, earlier.libraries), *added],
     )

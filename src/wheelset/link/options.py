@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.link.loader_data import TorchCheck
 from wheelset.link.search import Search
@@ -20,22 +20,20 @@ class Strip(Enum):
     """Strip, and return the symbols as debug files."""
 
 
-@dataclass(frozen=True)
-class LoaderOptions:
+class LoaderOptions(NamedTuple):
     torch: TorchCheck | None = None
     """What the loader compares the installed torch with."""
     always_import_torch: bool = False
     """Whether the modules use torch, even those that link to none of its libraries."""
     conflicting_dists: Sequence[str] = ()
     """How the names of the project's other flavours begin."""
-    part_packages: Mapping[str, str] = field(default_factory=dict)
+    part_packages: Mapping[str, str] = {}
     """For each package that a part was moved to, the name of the wheel that holds it."""
     edit_init: bool = True
     """False where something other than __init__.py will run the loader."""
 
 
-@dataclass(frozen=True)
-class LinkOptions:
+class LinkOptions(NamedTuple):
     search: Search
     scratch: Path
     threads: int
@@ -50,7 +48,7 @@ class LinkOptions:
     patcher: Patcher = Patcher.PATCHELF
     temporary_dirs: Sequence[Path] = ()
     """Folders that will not outlast the build."""
-    loader: LoaderOptions = field(default_factory=LoaderOptions)
+    loader: LoaderOptions = LoaderOptions()
     from_project: bool = False
     """Whether there is a pyproject.toml, for remedies to name and for the loaders to follow."""
 

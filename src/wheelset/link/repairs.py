@@ -73,7 +73,7 @@ def _with_libraries_bundled(graph: LibraryGraph, options: LinkOptions) -> Librar
         if isinstance(location, Node):
             return copies[location]
         if isinstance(location, Outside) and options.release:
-            return replace(location, file=None, folder=None)
+            return location._replace(file=None, folder=None)
         return location
 
     def all_carried_over(locations: dict[str, Location]) -> dict[str, Location]:

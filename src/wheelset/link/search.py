@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from wheelset.config.model import Libraries
 from wheelset.link.machine import Machine
@@ -63,16 +63,15 @@ class Reach(IntEnum):
     """Also for the dependencies of what is found on this machine, since it will be bundled."""
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     system: System
     machine: Machine
     reach: Reach
-    libraries: Libraries = field(default_factory=Libraries)
+    libraries: Libraries = Libraries()
     """What the project says about its libraries."""
     excluded: Sequence[str] = ()
     """Globs from --exclude. Unlike `libraries.system`, they also cover a library that the set holds."""
-    known: Mapping[str, ProvidedLibrary] = field(default_factory=dict)
+    known: Mapping[str, ProvidedLibrary] = {}
     """Libraries that an earlier link found in other distributions."""
     optional: Sequence[str] = ()
     """Those of the known libraries that only an extra installs."""

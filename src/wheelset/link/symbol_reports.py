@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from wheelset.binary.demangle import demangle, name_components
@@ -23,8 +22,7 @@ class Cause(NamedTuple):
     remedy: str
 
 
-@dataclass(frozen=True)
-class SymbolReport:
+class SymbolReport(NamedTuple):
     message: str
     hint: str
     doubts: frozenset[Doubt]

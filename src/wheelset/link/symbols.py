@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from wheelset.binary import Binary
 from wheelset.binary.demangle import demangle
@@ -19,8 +19,7 @@ from wheelset.link.scopes import Library, Owner, Scopes
 _POLICY_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC|LIBATOMIC)_")
 
 
-@dataclass(frozen=True)
-class Undefined:
+class Undefined(NamedTuple):
     """A symbol that nothing defines when `root` is opened."""
 
     user: Node

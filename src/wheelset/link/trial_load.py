@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host import process, report
-from wheelset.link import trial_script
 from wheelset.link.doubts import Doubt
 from wheelset.link.graph import Node
 from wheelset.link.options import LinkOptions
@@ -61,7 +59,7 @@ def _settled(items: list[Undefined], outcome: _Outcome) -> list[Undefined]:
     if outcome.opened_libraries:
         # The package has preloaded what it does. One that has not may do so later, before it imports the module.
         removed.add(Doubt.PRELOAD)
-    return [replace(item, doubts=item.doubts - removed) for item in items]
+    return [item._replace(doubts=item.doubts - removed) for item in items]
 
 
 def _load(root: Node, site: Path, options: LinkOptions) -> _Outcome:
@@ -76,7 +74,7 @@ def _load(root: Node, site: Path, options: LinkOptions) -> _Outcome:
     env = dict(options.target.env)
     if options.release:
         env = {name: value for name, value in env.items() if name not in _SEARCH_VARIABLES}
-    script = Path(trial_script.__file__).read_text(encoding="utf-8")
+    script = Path(__file__).with_name("trial_script.py").read_text(encoding="utf-8")
     answer = site / "wheelset-trial.json"
     answer.unlink(missing_ok=True)
     command = [options.target.python.executable, "-B", "-c", script, str(site), str(answer), *arguments]

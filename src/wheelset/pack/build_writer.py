@@ -12,7 +12,6 @@ from wheelset.host.storage import Outputs
 from wheelset.link import cpu_level
 from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
-from wheelset.pack.editable.install import make_editable
 from wheelset.pack.module_copies import ModuleCopies
 from wheelset.pack.native_flags import warn_of_native_flags
 from wheelset.pack.verify import verify
@@ -43,7 +42,10 @@ class BuildOutputs:
 
     def writer_for(self, build: Build, produced: Produced) -> Writer:
         if self.goal is Goal.EDITABLE:
-            return _EditableWriter(self.outputs, build, produced)
+            # Imported here, since every other build would pay for five modules that it has no use for.
+            from wheelset.pack.editable.writer import EditableWriter
+
+            return EditableWriter(self.outputs, build, produced)
         return _BuildWriter(self, build, produced)
 
     def add_variant_indexes(self) -> None:
@@ -144,21 +146,3 @@ def _without_variant_label(wheel: Wheel) -> LinkedWheel:
     """The null variant as an ordinary wheel, for installers that know nothing of variants."""
     manifest = Manifest(entry for entry in wheel.manifest if entry.path != f"{METADATA}/variant.json")
     return LinkedWheel(replace(wheel, id=replace(wheel.id, label=None), manifest=manifest))
-
-
-class _EditableWriter(Writer):
-    """Lays the wheel's files out on disk, and writes a small wheel that points at them."""
-
-    def __init__(self, outputs: Outputs, build: Build, produced: Produced) -> None:
-        super().__init__(outputs, packing_for(build.plan.settings, build.plan.epoch))
-        self._build = build
-        self._produced = produced
-
-    def write(self, linked: list[LinkedWheel]) -> None:
-        (result,) = linked
-        build = self._build
-        skipped = [path for path, _ in build.collector.skipped]
-        wheel = make_editable(
-            build.plan, result.wheel, self._produced, result.loaders, skipped, build.build_dir.root
-        )
-        self.write_one(LinkedWheel(wheel))

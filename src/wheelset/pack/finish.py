@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelset.config.model import Extension
 from wheelset.host import report
@@ -23,8 +23,7 @@ from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
 
-@dataclass(frozen=True)
-class NewTags:
+class NewTags(NamedTuple):
     """What decides the tags of wheels that have none yet, besides their binaries."""
 
     python: Python
@@ -37,8 +36,7 @@ class NewTags:
     """For what they claim about torch's stable ABI."""
 
 
-@dataclass(frozen=True)
-class FinishOptions:
+class FinishOptions(NamedTuple):
     link: LinkOptions | None = None
     """None leaves every binary unread."""
     new_tags: NewTags | None = None

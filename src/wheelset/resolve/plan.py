@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.config.model import BuildConfig, CMake, Scalar
 from wheelset.config.overrides import OptionValue
@@ -15,8 +15,7 @@ from wheelset.target import Target
 from wheelset.wheel.names import normalize
 
 
-@dataclass(frozen=True)
-class WheelPlan:
+class WheelPlan(NamedTuple):
     """One distribution of the set. Its metadata is final before anything compiles."""
 
     part: str | None
@@ -30,8 +29,7 @@ class WheelPlan:
     """The wheel or installed distribution that `prebuilt-part` gave for it."""
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """Everything that is decided before a build starts."""
 
     project: Project
@@ -118,8 +116,7 @@ class Plan:
         return self.target.python.stable_abi(self.config.python_tag)
 
 
-@dataclass(frozen=True)
-class SdistPlan:
+class SdistPlan(NamedTuple):
     """What an sdist will hold."""
 
     project: Project

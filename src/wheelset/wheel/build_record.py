@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -23,8 +23,7 @@ class ProvidedLibrary(NamedTuple):
     path: str
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(NamedTuple):
     """What the native build read and was told. Only a set's main wheel records this."""
 
     version: str
@@ -82,8 +81,8 @@ class BuildRecord:
         if self.allow_undefined:
             data["allow-undefined"] = self.allow_undefined
         if self.sources:
-            for item in fields(Sources):
-                data[item.name.replace("_", "-")] = getattr(self.sources, item.name)
+            for name, value in self.sources._asdict().items():
+                data[name.replace("_", "-")] = value
         if self.parts or self.part is None:
             data["parts"] = self.parts
         return data

@@ -43,7 +43,7 @@ def _search(wheel_set: WheelSet, target: Target) -> Search:
     known: dict[str, ProvidedLibrary] = {}
     for wheel in wheel_set.wheels:
         known.update(as_recorded(search, wheel).known)
-    return replace(as_recorded(search, wheel_set.main), known=known, python=target.python)
+    return as_recorded(search, wheel_set.main)._replace(known=known, python=target.python)
 
 
 def _undeclared_holders(graph: LibraryGraph, target: Target) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from wheelset.binary.demangle import name_components
 from wheelset.commands.check.verdict import ERROR, WARNING, Finding
@@ -36,7 +35,7 @@ def check_symbols(
     levels = _levels({item.root for item in undefined}, impact)
     for item in undefined:
         if _is_for_another_torch(item):
-            by_level.setdefault(ERROR, []).append(replace(item, doubts=frozenset()))
+            by_level.setdefault(ERROR, []).append(item._replace(doubts=frozenset()))
         else:
             by_level.setdefault(levels[item.root], []).append(item)
     for level, items in by_level.items():

@@ -47,7 +47,7 @@ def _updated_text(entry: Entry, old: WheelName, renames: Renames) -> str | None:
     if isinstance(plan, LoaderPlan):
         plan = _updated_loader(plan, old, renames)
     elif isinstance(plan, LauncherPlan):
-        plan = replace(plan, name=new.name, libraries=_updated_libraries(plan.libraries, renames))
+        plan = plan._replace(name=new.name, libraries=_updated_libraries(plan.libraries, renames))
     else:
         return None
     return runtime.with_plan(text, {"wheelset": runtime.PLAN_FORMAT, **plan.to_data()})
@@ -60,12 +60,11 @@ def _updated_loader(plan: LoaderPlan, old: WheelName, renames: Renames) -> Loade
         # The renamed wheel holds the same files as the original, so the two must not be installed together.
         conflicting_dists = sorted({*conflicting_dists, escape(old.name), escape(new.name)})
     parts = {
-        renames.escaped_name(name): replace(part, install=renames.requirement(part.install))
+        renames.escaped_name(name): part._replace(install=renames.requirement(part.install))
         for name, part in plan.parts.items()
     }
-    groups = [replace(group, libraries=_updated_libraries(group.libraries, renames)) for group in plan.groups]
-    return replace(
-        plan,
+    groups = [group._replace(libraries=_updated_libraries(group.libraries, renames)) for group in plan.groups]
+    return plan._replace(
         name=new.name,
         version=new.version,
         conflicting_dists=conflicting_dists,
@@ -77,8 +76,7 @@ def _updated_loader(plan: LoaderPlan, old: WheelName, renames: Renames) -> Loade
 
 def _updated_libraries(libraries: list[Library], renames: Renames) -> list[Library]:
     return [
-        replace(
-            library,
+        library._replace(
             install=library.install and renames.requirement(library.install),
             part=library.part and renames.escaped_name(library.part),
         )

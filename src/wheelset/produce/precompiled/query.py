@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host.git import Checkout
 from wheelset.produce.recipe import recipe_of
@@ -16,8 +16,7 @@ from wheelset.resolve.version import decide_version
 from wheelset.target import Target
 
 
-@dataclass(frozen=True)
-class WheelQuery:
+class WheelQuery(NamedTuple):
     spec: BuildSpec
     templates: Templates
     ignored: Ignored

@@ -1,0 +1,40 @@
+"""`wheelset check`."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from wheelset.cli.render import print_json, render_verdict
+from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
+from wheelset.commands.check.checker import CheckOptions, check_wheels
+from wheelset.link.against import open_distributions
+from wheelset.target import Target
+
+
+def check(arguments: Namespace) -> int:
+    settings = apply_settings(arguments)
+    paths = wheel_paths(arguments.wheels)
+    target = Target.probe(None, dict(os.environ))
+    options = CheckOptions(
+        pypi=arguments.pypi,
+        excluded=arguments.exclude,
+        allow_undefined=arguments.allow_undefined,
+        against=open_distributions(_against_paths(arguments.against)),
+    )
+    verdicts = check_wheels(paths, target, options)
+    if arguments.json:
+        print_json(wheels=[verdict.to_json() for verdict in verdicts])
+    else:
+        for verdict in verdicts:
+            if text := render_verdict(verdict, quiet=settings.quiet):
+                print(text)
+    return 0 if all(verdict.ok for verdict in verdicts) else 1
+
+
+def _against_paths(words: list[str]) -> list[Path]:
+    paths = []
+    for word in words:
+        paths += [Path(word)] if os.path.isdir(word) else wheel_paths([word])
+    return list(dict.fromkeys(paths))
