@@ -1,10 +1,13 @@
 """Windows wheels, and wheelset itself, run by a Windows Python under wine."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
+import zlib
 
 import pytest
+from packaging.requirements import Requirement
 from support import ROOT, need
 from support.commands import run, wheelset
 from support.compiling import module_source
@@ -16,8 +19,8 @@ from support.wheels import payload
 pytestmark = pytest.mark.slow
 
 WINE = {"WINEPREFIX": DOWNLOADS / "wine", "WINEDEBUG": "-all", "PYTHONPATH": None, "WHEELSET_CACHE_DIR": None}
-# pip evaluates markers for this machine, so what only Windows needs is named.
-PACKAGES = "packaging pathspec pyproject-metadata tomlkit zlib-ng deflate isal cmake ninja pytest colorama hypothesis installer jsonschema"
+# pip evaluates markers for this machine, so colorama, which only Windows needs, is named.
+TEST_PACKAGES = ["pytest", "colorama", "hypothesis", "installer", "jsonschema"]
 
 
 def dos(path):
@@ -43,10 +46,12 @@ def windows_python():
 @pytest.fixture(scope="module")
 def wheelset_env(windows_python):
     """The variables under which the Windows Python finds the wheelset under test, and a Windows MinGW."""
-    folder = DOWNLOADS / f"windows-packages-{NUMBER}"
+    names = {Requirement(line).name for line in importlib.metadata.requires("wheelset")}
+    packages = [*sorted(names - {"patchelf"}), *TEST_PACKAGES]
+    folder = DOWNLOADS / f"windows-packages-{NUMBER}-{zlib.crc32(repr(packages).encode()):x}"
     if not folder.exists():
         options = ("--platform", "win_amd64", "--python-version", PYTHON, "--only-binary=:all:")
-        run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *options, *PACKAGES.split())
+        run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *options, *packages)
     mingw = conda("win-64", package="m2w64-gcc", name="mingw")
     return {
         "PYTHONPATH": f"{dos(ROOT / 'src')};{dos(folder)}",
