@@ -14,7 +14,7 @@ def test_a_part_installed_by_links_is_found_from_a_zipped_path_entry(copy_of, si
     run("uv", "pip", "install", "--python", site.python, "--no-index", *cache, *plain.build_all())
     path = f"{tmp_path}/missing:{next(plain.root.glob('dist/plain*'))}.zip"
     assert site.execute("import plain; print(plain.value())", env={"PYTHONPATH": path}) == "42"
-    next(site.packages.glob("libplain/lib/libcore*")).unlink()
+    (site.packages / "libplain/lib/libcore.so.1").unlink()
     assert "libplain==1.0" in site.execute("import plain", status=1)
 
 

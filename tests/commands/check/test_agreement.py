@@ -67,11 +67,12 @@ def test_repair_records_what_it_was_told_to_ignore(firmware, built, tmp_path):
     assert recorded(twice, "ignore") == ["demo/a.so", "demo/b.so"]
 
 
-def test_an_excluded_library_is_accepted_when_check_is_told_too(built, tmp_path):
+def test_an_excluded_library_is_accepted_once_check_or_repair_is_told(built, tmp_path):
     wheel = wheel_with(tmp_path, built, "bare", library=False)
+    assert "error missing-library" in findings(wheel)
+    assert findings(wheel, "--exclude", "libtop*") == ["note system-library"]
     (repaired,) = rewrite("repair", wheel, "--exclude", "libtop*", folder=tmp_path / "out")
-    assert findings(repaired) == ["error missing-library"]
-    assert findings(repaired, "--exclude", "libtop*") == ["note system-library"]
+    assert findings(repaired) == ["note system-library"]
 
 
 def test_the_build_record_remembers_an_excluded_library(project, built, tmp_path):
@@ -103,5 +104,5 @@ class TestLibstdcxxFromTheUser:
     def test_by_flag(self, recent, tmp_path):
         wheel = make_wheel(tmp_path, {"demo/libuser.so": recent}, tag=LINUX)
         (repaired,) = rewrite("repair", wheel, "--exclude", "libstdc++*", folder=tmp_path / "out")
-        assert "error platform-tag" in findings(repaired)
-        assert findings(repaired, "--exclude", "libstdc++*") == ["note system-library"]
+        assert "manylinux_2_5_" in repaired.name
+        assert findings(repaired) == ["note system-library"]

@@ -145,8 +145,9 @@ def test_a_whole_wheel_equals_its_parts(copy_of, tmp_path):
         assert "B is a set: plain with libplain" in diff(whole, spelling, status=0)["notes"]
     wheelset("diff", whole, ",".join(part.name for part in parts), cwd=tmp_path / "x,y")
     (main,) = [part for part in parts if part.name.startswith("plain")]
-    (lost,) = diff(whole, main)["lost"]["files"]
-    assert "libcore" in lost
+    lost = diff(whole, main)["lost"]["files"]
+    assert lost
+    assert all("libcore" in path for path in lost)
 
 
 def test_the_requirements_of_a_part_count_under_its_extra(tmp_path):
