@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 ABSENT = "absent"
+UNSETTLED = "unsettled"
+"""Stands for the digest of a file that changed while it was being read. No file has it."""
 # A file system's clock ticks coarsely, so a file touched this recently could change again unseen.
 _SETTLED_NS = 50_000_000
 _BLOCK = 1 << 20
@@ -44,6 +46,17 @@ def stamp_of(path: str | Path) -> list[int]:
     except OSError:
         return []
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def changed_at(stamp: list[int]) -> int:
+    """When the file with this stamp was last written or put in place, in nanoseconds. 0 if it is absent."""
+    if not stamp:
+        return 0
+    _, modified_ns, changed_ns = stamp
+    if os.name == "nt":
+        # There the second is the creation time.
+        return max(modified_ns, changed_ns)
+    return changed_ns
 
 
 def _is_trustworthy(stamp: list[int]) -> bool:
@@ -90,6 +103,11 @@ class Fingerprints:
             if path not in self.saved:
                 self.digest(path)
         self.saved = {path: self.saved[path] for path in paths}
+
+    def unsettle(self, paths: Iterable[str]) -> None:
+        """Make these files count as changed, whatever they hold when they are next looked at."""
+        for path in paths:
+            self.saved[path] = [None, UNSETTLED]
 
     def digests(self) -> dict[str, str]:
         return {path: digest for path, (_, digest) in self.saved.items()}

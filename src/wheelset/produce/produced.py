@@ -21,6 +21,10 @@ class Produced:
     """Digests by absolute path."""
     prebuilt: dict[str, str] = field(default_factory=dict)
     """The same for binaries that were only picked up. A checkout need not have them."""
+    generated: set[str] = field(default_factory=set)
+    """The files outside the build dir that the build itself wrote. They are not sources, though it may read them."""
+    variables: set[str] = field(default_factory=set)
+    """The variables that the project's own build files read."""
     watched: list[str] = field(default_factory=list)
     """Globs, relative to the project, in which a new file would be a new input."""
     library_dirs: list[Path] = field(default_factory=list)
@@ -37,6 +41,8 @@ class Produced:
         self.entries += other.entries
         self.inputs |= other.inputs
         self.prebuilt |= other.prebuilt
+        self.generated |= other.generated
+        self.variables |= other.variables
         self.watched += other.watched
         self.library_dirs += other.library_dirs
         self.version_use = max(self.version_use, other.version_use, key=_VERSION_USES.index)

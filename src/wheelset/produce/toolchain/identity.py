@@ -1,0 +1,85 @@
+"""What makes the same command line give another result: the programs behind its names, and their variables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from wheelset.host import process
+from wheelset.host.fingerprints import ABSENT, digest_of
+
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "INCLUDE")
+"""These add folders to the search for headers."""
+LIBRARY_VARIABLES = ("LIBRARY_PATH", "LIB")
+"""These add folders to the search for libraries."""
+STEERING_VARIABLES = (
+    *SEARCH_VARIABLES, *LIBRARY_VARIABLES,
+    "GCC_EXEC_PREFIX", "COMPILER_PATH", "LD_RUN_PATH", "CCC_OVERRIDE_OPTIONS",
+    "SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET",
+    "CL", "_CL_", "LINK", "_LINK_",
+    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
+    "HIP_PLATFORM", "HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND",
+    "OMPI_CC", "OMPI_CXX", "OMPI_FC", "OMPI_CFLAGS", "OMPI_CXXFLAGS", "OMPI_LDFLAGS",
+    "MPICH_CC", "MPICH_CXX", "MPICH_FC",
+)  # fmt: skip
+"""Compilers and linkers read these themselves, so they are on no command line."""
+
+# GCC, nvcc and MPI's wrappers find these on PATH.
+_HELPERS = ("as", "ld", "gcc", "g++")
+# Linked under a compiler's name, each of these runs the next program of that name on PATH.
+_STAND_INS = ("ccache", "sccache", "distcc", "icecc")
+
+
+def toolchain_identity(compilers: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
+    """Something for each program and variable that differs whenever it does. Objects hold only while this does."""
+    identity = {name: env[name] for name in STEERING_VARIABLES if env.get(name)}
+    for name in sorted({*compilers, *_HELPERS}):
+        identity[name] = _program_identity(name, env)
+    return identity
+
+
+def describe_compiler(name: str, env: Mapping[str, str]) -> str | None:
+    """A compiler in words that are the same wherever it is installed. None if it is not."""
+    path = _find_program(name, env)
+    if path is None:
+        return None
+    description = _version_line(name, env)
+    if _is_script(path):
+        description += f" (through the script {digest_of(path)[:8]})"
+    return description
+
+
+def _program_identity(name: str, env: Mapping[str, str]) -> str:
+    path = _find_program(name, env)
+    if path is None:
+        return ABSENT
+    if _is_script(path):
+        # A script stays as it is when the compiler that it runs is replaced.
+        return f"{path} {digest_of(path)} {_version_line(name, env)}"
+    status = os.stat(path)
+    return f"{path} {status.st_size} {status.st_mtime_ns}"
+
+
+def _find_program(name: str, env: Mapping[str, str]) -> str | None:
+    """The file that a name finally runs."""
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    while found := process.which(name, {"PATH": os.pathsep.join(folders)}):
+        real = os.path.realpath(found)
+        if Path(real).stem not in _STAND_INS:
+            return real
+        name = os.path.basename(name)
+        folders = [folder for folder in folders if Path(folder) != Path(found).parent]
+    return None
+
+
+def _is_script(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"
+
+
+def _version_line(name: str, env: Mapping[str, str]) -> str:
+    output = process.try_capture([name, "--version"], env={**env, "LC_ALL": "C"}) or ""
+    # nvcc states its version on a later line.
+    lines = [line for line in output.splitlines() if "." in line]
+    return lines[0].strip() if lines else name
