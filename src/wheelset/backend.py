@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wheelset.host.boundary import boundary
+from wheelset.host.utf8 import in_utf8_mode
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -25,6 +26,7 @@ def get_requires_for_build_sdist(config_settings: ConfigSettings = None) -> list
     return []
 
 
+@in_utf8_mode
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
     with boundary():
         from wheelset.produce.requirements import isolated_build_requires
@@ -33,6 +35,7 @@ def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list
         return isolated_build_requires(load_spec(Path(), hook_invocation(config_settings)))
 
 
+@in_utf8_mode
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
         from wheelset.commands import hooks
@@ -40,6 +43,7 @@ def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: C
         return hooks.prepare_metadata(metadata_directory, config_settings)
 
 
+@in_utf8_mode
 def build_wheel(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:
@@ -49,6 +53,7 @@ def build_wheel(
         return hooks.build_wheel(wheel_directory, config_settings, metadata_directory)
 
 
+@in_utf8_mode
 def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) -> str:
     with boundary():
         from wheelset.commands.sdist import build_sdists
@@ -63,6 +68,7 @@ get_requires_for_build_editable = get_requires_for_build_wheel
 prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
 
 
+@in_utf8_mode
 def build_editable(
     wheel_directory: str, config_settings: ConfigSettings = None, metadata_directory: str | None = None
 ) -> str:

@@ -11,8 +11,10 @@ def main(argv: list[str] | None = None) -> int:
     # Imported here because the hooks import this package too, and need no parser.
     from wheelset.cli.parser import parse
     from wheelset.host.boundary import boundary
+    from wheelset.host.utf8 import restart_if_needed
 
     if argv is None:
+        restart_if_needed()
         argv = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -17,6 +17,7 @@ from wheelset.commands.inspect.page import render_page
 from wheelset.commands.inspect.text import render_wheel
 from wheelset.host import patterns
 from wheelset.host.errors import UsageError
+from wheelset.host.redaction import hide_credentials_in
 from wheelset.host.storage import write_atomically
 from wheelset.target import Target
 
@@ -27,7 +28,7 @@ def inspect(arguments: Namespace) -> None:
         page = _page_path(arguments.html)
     wheels = describe_wheels(wheel_paths(arguments.wheels), Target.probe(None, dict(os.environ)))
     if page:
-        write_atomically(page, render_page(wheels).encode())
+        write_atomically(page, render_page(hide_credentials_in(wheels)).encode())
     if arguments.json:
         print_json(wheels=wheels)
     elif page:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from wheelset.commands.check.verdict import LEVELS, NOTE, Verdict
 from wheelset.host import report
+from wheelset.host.redaction import hide_credentials
 
 if TYPE_CHECKING:
     from wheelset.commands.plan import PlannedBuild, PlannedFile, PlannedWheel, PlanReport, Sourced
@@ -96,6 +97,7 @@ def _value_rows(items: dict[str, Sourced]) -> Rows:
         text = item["value"]
         if not isinstance(text, str):
             text = json.dumps(text, ensure_ascii=False)
+        text = hide_credentials(text)
         if len(text) > _LONGEST_VALUE:
             text = text[: _LONGEST_VALUE - 3] + "..."
         rows.append((name, text, f"from {item['from']}"))

@@ -1,4 +1,4 @@
-"""The one place where failures become messages and an exit status."""
+"""The one place where failures become messages and an exit status, and where credentials are hidden."""
 
 from __future__ import annotations
 
@@ -6,20 +6,37 @@ import gc
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NoReturn
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import NoReturn, TextIO, cast
 
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, from_os_error
+from wheelset.host.redaction import RedactingStream
 
 
 @contextmanager
 def boundary() -> Iterator[None]:
     """Run a command or a hook. An expected failure is reported, and ends in SystemExit."""
     report.reset()
+    with _hide_credentials(), _report_failures(), _interrupt_on_sigterm(), _collect_garbage_rarely():
+        yield
+
+
+@contextmanager
+def _hide_credentials() -> Iterator[None]:
+    """Everything that is printed passes here: messages, results, argparse's errors and the output of tools."""
+    with ExitStack() as stack:
+        for redirect, stream in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
+            # A stream that was closed before Python started is None.
+            if stream is not None:
+                stack.enter_context(redirect(cast(TextIO, RedactingStream(stream))))
+        yield
+
+
+@contextmanager
+def _report_failures() -> Iterator[None]:
     try:
-        with _interrupt_on_sigterm(), _collect_garbage_rarely():
-            yield
+        yield
     except BrokenPipeError:
         raise SystemExit(1) from None
     except OSError as error:

@@ -15,6 +15,7 @@ from pathlib import Path
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.memory import ran_out_of_memory
+from wheelset.host.redaction import hide_credentials
 
 Command = Sequence[str | Path]
 Environ = Mapping[str, str]
@@ -35,7 +36,7 @@ def run(
     quiet: bool = False,
 ) -> None:
     """Run a build step. Its output goes to stderr; if it or the build is quiet, only when it fails."""
-    report.detail("$ " + join(command))
+    report.detail("$ " + join([hide_credentials(os.fspath(word)) for word in command]))
     lowest_level = report.VERBOSE if quiet else report.NORMAL
     shown = report.level >= lowest_level
     with _start(command, env, cwd, subprocess.STDOUT) as child:
@@ -47,11 +48,12 @@ def run(
             raise
     if status == 0:
         return
+    if len(tail) == _TAIL:
+        # The first line has lost its start, and what is left of it could pass for a tool's message
+        # or be the end of a password.
+        tail = tail.partition(b"\n")[2]
     if not shown:
         _echo(tail)
-    if len(tail) == _TAIL:
-        # The first line has lost its start, and what is left of it could pass for a tool's message.
-        tail = tail.partition(b"\n")[2]
     if ran_out_of_memory(status, tail.decode(errors="replace")):
         raise WheelsetError(
             f"{what} failed: a process was killed, most likely because memory ran out",
@@ -70,7 +72,7 @@ def capture(command: Command, *, env: Environ, cwd: Path | None = None, hint: st
             raise
     if child.returncode:
         program = Path(command[0]).name
-        message = (errors or output).decode(errors="replace").strip()
+        message = hide_credentials((errors or output).decode(errors="replace").strip())
         raise WheelsetError(f"{program} failed with status {child.returncode}: {message[-2000:]}", hint)
     return output.decode(errors="surrogateescape")
 
@@ -128,11 +130,23 @@ def _read_output(child: subprocess.Popen[bytes], *, echo: bool) -> bytes:
     """Read a child's output until it ends, and return the last of it."""
     assert child.stdout is not None
     tail = b""
+    unfinished = b""
     while block := os.read(child.stdout.fileno(), _TAIL):
         tail = (tail + block)[-_TAIL:]
         if echo:
-            _echo(block)
+            finished, unfinished = _split_last_word(unfinished + block)
+            _echo(finished)
+    _echo(unfinished)
     return tail
+
+
+def _split_last_word(output: bytes) -> tuple[bytes, bytes]:
+    """Hold back what may be the start of a URL, whose password can be hidden only if it is printed whole."""
+    start = max(map(output.rfind, (b" ", b"\n", b"\r"))) + 1
+    word = output[start:]
+    if b":" in word and len(word) < _TAIL:
+        return output[:start], word
+    return output, b""
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:

@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from wheelset.host.redaction import hide_credentials
+
 QUIET = 0
 NORMAL = 1
 VERBOSE = 2
@@ -68,6 +70,8 @@ def size(count: float) -> str:
 
 def table(rows: list[tuple[str, ...]], indent: str = "  ") -> str:
     """Rows of cells as lines with aligned columns."""
+    # The stream would hide them too, but only after the columns are measured.
+    rows = [tuple(map(hide_credentials, row)) for row in rows]
     columns = zip(*rows, strict=True)
     widths = [max(map(len, column)) for column in columns]
     lines = []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host import process, report
+from wheelset.host.utf8 import python_options
 from wheelset.link.doubts import Doubt
 from wheelset.link.graph import Node
 from wheelset.link.options import LinkOptions
@@ -77,7 +78,16 @@ def _load(root: Node, site: Path, options: LinkOptions) -> _Outcome:
     script = Path(__file__).with_name("trial_script.py").read_text(encoding="utf-8")
     answer = site / "wheelset-trial.json"
     answer.unlink(missing_ok=True)
-    command = [options.target.python.executable, "-B", "-c", script, str(site), str(answer), *arguments]
+    command = [
+        options.target.python.executable,
+        *python_options(),
+        "-B",
+        "-c",
+        script,
+        str(site),
+        str(answer),
+        *arguments,
+    ]
     process.try_capture(command, env=env, cwd=site)
     if not answer.is_file():
         return _Outcome("the process ended early")

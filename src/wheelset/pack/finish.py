@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wheelset.config.model import Extension
 from wheelset.host import report
 from wheelset.host.errors import Problems
+from wheelset.host.redaction import hide_credentials
 from wheelset.link.abi_use import FalseClaim, series_of
 from wheelset.link.linker import LinkedWheel, link
 from wheelset.link.options import LinkOptions
@@ -120,7 +121,8 @@ def _record_files(result: LinkedWheel, options: LinkOptions) -> None:
 def _attach_record(wheel: Wheel) -> None:
     record = wheel.record
     if record and (_has_facts(record) or wheel.text(build_record.FILE)):
-        wheel.set_text(build_record.FILE, record.to_text())
+        # The value of an option may be a URL.
+        wheel.set_text(build_record.FILE, hide_credentials(record.to_text()))
 
 
 def _has_facts(record: BuildRecord) -> bool:

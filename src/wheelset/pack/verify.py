@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 
 from wheelset.host import process, report, storage
 from wheelset.host.errors import Problems, WheelsetError
+from wheelset.host.utf8 import python_options
 from wheelset.link.linker import LinkedWheel
 from wheelset.produce.build import Build
 from wheelset.target import Target, environments
@@ -63,7 +64,11 @@ def _modules_to_import(build: Build, linked: list[LinkedWheel]) -> list[str]:
 
 def _import(module: str, python: Path, env: dict[str, str], cwd: Path, left_to_the_system: set[str]) -> None:
     try:
-        process.capture([python, "-I", "-c", "import sys; __import__(sys.argv[1])", module], env=env, cwd=cwd)
+        process.capture(
+            [python, *python_options(), "-I", "-c", "import sys; __import__(sys.argv[1])", module],
+            env=env,
+            cwd=cwd,
+        )
     except WheelsetError as error:
         last_line = error.problems[0][0].rpartition("\n")[2]
         absent = [name for name in sorted(left_to_the_system) if name in last_line]

@@ -11,6 +11,7 @@ from wheelset.config.settings import Settings
 from wheelset.host import report
 from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
+from wheelset.pack.credentials import warn_of_credentials_in_metadata
 from wheelset.target import resources
 from wheelset.wheel.content import Content
 
@@ -33,6 +34,7 @@ class Writer:
     def write_one(self, result: LinkedWheel, reuse: Path | None = None) -> dict[str, str]:
         """Returns each file's hash. `reuse` is where compressed members are kept between builds."""
         filename = result.wheel.id.filename
+        warn_of_credentials_in_metadata(result.wheel.text("METADATA") or "", f"the metadata of {filename}")
         digests = write_wheel(self.outputs.add(filename), result.wheel, self.packing, reuse)
         if result.symbols:
             self._write_symbols(filename.removesuffix(".whl") + ".debug.zip", result.symbols)

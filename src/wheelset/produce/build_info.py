@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from wheelset.host.redaction import hide_credentials_in
 from wheelset.resolve.plan import Plan
 from wheelset.runtime import BUILD_INFO_HEADER
 from wheelset.wheel.content import Generated
@@ -18,7 +19,7 @@ def build_info(path: str, plan: Plan, used_toolkits: Mapping[str, str]) -> Entry
         "__version__": plan.version,
         "commit": plan.commit,
         "variant": plan.variant,
-        "options": plan.option_values,
+        "options": hide_credentials_in(plan.option_values),
         "toolkits": dict(sorted(toolkits.items())),
         "pins": dict(plan.pins),
     }

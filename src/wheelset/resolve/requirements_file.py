@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelset.host import process, report
 from wheelset.host.errors import Problems, WheelsetError, suggest
+from wheelset.host.redaction import hide_credentials
 from wheelset.host.text import read_text
 
 MAX_DEPTH = 50
@@ -164,7 +165,7 @@ def _parse(text: str, where: str, has_variables: bool) -> Requirement:
     if text.startswith((".", "/")) or text.endswith((".whl", ".tar.gz", ".zip")):
         hint = "metadata cannot point at a local path; name the distribution"
     # A variable may have put a secret into the line.
-    shown = "this" if has_variables else repr(text[:200])
+    shown = "this" if has_variables else repr(hide_credentials(text)[:200])
     raise WheelsetError(f"{where}: {shown} is not a requirement: {reason}", hint)
 
 

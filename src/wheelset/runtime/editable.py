@@ -24,6 +24,19 @@ _STATE_FORMAT = 1
 _BINARY_WITHIN = 1 << 20
 
 
+def _in_this_locale(value: Any) -> Any:
+    """The build spelled file names as UTF-8, and this Python may read the same bytes in another encoding."""
+    if sys.getfilesystemencoding() == "utf-8":
+        return value
+    if isinstance(value, str):
+        return os.fsdecode(value.encode(errors="surrogateescape"))
+    if isinstance(value, dict):
+        return {_in_this_locale(key): _in_this_locale(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_in_this_locale(item) for item in value]
+    return value
+
+
 def _read_state() -> State:
     import marshal
 
@@ -31,7 +44,7 @@ def _read_state() -> State:
         with open(PLAN["state"], "rb") as file:
             state = marshal.loads(file.read())
         if state["format"] == _STATE_FORMAT:
-            return dict(state)
+            return dict(_in_this_locale(state))
     except (OSError, ValueError, EOFError, TypeError, KeyError):
         pass
     raise ImportError(
@@ -265,6 +278,7 @@ class _NewModuleFinder:
 def install() -> None:
     """Add the finders and the tree to the import system. Python may call this more than once as it starts."""
     if not any(isinstance(finder, _RefreshingFinder) for finder in sys.meta_path):
+        PLAN.update(_in_this_locale(PLAN))
         sys.meta_path.insert(0, _RefreshingFinder())
         sys.meta_path.append(_NewModuleFinder())
     if PLAN["tree"] not in sys.path:

@@ -118,6 +118,9 @@ def install(
 ) -> None:
     """Run `pip install` for an interpreter, which need not have pip itself."""
     command = _install_command(str(python), env, prefer_uv)
+    if sys.flags.utf8_mode:
+        # Otherwise pip would name the installed files in the locale's encoding, or fail to.
+        env = {**env, "PYTHONUTF8": "1"}
     process.run([*command, *arguments], what="installing", env=env, quiet=quiet)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from wheelset.host.errors import WheelsetError
+from wheelset.host.utf8 import python_options
 from wheelset.target import probe
 
 _ARCH_NAMES = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686", "armv8l": "armv7l"}
@@ -158,7 +159,7 @@ def run_script(executable: str, script: str, env: Mapping[str, str], hint: str) 
     from wheelset.host import process
 
     # With -c, the script's folder stays off the module path.
-    output = process.capture([executable, "-c", script], env=env, hint=hint)
+    output = process.capture([executable, *python_options(), "-c", script], env=env, hint=hint)
     return output.strip().rpartition("\n")[2]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from wheelset.commands.diff.compare import ADDED, CHANGED, LOST, MOVED, Comparison, Difference
 from wheelset.commands.inspect.formatting import Rows, counted, printable
 from wheelset.host import report
+from wheelset.host.redaction import hide_credentials
 
 _AREA_TITLES = {
     "tags": "tags",
@@ -50,7 +51,7 @@ def _rows(differences: list[Difference]) -> Rows:
 def _describe(difference: Difference) -> str:
     if difference.kind == MOVED:
         return f"{difference.a} -> {difference.b}"
-    values = [_shorten(value) for value in (difference.a, difference.b) if value]
+    values = [_shorten(hide_credentials(value)) for value in (difference.a, difference.b) if value]
     if not values:
         return difference.subject
     return f"{difference.subject}: {' -> '.join(values)}"

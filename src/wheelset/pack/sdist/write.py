@@ -13,6 +13,7 @@ from wheelset.config.project import STAMP_FILE, STAMP_FORMAT, SdistStamp, parse_
 from wheelset.host.errors import WheelsetError
 from wheelset.host.storage import Outputs
 from wheelset.host.text import read_text
+from wheelset.pack.credentials import warn_of_credentials, warn_of_credentials_in_metadata
 from wheelset.pack.sdist.files import sdist_files
 from wheelset.resolve.plan import SdistPlan
 from wheelset.wheel.content import Generated, OnDisk
@@ -28,6 +29,8 @@ def write_sdist(plan: SdistPlan, packing: Packing, outputs: Outputs) -> str:
         STAMP_FILE: _stamp_text(plan.stamp),
         "pyproject.toml": _pyproject_text(plan),
     }
+    warn_of_credentials_in_metadata(plan.pkg_info, "the sdist's PKG-INFO")
+    warn_of_credentials(generated["pyproject.toml"], "the sdist's pyproject.toml")
     for path, text in generated.items():
         manifest.replace(Entry(path, Generated(text), "wheelset"))
 

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from wheelset.host import process
+from wheelset.host.utf8 import python_options
 from wheelset.produce.build import Build
 from wheelset.target.installed import Distribution
 from wheelset.target.python import is_temporary
@@ -70,6 +71,6 @@ def _locate(build: Build, distribution: Distribution, value: str) -> Path:
         # A read-only mirror still links to the last build's environment, which is gone.
         python = build.plan.target.python.executable
     # -B keeps bytecode out of the mirror.
-    command = [python, "-B", "-c", _LOCATE_ENTRY_POINT, value]
+    command = [python, *python_options(), "-B", "-c", _LOCATE_ENTRY_POINT, value]
     hint = f"the CMake entry point {value} of {distribution.name} is broken; reinstall or remove it"
     return Path(process.capture(command, env=build.target.env, hint=hint).strip())

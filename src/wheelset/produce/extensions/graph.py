@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.host.redaction import hide_credentials
 from wheelset.produce.ninja import relative
 
 _RULES = """\
@@ -98,7 +99,7 @@ def _escape_path(path: str) -> str:
 def _escape(text: str) -> str:
     if "\n" in text or "\r" in text:
         raise WheelsetError(
-            f"a compiler's command line cannot hold a line break: {text[-200:]!r}",
+            f"a compiler's command line cannot hold a line break: {hide_credentials(text)[-200:]!r}",
             "in a macro's string, write \\n",
         )
     return text.replace("$", "$$")

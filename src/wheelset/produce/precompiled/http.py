@@ -17,6 +17,7 @@ from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 from wheelset import __version__
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.redaction import hide_credentials
 
 T = TypeVar("T")
 
@@ -55,7 +56,8 @@ class _Origin(NamedTuple):
 
 def redact(url: str) -> str:
     """A URL without its password and query, either of which may be a secret."""
-    parts = urlsplit(url)
+    # A password with a bare "/", "?" or "#" would not be split off.
+    parts = urlsplit(hide_credentials(url))
     host = parts.netloc.rpartition("@")[2]
     query = "..." if parts.query else ""
     return urlunsplit((parts.scheme, host, parts.path, query, ""))

@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 
 from wheelset.config.rules import AUTO, spell
 from wheelset.host.fingerprints import ABSENT, digest_of
+from wheelset.host.redaction import hide_credentials_in
 from wheelset.produce.precompiled.query import WheelQuery
 from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.produced import list_watched
@@ -108,7 +109,7 @@ class Comparer:
             yield "it was built against a prebuilt part, whose sources it does not record"
         for name, option in spec.merged.options.items():
             theirs = sources.options.get(name, option.value)
-            if option.value not in (AUTO, theirs):
+            if option.value not in (AUTO, theirs) and hide_credentials_in(option.value) != theirs:
                 yield f"the option {name} is {spell(option.value)}, and was {spell(theirs)}"
         if sources.build_type != spec.settings.build_type:
             yield f"the build type is {spec.settings.build_type}, and was {sources.build_type}"

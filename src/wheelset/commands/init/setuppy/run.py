@@ -18,6 +18,7 @@ from wheelset.commands.init.setuppy.observed import Observed
 from wheelset.commands.init.tree import is_derived
 from wheelset.host import process, storage
 from wheelset.host.errors import WheelsetError, listing
+from wheelset.host.redaction import hide_credentials
 
 _PROBE = Path(__file__).with_name("probe.py")
 _LOG_TAIL_SIZE = 64 << 10
@@ -116,7 +117,7 @@ def _log_tail(log: Path, scratch: Path) -> str:
     foreign_frame = rf'(?m)^  File "(?!{re.escape(str(scratch))}).*\n(    .*\n)*'
     text = re.sub(foreign_frame, "", text)
     text = text.replace("Traceback (most recent call last):\n", "")
-    lines = [line[:_SHOWN_COLUMNS] for line in text.splitlines() if line.strip()]
+    lines = [line[:_SHOWN_COLUMNS] for line in hide_credentials(text).splitlines() if line.strip()]
     return "\n".join(lines[-_SHOWN_LINES:])
 
 
