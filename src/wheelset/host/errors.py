@@ -45,10 +45,12 @@ class Problems:
 
     def __init__(self, kind: type[WheelsetError] = WheelsetError) -> None:
         self.found: list[tuple[str, str | None]] = []
+        self._seen: set[tuple[str, str | None]] = set()
         self._kind = kind
 
     def add(self, message: str, hint: str | None = None) -> None:
-        if (message, hint) not in self.found:
+        if (message, hint) not in self._seen:
+            self._seen.add((message, hint))
             self.found.append((message, hint))
 
     @contextmanager

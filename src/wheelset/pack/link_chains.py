@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 from wheelset.binary import Binary, may_be_binary, read_binary
 from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
@@ -23,19 +25,23 @@ from wheelset.wheel.manifest import Entry, Manifest, installed_path, scheme_of
 
 _LIBRARY_NAME = re.compile(r"\.so(\.[^/]*)?$")
 
+# Finding them means reading every binary, so it is done once and only if a chain needs it.
+_Names = Callable[[], set[str]]
+
 
 def collapse_link_chains(manifest: Manifest, libraries: Libraries) -> None:
     opened_by_name = set(libraries.dlopen)
     for group in libraries.preload:
         opened_by_name.update(group.libraries)
     renamed: dict[str, str] = {}
+    versioned = cache(partial(_asked_for_versions, list(manifest)))
     for chain in _chains(manifest, libraries.ignore):
         binary = read_binary(chain[0].content, chain[0].path)
         if binary is None or binary.is_program:
             continue
         # An extension module is imported by each of its names.
         if binary.soname or not binary.modules:
-            renamed |= _collapse(manifest, chain, binary, opened_by_name)
+            renamed |= _collapse(manifest, chain, binary, opened_by_name, versioned)
     if renamed:
         _rename_in_cmake_files(manifest, renamed)
 
@@ -43,10 +49,12 @@ def collapse_link_chains(manifest: Manifest, libraries: Libraries) -> None:
 def forwarders_in(manifest: Manifest) -> dict[str, Entry]:
     """The path of each forwarder, with the library that it stands for. A finished wheel may hold them too."""
     libraries = [entry for entry in manifest if _LIBRARY_NAME.search(entry.path)]
+    by_name: dict[str | None, list[Entry]] = {}
+    for entry in libraries:
+        by_name.setdefault(_name_of(entry), []).append(entry)
     found = {}
     for entry in libraries:
-        needed = _forwarded_to(entry)
-        candidates = [other for other in libraries if _name_of(other) == needed and other is not entry]
+        candidates = [other for other in by_name.get(_forwarded_to(entry), ()) if other is not entry]
         if candidates:
             found[entry.path] = _nearest(candidates, entry.path)
     return found
@@ -82,7 +90,7 @@ def _chains(manifest: Manifest, ignore: list[str]) -> list[list[Entry]]:
 
 
 def _collapse(
-    manifest: Manifest, chain: list[Entry], binary: Binary, opened_by_name: set[str]
+    manifest: Manifest, chain: list[Entry], binary: Binary, opened_by_name: set[str], versioned: _Names
 ) -> dict[str, str]:
     """Returns the file names that no longer hold the code, each with the one that does."""
     kept, name = _choose(chain, binary.soname, opened_by_name)
@@ -93,7 +101,7 @@ def _collapse(
         is_asked_for = _name_of(entry) in opened_by_name
         if entry.path == real.path:
             continue
-        if _can_forward(manifest, entry, real, binary) and (
+        if _can_forward(entry, real, binary, versioned) and (
             is_asked_for or not _hides_a_file(manifest, entry)
         ):
             manifest.replace(_forwarder(entry, real))
@@ -120,7 +128,7 @@ def _choose(chain: list[Entry], soname: str | None, opened_by_name: set[str]) ->
     return kept, name
 
 
-def _can_forward(manifest: Manifest, link: Entry, real: Entry, binary: Binary) -> bool:
+def _can_forward(link: Entry, real: Entry, binary: Binary, versioned: _Names) -> bool:
     if binary.format != "elf" or scheme_of(link.path) != scheme_of(real.path):
         return False
     if re.search("[:$]", _way_to(real, link)):
@@ -129,20 +137,21 @@ def _can_forward(manifest: Manifest, link: Entry, real: Entry, binary: Binary) -
     # The dynamic loader would take the forwarder for the library that it, or the real one, needs.
     if name == _name_of(real) or name in binary.needed:
         return False
-    return not (binary.exports.versions and _is_asked_for_versions(manifest, name))
+    return not (binary.exports.versions and name in versioned())
 
 
-def _is_asked_for_versions(manifest: Manifest, name: str) -> bool:
-    """Whether a binary expects symbol versions in the library of this name. A forwarder has none."""
-    for entry in manifest:
+def _asked_for_versions(entries: list[Entry]) -> set[str]:
+    """The names of the libraries in which a binary expects symbol versions. A forwarder has none."""
+    names: set[str] = set()
+    for entry in entries:
         if not may_be_binary(entry.path, entry.content):
             continue
         # The link stage reports damage, unless the file is to be ignored.
         with suppress(WheelsetError):
             binary = read_binary(entry.content, entry.path)
-            if binary and any(library == name for library, _ in binary.versions):
-                return True
-    return False
+            if binary:
+                names.update(library for library, _ in binary.versions)
+    return names
 
 
 def _hides_a_file(manifest: Manifest, link: Entry) -> bool:
