@@ -23,7 +23,7 @@ def run(job: Job, folder: Path) -> list[Path]:
     specs = load_specs(job)
     if job.pythons:
         specs = [in_own_environment(spec) for spec in specs]
-    builds = [resolve_build(spec) for spec in specs]
+    builds = [resolve_build(spec, folder) for spec in specs]
     check_distinct([build.plan for build in builds])
 
     with Outputs(folder) as outputs:

@@ -66,7 +66,7 @@ def explain(job: Job) -> PlanReport:
     for spec in load_specs(job):
         if job.pythons and _metadata_needs_packages(spec):
             spec = in_own_environment(spec)
-        previews.append(preview(resolve_build(spec)))
+        previews.append(preview(resolve_build(spec, job.root / "dist")))
     plans = [build.plan for build, _ in previews]
     check_distinct(plans)
     builds = [_describe_build(build, produced) for build, produced in previews]

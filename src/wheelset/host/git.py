@@ -19,7 +19,7 @@ class Checkout:
 
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.root = root
-        self._env = {name: value for name, value in env.items() if name not in _HOOK_VARIABLES}
+        self.env = {name: value for name, value in env.items() if name not in _HOOK_VARIABLES}
 
     @classmethod
     def find(cls, root: Path, env: Mapping[str, str]) -> Checkout | None:
@@ -42,7 +42,7 @@ class Checkout:
 
     def ask(self, *arguments: str) -> str | None:
         """The output of a git command, or None if it fails or prints nothing."""
-        output = process.try_capture(["git", *arguments], env=self._env, cwd=self.root)
+        output = process.try_capture(["git", *arguments], env=self.env, cwd=self.root)
         if not output:
             return None
         return output.strip()
@@ -59,6 +59,14 @@ class Checkout:
         """Ignored paths below a folder. A wholly ignored folder is one path that ends in a slash."""
         return set(self._paths("--others", "--ignored", "--exclude-standard", "--directory", "--", folder))
 
+    def ignores(self, path: str) -> bool:
+        """Whether one path is ignored, be it by a rule for a folder above the root."""
+        # This fails both for a path that is not ignored and for a repository that cannot be read.
+        if self.ask("check-ignore", "--", path):
+            return True
+        self._paths("--", path)
+        return False
+
     def check_submodules(self) -> None:
         if empty := self.empty_submodules():
             raise WheelsetError(
@@ -74,7 +82,7 @@ class Checkout:
             path = line.partition("\t")[2]
             folder = self.root / path
             if (folder / ".git").exists():
-                for nested in Checkout(folder, self._env).empty_submodules():
+                for nested in Checkout(folder, self.env).empty_submodules():
                     empty.append(f"{path}/{nested}")
             elif not any(folder.glob("*")):
                 empty.append(path)
@@ -82,5 +90,5 @@ class Checkout:
 
     def _paths(self, *arguments: str) -> list[str]:
         command = ["git", "--literal-pathspecs", "ls-files", "-z", *arguments]
-        output = process.capture(command, env=self._env, cwd=self.root)
+        output = process.capture(command, env=self.env, cwd=self.root)
         return output.split("\0")[:-1]

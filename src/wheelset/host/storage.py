@@ -21,7 +21,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-_STAGING_PREFIX = ".wheelset-partial-"
+STAGING_PREFIX = ".wheelset-partial-"
 
 
 class Outputs:
@@ -30,7 +30,7 @@ class Outputs:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.names: list[str] = []
-        self._staging = folder / f"{_STAGING_PREFIX}{os.urandom(6).hex()}"
+        self._staging = folder / f"{STAGING_PREFIX}{os.urandom(6).hex()}"
         self._lock: int | None = None
 
     def __enter__(self) -> Outputs:
@@ -66,7 +66,7 @@ class Outputs:
 
     def _open(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        for staging in self.folder.glob(f"{_STAGING_PREFIX}*"):
+        for staging in self.folder.glob(f"{STAGING_PREFIX}*"):
             _remove_if_abandoned(staging)
         self._staging.mkdir()
         self._lock = os.open(self._staging / "lock", os.O_RDWR | os.O_CREAT, 0o666)
@@ -175,8 +175,7 @@ def locked(path: Path, what: str) -> Iterator[None]:
     # (710 million instructions against 657 million).
     waiting = False
     while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        handle = _open_lock(path)
         try:
             if _try_lock(handle) and _is_still_at(path, handle):
                 yield
@@ -187,6 +186,18 @@ def locked(path: Path, what: str) -> Iterator[None]:
             report.step(f"waiting for another build that is using {what}")
             waiting = True
         time.sleep(0.05)
+
+
+def _open_lock(path: Path) -> int:
+    def attempt() -> int:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+
+    # `clean` may remove the folder, and then each of the two above it, just after we have made it.
+    for _ in range(3):
+        with suppress(FileNotFoundError, FileExistsError):
+            return attempt()
+    return attempt()
 
 
 def _is_still_at(path: Path, handle: int) -> bool:

@@ -11,6 +11,7 @@ from wheelset.config.settings import parse_number
 from wheelset.host import patterns, process
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build_dir import BuildDir
+from wheelset.produce.earlier_outputs import EarlierOutputs
 from wheelset.produce.prebuilt_parts import PrebuiltParts
 from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.sources import Collector, Ignored
@@ -25,7 +26,12 @@ class Build:
     """A plan, and the places and tools with which to carry it out. It runs nothing itself."""
 
     def __init__(
-        self, spec: BuildSpec, plan: Plan, build_dir: BuildDir, precompiled: PrecompiledWheel | None = None
+        self,
+        spec: BuildSpec,
+        plan: Plan,
+        build_dir: BuildDir,
+        precompiled: PrecompiledWheel | None = None,
+        output_folder: Path | None = None,
     ) -> None:
         self.spec = spec
         self.plan = plan
@@ -34,8 +40,9 @@ class Build:
         self.draft = self
         """The build as it is configured, with the options that configuring decides still open."""
         self.prebuilt_parts = PrebuiltParts()
-        self.collector = Collector(plan.config.exclude)
-        self.ignored = Ignored(plan.root, plan.checkout)
+        self.output_folder = output_folder
+        self.ignored = Ignored(plan.root, plan.checkout, plan.env)
+        self.collector = self._collector_for(plan)
         self._root_prefix = os.path.join(plan.root, "")
 
     def with_plan(self, spec: BuildSpec, plan: Plan) -> Build:
@@ -43,11 +50,16 @@ class Build:
         other = copy.copy(self)
         other.spec = spec
         other.plan = plan
-        other.collector = Collector(plan.config.exclude)
+        other.collector = self._collector_for(plan)
         return other
 
     def in_dir(self, build_dir: BuildDir) -> Build:
-        return Build(self.spec, self.plan, build_dir, self.precompiled)
+        return Build(self.spec, self.plan, build_dir, self.precompiled, self.output_folder)
+
+    def _collector_for(self, plan: Plan) -> Collector:
+        names = [wheel.name for wheel in plan.wheels]
+        outputs = EarlierOutputs(plan.project, names, self.output_folder, self.ignored)
+        return Collector(plan.config.exclude, outputs=outputs, is_generated=self.build_dir.times.wrote)
 
     @property
     def prefixes(self) -> list[Path]:

@@ -14,14 +14,14 @@ from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import Fingerprints
 from wheelset.host.patterns import BUILD_DIR_MARKER, is_build_dir
 from wheelset.host.user_cache import cache_dir
-from wheelset.produce import stored
+from wheelset.produce import build_times, stored
 from wheelset.resolve.plan import Plan
 
 FORMAT = 1
 _DEFAULT = "build/wheelset"
 _LOCK = "lock"
 # An editable install runs from its tree, so discarding a build must leave that in place.
-_KEPT = (BUILD_DIR_MARKER, _LOCK, ".gitignore", "editable")
+_KEPT = (BUILD_DIR_MARKER, _LOCK, ".gitignore", "editable", build_times.FILE)
 
 
 class _Marker(NamedTuple):
@@ -53,6 +53,7 @@ class BuildDir:
         self.project = plan.root
         self.root = root
         self.is_read_only = is_read_only
+        self.times = build_times.BuildTimes(root)
         self.outdated: set[str] = set()
         """The files that would have been written or removed if this build dir were not read-only."""
 
@@ -147,15 +148,18 @@ class BuildDir:
                 self._reset()
             self.scratch.mkdir(exist_ok=True)
             try:
-                yield
+                with self.times.recording():
+                    yield
             finally:
                 storage.remove_tree(self.scratch)
 
     def _refuse_foreign_folder(self) -> None:
-        if not self.root.is_dir():
+        # One listing answers both questions, since `clean` may be removing the folder.
+        try:
+            names = set(os.listdir(self.root))
+        except (FileNotFoundError, NotADirectoryError):
             return
-        has_files = any(name != _LOCK for name in os.listdir(self.root))
-        if has_files and not is_build_dir(self.root):
+        if names - {_LOCK} and BUILD_DIR_MARKER not in names:
             raise WheelsetError(
                 f"{self.root} exists, and wheelset did not make it",
                 "move it away, or choose another build-dir",
@@ -217,9 +221,7 @@ def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> lis
         for folder in _build_dirs_in(root):
             if chosen and _belongs_to_another_project(folder, project_root):
                 continue
-            with storage.locked(folder / _LOCK, str(folder)):
-                _empty(folder, (BUILD_DIR_MARKER, _LOCK))
-            storage.remove_tree(folder)
+            _remove_build_dir(folder)
             removed.append(folder)
     if not chosen:
         default = project_root / _DEFAULT
@@ -227,6 +229,26 @@ def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> lis
             with suppress(OSError):
                 folder.rmdir()
     return removed
+
+
+def _remove_build_dir(folder: Path) -> None:
+    """A build that waits for the lock may take the folder as soon as the lock file is gone, so that goes last."""
+    lock = folder / _LOCK
+    with storage.locked(lock, str(folder)):
+        if (folder / "scratch").exists():
+            # The last build was killed outright, and its compilers may still be writing here.
+            process.kill_marked(process.MARK, str(folder))
+        # The marker outlives the rest, so that what an interrupted run leaves is still known to be ours.
+        _empty(folder, (BUILD_DIR_MARKER, _LOCK))
+        (folder / BUILD_DIR_MARKER).unlink(missing_ok=True)
+        with suppress(OSError):
+            lock.unlink()
+            folder.rmdir()
+    if os.name == "nt":
+        # Windows removes no file that is open, be it by us or by a build that has taken the lock since.
+        with suppress(OSError):
+            lock.unlink()
+            folder.rmdir()
 
 
 def _build_dirs_in(root: Path) -> list[Path]:

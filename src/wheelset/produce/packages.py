@@ -33,9 +33,8 @@ def _collect_package(build: Build, path: str, spelling: str, generated: set[str]
 
     origin = f"the package {spelling}"
     inside = (build.plan.root, source)
-    # An sdist has been filtered already, and a folder that is named outright is wanted even if git ignores it.
-    takes_all = build.plan.project.sdist or build.ignored(str(source), True)
-    ignored = None if takes_all else build.ignored
+    # An sdist has been filtered already.
+    ignored = None if build.plan.project.sdist else build.ignored.within(source)
     entries = {entry.path: entry for entry in build.collector.collect(source, path, origin, inside, ignored)}
     for file in sorted(generated):
         if not file.startswith(os.path.join(source, "")):
@@ -50,14 +49,24 @@ def _collect_package(build: Build, path: str, spelling: str, generated: set[str]
 
 
 def report_ignored(build: Build, packed: set[str]) -> None:
-    left_out = []
-    for path, reason in build.collector.skipped:
-        if reason != IGNORED or path in packed:
-            continue
-        if not path.endswith("/") or not any(other.startswith(path) for other in packed):
-            left_out.append(path)
+    ignored = [path for path, reason in build.collector.skipped if reason == IGNORED and path not in packed]
+    if not ignored:
+        return
+    folders = _folders_above(packed)
+    left_out = [path for path in dict.fromkeys(ignored) if path not in folders]
     if left_out:
         report.note(
             "git ignores these, so they are left out; a [[tool.wheelset.files]] rule would add them:"
             + listing(left_out)
         )
+
+
+def _folders_above(paths: set[str]) -> set[str]:
+    """Each with a final slash."""
+    folders = set()
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        while folder and f"{folder}/" not in folders:
+            folders.add(f"{folder}/")
+            folder = folder.rpartition("/")[0]
+    return folders

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from wheelset.config.model import Scalar
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
@@ -16,7 +18,7 @@ from wheelset.resolve.resolver import resolve_plan
 from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 
 
-def resolve_build(spec: BuildSpec) -> Build:
+def resolve_build(spec: BuildSpec, output_folder: Path | None = None) -> Build:
     """Plan a build. A precompiled wheel is found first, since its record answers what this machine cannot."""
     checkout = Checkout.find(spec.project.root, spec.target.env)
     precompiled = None
@@ -27,7 +29,7 @@ def resolve_build(spec: BuildSpec) -> Build:
         precompiled = find_precompiled(query_for(spec, checkout))
         spec = resolve_spec(spec.request._replace(detected=precompiled.detected(spec.merged.options)))
     plan = resolve_plan(spec, checkout)
-    return Build(spec, plan, build_dir_for(plan), precompiled)
+    return Build(spec, plan, build_dir_for(plan), precompiled, output_folder)
 
 
 def configure(build: Build) -> tuple[Build, Produced]:

@@ -6,87 +6,28 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.host import patterns
+from wheelset.binary import looks_binary
+from wheelset.host import patterns, storage
 from wheelset.host.errors import WheelsetError
-from wheelset.host.git import Checkout
-from wheelset.host.text import read_text
+from wheelset.produce.earlier_outputs import EarlierOutputs
+from wheelset.produce.ignored import Ignored as Ignored
+from wheelset.produce.ignored import looks_private
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 IGNORED = "ignored by git"
+GENERATED = "a build dir or a virtual environment"
+OUTPUT = "the output of an earlier build"
 _JUNK = frozenset(
     {"__pycache__", ".git", ".hg", ".svn", ".DS_Store", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
 _GIT_FILES = frozenset({".gitignore", ".gitattributes"})
 # A folder that holds one of these is a build dir or a virtual environment.
-_GENERATED_MARKERS = frozenset({patterns.BUILD_DIR_MARKER, "pyvenv.cfg", "CMakeCache.txt"})
-
-
-class _IgnoreFile(NamedTuple):
-    """The rules of one .gitignore."""
-
-    prefix: str
-    """Its folder with a final slash, or nothing at the top of the project."""
-    ignores: Callable[[str], bool | None]
-    """Returns None for a path that no rule matches."""
-
-
-class Ignored:
-    """Which files of a project are not source. Without git, its .gitignore files are read all the same."""
-
-    def __init__(self, root: Path, checkout: Checkout | None) -> None:
-        self._root = os.path.join(root, "")
-        self._checkout = checkout
-        self._ignore_files = cache(self._read_ignore_files)
-
-    def __call__(self, path: str, is_folder: bool = False) -> bool:
-        """Whether this path or a folder above it is ignored."""
-        if not path.startswith(self._root):
-            return False
-        *folders, name = path.removeprefix(self._root).split(os.sep)
-        prefix = ""
-        for folder in folders:
-            prefix += folder + "/"
-            if self._matches(prefix):
-                return True
-        return self._matches(_marked(prefix + name, is_folder))
-
-    def itself(self, path: str, is_folder: bool) -> bool:
-        """Whether this very path is ignored. A walk has already asked about the folders above it."""
-        if not path.startswith(self._root):
-            return False
-        relative = path.removeprefix(self._root).replace(os.sep, "/")
-        return self._matches(_marked(relative, is_folder))
-
-    def _matches(self, path: str) -> bool:
-        if self._checkout:
-            return path in self._listed_by_git
-        folder = path.rstrip("/").rpartition("/")[0]
-        for file in self._ignore_files(folder):
-            verdict = file.ignores(path.removeprefix(file.prefix))
-            if verdict is not None:
-                return verdict
-        return False
-
-    @cached_property
-    def _listed_by_git(self) -> set[str]:
-        assert self._checkout
-        return self._checkout.ignored(".")
-
-    def _read_ignore_files(self, folder: str) -> list[_IgnoreFile]:
-        """The files whose rules apply in a folder, the nearest first."""
-        above = []
-        if folder:
-            above = self._ignore_files(folder.rpartition("/")[0])
-        path = os.path.join(self._root, folder, ".gitignore")
-        if not os.path.isfile(path):
-            return above
-        rules = patterns.gitignore(read_text(path).split("\n"))
-        return [_IgnoreFile(_prefix_of(folder), rules), *above]
+GENERATED_MARKERS = frozenset({patterns.BUILD_DIR_MARKER, "pyvenv.cfg", "CMakeCache.txt"})
 
 
 class Skipped(NamedTuple):
@@ -98,7 +39,17 @@ class Skipped(NamedTuple):
 class Collector:
     """Collects files as entries, and keeps a list of those that it left out."""
 
-    def __init__(self, exclude: list[str], keep_dotfiles: bool = False) -> None:
+    def __init__(
+        self,
+        exclude: list[str],
+        keep_dotfiles: bool = False,
+        outputs: EarlierOutputs | None = None,
+        is_generated: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """`is_generated` tells whether the build wrote a file."""
+        self.outputs = outputs
+        self.is_generated = is_generated
+        self.real_folder = cache(os.path.realpath)
         self._junk = _JUNK if keep_dotfiles else _JUNK | _GIT_FILES
         self._exclude = patterns.gitignore(exclude)
         self.skipped: list[Skipped] = []
@@ -107,7 +58,9 @@ class Collector:
         self.skipped.append(Skipped(path, reason))
 
     def is_junk(self, name: str) -> bool:
-        return name in self._junk or name.endswith((".pyc", ".pyo"))
+        return (
+            name in self._junk or name.endswith((".pyc", ".pyo")) or name.startswith(storage.STAGING_PREFIX)
+        )
 
     def excludes(self, path: str) -> bool:
         """Whether `exclude` matches a path in the wheel. If so, the path is noted as skipped."""
@@ -125,7 +78,21 @@ class Collector:
         ignored: Ignored | None = None,
     ) -> Iterator[Entry]:
         """The entries of a file or folder placed at `path`. Links must stay `inside` these folders, if given."""
-        return _Walk(self, origin, inside, ignored).visit(str(source), path, ())
+        folder, name = os.path.split(source)
+        place = _Place(str(source), os.path.join(self.real_folder(folder), name), path, is_linked=False)
+        return _Walk(self, origin, inside, ignored).visit(place, ())
+
+
+class _Place(NamedTuple):
+    """A file or folder that a walk has come to."""
+
+    source: str
+    real: str
+    """The same without links, which is how git knows it."""
+    path: str
+    """In the wheel."""
+    is_linked: bool
+    """Whether the walk has followed a link to get here."""
 
 
 @dataclass
@@ -135,21 +102,27 @@ class _Walk:
     inside: Sequence[Path] | None
     ignored: Ignored | None
 
-    def visit(self, source: str, path: str, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
+    def visit(self, place: _Place, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
+        source = place.source
         status = os.lstat(source)
         is_link = stat.S_ISLNK(status.st_mode)
         is_folder = stat.S_ISDIR(status.st_mode) or (is_link and os.path.isdir(source))
-        if not is_folder and self.collector.excludes(path):
+        if not is_folder and self.collector.excludes(place.path):
             return
 
-        real = None
+        target = None
         if is_link:
-            real = self._follow(source)
-            status = os.stat(real)
+            target = self._follow(source)
+            status = os.stat(target)
+            place = place._replace(real=target, is_linked=True)
 
         if stat.S_ISREG(status.st_mode):
+            content = OnDisk(source, status)
+            if reason := self._why_not(place, content, is_named=not parents):
+                self.collector.skip(place.path, reason)
+                return
             executable = bool(status.st_mode & stat.S_IXUSR)
-            yield Entry(path, OnDisk(source, status), self.origin, executable, real_path=real)
+            yield Entry(place.path, content, self.origin, executable, real_path=target)
             return
         if not stat.S_ISDIR(status.st_mode):
             raise WheelsetError(
@@ -160,24 +133,49 @@ class _Walk:
             raise WheelsetError(
                 f"the link {source} (from {self.origin}) leads back to a folder above it", "remove it"
             )
-        yield from self._children(source, _prefix_of(path), (*parents, status))
-
-    def _children(self, folder: str, prefix: str, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
-        with os.scandir(folder) as scan:
-            items = sorted(scan, key=lambda item: item.name)
-        is_top = len(parents) == 1
-        if not is_top and any(item.name in _GENERATED_MARKERS for item in items):
-            self.collector.skip(prefix, "a build dir or a virtual environment")
+        outputs = self.collector.outputs
+        if parents and outputs and outputs.is_output_folder(place.real, status):
+            self.collector.skip(_prefix_of(place.path), "the output folder")
             return
+        yield from self._children(place, (*parents, status))
+
+    def _why_not(self, file: _Place, content: OnDisk, is_named: bool) -> str | None:
+        outputs = self.collector.outputs
+        if outputs and outputs.is_output(file.real, is_named=is_named):
+            return OUTPUT
+        if not file.is_linked or not self.ignored or not self.ignored.covers(file.real):
+            return None
+        # A link is a usual way to put what was built elsewhere into a package.
+        is_built = looks_binary(file.path, content) or self.collector.is_generated(file.real)
+        if is_built and not looks_private(file.real):
+            return None
+        return IGNORED
+
+    def _children(self, folder: _Place, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
+        with os.scandir(folder.source) as scan:
+            items = sorted(scan, key=lambda item: item.name)
+        prefix = _prefix_of(folder.path)
+        is_top = len(parents) == 1
+        markers = {patterns.BUILD_DIR_MARKER} if is_top else GENERATED_MARKERS
+        if any(item.name in markers for item in items):
+            self.collector.skip(prefix, GENERATED)
+            return
+        real_prefix = os.path.join(folder.real, "")
         for item in items:
-            path = prefix + item.name
+            child = _Place(item.path, real_prefix + item.name, prefix + item.name, folder.is_linked)
             is_folder = item.is_dir(follow_symlinks=False)
             if self.collector.is_junk(item.name):
-                self.collector.skip(_marked(path, is_folder), "a cache or version control file")
-            elif self.ignored and self.ignored.itself(item.path, is_folder):
-                self.collector.skip(_marked(path, is_folder), IGNORED)
+                self.collector.skip(_marked(child.path, is_folder), "a cache or version control file")
+            elif self._is_ignored(child, is_folder, folder):
+                self.collector.skip(_marked(child.path, is_folder), IGNORED)
             else:
-                yield from self.visit(item.path, path, parents)
+                yield from self.visit(child, parents)
+
+    def _is_ignored(self, child: _Place, is_folder: bool, parent: _Place) -> bool:
+        if self.ignored is None or not self.ignored.covers(child.real, is_folder):
+            return False
+        # Where a link leads into an ignored folder, each file is judged when it is visited.
+        return not (parent.is_linked and self.ignored.covers(parent.real, is_folder=True))
 
     def _follow(self, link: str) -> str:
         subject = f"the link {link} (from {self.origin})"

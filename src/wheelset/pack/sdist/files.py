@@ -5,36 +5,40 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from wheelset.host import patterns
-from wheelset.host.errors import Problems, WheelsetError
-from wheelset.produce.sources import Collector, Ignored
+from wheelset.host import patterns, report
+from wheelset.host.errors import Problems, WheelsetError, listing
+from wheelset.pack.credentials import warn_of_credentials
+from wheelset.produce.earlier_outputs import EarlierOutputs
+from wheelset.produce.sources import IGNORED, Collector, Ignored
 from wheelset.resolve.plan import SdistPlan
 from wheelset.wheel.manifest import Manifest
-from wheelset.wheel.names import escape
 
-_NEVER = ("/dist/", "/.venv/", "/venv/", "/.tox/", "/.nox/", ".wheelset-partial-*/")
+_NEVER = ("/dist/", "/.venv/", "/venv/", "/.tox/", "/.nox/")
 
 
 def sdist_files(plan: SdistPlan, output_folder: Path) -> Manifest:
     """What git tracks (without git, the whole project), and then what the configuration names."""
     root = plan.project.root
     files = _Files(root, _named_links(plan))
+    git_ignored = Ignored(root, plan.checkout)
+    outputs = EarlierOutputs(plan.project, [plan.name], output_folder, git_ignored)
     # All that an sdist holds belongs in the next one, whatever its .gitignore files say.
-    ignored = None if plan.project.sdist else Ignored(root, plan.checkout)
-    with_exclusions = Collector(plan.exclude, keep_dotfiles=True)
-    without_exclusions = Collector([], keep_dotfiles=True)
+    ignored = None if plan.project.sdist else git_ignored
+    with_exclusions = Collector(plan.exclude, keep_dotfiles=True, outputs=outputs)
+    without_exclusions = Collector([], keep_dotfiles=True, outputs=outputs)
 
     if plan.checkout:
         for name in plan.checkout.tracked():
+            # A tracked link, or a nested repository, may lead to files that are not.
             if os.path.lexists(root / name):
-                files.add(with_exclusions, root / name, "git")
+                files.add(with_exclusions, root / name, "git", ignored)
     else:
-        exclusions = [*_NEVER, *_earlier_outputs(plan, output_folder), *plan.exclude]
-        files.add(Collector(exclusions, keep_dotfiles=True), root, "the project", ignored)
+        whole_project = Collector([*_NEVER, *plan.exclude], keep_dotfiles=True, outputs=outputs)
+        files.add(whole_project, root, "the project", ignored)
 
     for pattern in plan.sources:
         for path in patterns.expand(root, pattern):
-            is_ignored = ignored and ignored(str(path), path.is_dir())
+            is_ignored = ignored and _is_ignored(path, ignored, with_exclusions)
             is_system_path = Path(pattern).is_absolute() and not path.is_relative_to(root)
             if not is_ignored and not is_system_path:
                 files.add(with_exclusions, path, f'"{pattern}"', ignored)
@@ -43,7 +47,35 @@ def sdist_files(plan: SdistPlan, output_folder: Path) -> Manifest:
     for pattern in plan.include:
         files.add_matches(with_exclusions, pattern)
     files.problems.raise_any()
+    _report_links_left_out(root, with_exclusions, files.manifest)
+    _warn_of_credentials_in_requirements(plan, files.manifest)
     return files.manifest
+
+
+def _is_ignored(path: Path, ignored: Ignored, collector: Collector) -> bool:
+    """Git knows a path only without the links that lead to its folder."""
+    is_folder = path.is_dir() and not path.is_symlink()
+    real = os.path.join(collector.real_folder(path.parent), path.name)
+    return ignored(str(path), is_folder) or ignored(real, is_folder)
+
+
+def _warn_of_credentials_in_requirements(plan: SdistPlan, manifest: Manifest) -> None:
+    """A requirements file goes in even if git ignores it, and may name an index with its password."""
+    for path in plan.required:
+        if path in manifest and path.endswith((".txt", ".in")):
+            text = manifest[path].content.read().decode(errors="replace")
+            warn_of_credentials(text, f"the sdist's {path}")
+
+
+def _report_links_left_out(root: Path, collector: Collector, manifest: Manifest) -> None:
+    """That an ignored file stays out is no news. That a link to one does may be."""
+    skipped = [path for path, reason in collector.skipped if reason == IGNORED and path not in manifest]
+    linked = [path for path in dict.fromkeys(skipped) if (root / path).resolve() != root / path]
+    if linked:
+        report.note(
+            "these lead to files that git ignores, so they are left out; sdist.include would add them:"
+            + listing(linked)
+        )
 
 
 class _Files:
@@ -67,6 +99,7 @@ class _Files:
             link_roots: tuple[Path, ...] | None = (self._root,)
             if source in self._named_links:
                 link_roots = None
+                ignored = ignored and ignored.within(source)
             entries = collector.collect(source, destination, origin, link_roots, ignored)
             self.manifest.extend(entry for entry in entries if entry.path not in self.manifest)
 
@@ -87,12 +120,3 @@ def _named_links(plan: SdistPlan) -> set[Path]:
             if path.is_symlink():
                 links.add(path)
     return links
-
-
-def _earlier_outputs(plan: SdistPlan, output_folder: Path) -> list[str]:
-    """Patterns, in gitignore syntax, for the wheels and sdists that earlier builds left in the project."""
-    root = plan.project.root
-    output = output_folder.resolve()
-    if output.is_relative_to(root) and output != root:
-        return [f"/{output.relative_to(root).as_posix()}/"]
-    return ["/*.whl", f"/{escape(plan.name)}-*.tar.gz"]

@@ -3,41 +3,67 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import shutil
 from pathlib import Path
 
-from wheelset.binary import looks_binary
-from wheelset.host import patterns, process, storage
+from wheelset.host import process, storage
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies
+from wheelset.produce.cmake.copies import Copies
 from wheelset.produce.cmake.defines import SCHEME_DIRS, STAGE_DIRS
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.replies import Installer
-from wheelset.wheel.content import OnDisk, same_bytes
 from wheelset.wheel.manifest import Entry
 
 
 def install_components(project: CMakeProject, components: list[str]) -> list[Entry]:
     """Install these components, or the default ones. Returns the installed files."""
     build = project.build
-    installers = project.file_api().installers()
-    _check_destinations(project, _chosen_installers(installers, components))
+    installers = _chosen_installers(project.file_api().installers(), components)
+    prefix = replies.read_cache(project.folder)["CMAKE_INSTALL_PREFIX"].value
+    _check_destinations(project, installers, prefix)
 
     # Nothing says which files an earlier install left, so each starts from an empty folder.
     storage.remove_tree(build.build_dir.stage)
+    if _would_copy_its_own_destination(build, installers):
+        _install_by_way_of_another_folder(project, components)
+    else:
+        _install(project, components, project.env)
+
+    entries = _collect_stage(build)
+    for entry in entries:
+        entry.native = True
+    return Copies(project, installers, prefix).sift(entries)
+
+
+def _install(project: CMakeProject, components: list[str], env: dict[str, str]) -> None:
     for component in components or [""]:
         command = [project.program.path, "--install", str(project.folder), "--config", project.build_type()]
         if component:
             command += ["--component", component]
-        process.run(command, what="the CMake install", env=project.env, quiet=True)
+        process.run(command, what="the CMake install", env=env, quiet=True)
 
-    entries = _collect_stage(build)
-    originals = _copied_project_files(build, installers)
-    for entry in entries:
-        entry.native = True
-        _use_original(build, entry, originals)
-    return entries
+
+def _would_copy_its_own_destination(build: Build, installers: list[Installer]) -> bool:
+    """Given a folder that holds the build dir, install(DIRECTORY) copies its own copies until a path is too long."""
+    # A script need not honour DESTDIR, so such a project must exclude the build dir itself.
+    if any(installer.is_script for installer in installers):
+        return False
+    above = {*build.build_dir.root.parents, *build.build_dir.root.resolve().parents}
+    return any(not above.isdisjoint(installer.copied) for installer in installers)
+
+
+def _install_by_way_of_another_folder(project: CMakeProject, components: list[str]) -> None:
+    # Few projects get here, and the others should not pay for it.
+    import tempfile
+
+    stage = project.build.build_dir.stage
+    with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
+        _install(project, components, {**project.env, "DESTDIR": folder})
+        installed = folder / stage.relative_to(stage.anchor)
+        if installed.is_dir():
+            shutil.move(installed, stage)
 
 
 def _chosen_installers(installers: list[Installer], components: list[str]) -> list[Installer]:
@@ -50,9 +76,8 @@ def _chosen_installers(installers: list[Installer], components: list[str]) -> li
     return [installer for installer in installers if installer.component in components]
 
 
-def _check_destinations(project: CMakeProject, installers: list[Installer]) -> None:
+def _check_destinations(project: CMakeProject, installers: list[Installer], prefix: str) -> None:
     allowed = [project.build.build_dir.stage / name for name in STAGE_DIRS]
-    prefix = replies.read_cache(project.folder)["CMAKE_INSTALL_PREFIX"].value
     for installer in installers:
         folder = Path(os.path.normpath(os.path.join(prefix, installer.destination)))
         if not any(folder.is_relative_to(parent) for parent in allowed):
@@ -78,40 +103,3 @@ def _collect_stage(build: Build) -> list[Entry]:
             "add install() rules, or write install = false and pick from {cmake} with a files rule",
         )
     return entries
-
-
-def _copied_project_files(build: Build, installers: list[Installer]) -> dict[str, list[Path]]:
-    """The project's files that CMake installs as they are, by file name."""
-    originals: dict[str, list[Path]] = {}
-    for installer in installers:
-        for source in installer.copied:
-            if not source.is_relative_to(build.plan.root) or source.is_relative_to(build.build_dir.root):
-                continue
-            paths = patterns.expand(source, "**") if source.is_dir() else [source]
-            for path in paths:
-                originals.setdefault(path.name, []).append(path)
-    return originals
-
-
-def _use_original(build: Build, entry: Entry, originals: dict[str, list[Path]]) -> None:
-    """Read a plain copy of a project's file from the project, so that editing it needs no native build."""
-    parts = entry.path.split("/")
-    candidates = originals.get(parts[-1])
-    if entry.real_path or not candidates:
-        return
-    # Among equally close paths, the later rule's file has replaced the earlier one's.
-    original = max(reversed(candidates), key=lambda path: _shared_tail_length(path.parts, parts))
-    if not original.is_file() or looks_binary(entry.path, entry.content) or build.ignored(str(original)):
-        return
-    if same_bytes(OnDisk(original), entry.content):
-        entry.content = OnDisk(original)
-        entry.copy_of = original.relative_to(build.plan.root).as_posix()
-
-
-def _shared_tail_length(first: Sequence[str], second: Sequence[str]) -> int:
-    length = 0
-    for one, other in zip(reversed(first), reversed(second), strict=False):
-        if one != other:
-            break
-        length += 1
-    return length

@@ -31,8 +31,11 @@ class Installer(NamedTuple):
     component: str
     destination: str
     is_excluded_from_all: bool
+    is_script: bool
     copied: list[Path]
     """The files and folders that it installs as they are."""
+    names: list[str]
+    """What each of those is called below the destination."""
 
 
 def read_cache(folder: Path) -> dict[str, CacheEntry]:
@@ -98,7 +101,9 @@ class FileApi:
                     component=item["component"],
                     destination=item.get("destination", "."),
                     is_excluded_from_all=item.get("isExcludeFromAll", False),
+                    is_script=item["type"] in ("code", "script"),
                     copied=self._copied_paths(item),
+                    names=self._copied_names(item),
                 )
                 installers.append(installer)
         return installers
@@ -112,6 +117,11 @@ class FileApi:
             source = path if isinstance(path, str) else path["from"]
             paths.append(Path(self._absolute(source)))
         return paths
+
+    def _copied_names(self, item: Any) -> list[str]:
+        if not self._copied_paths(item):
+            return []
+        return [os.path.basename(path) if isinstance(path, str) else path["to"] for path in item["paths"]]
 
     def library_dirs(self) -> list[str]:
         """The folders in which the linker is told to find libraries."""

@@ -92,9 +92,7 @@ def _packed_paths(root: Path, packages: Sources) -> set[str]:
     paths: set[str] = set()
     for path, source in packages.items():
         folder = root / source
-        # A package that git ignores as a whole is packed as a whole.
-        skip = None if ignored(str(folder), True) else ignored
-        entries = collector.collect(folder, path, f"the package {source}", None, skip)
+        entries = collector.collect(folder, path, f"the package {source}", None, ignored.within(folder))
         paths.update(entry.path for entry in entries)
     return paths
 
