@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import archives
+import growth
 import native
 import scale
 from measure import HEADER
@@ -22,6 +23,7 @@ GROUPS = {
         *(archives.pack, archives.audit, archives.rework, archives.precompiled),
         *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
         *(scale.tenfold, scale.cores),
+        *(growth.namesakes, growth.ignored, growth.changed),
     )
 }
 VERSIONED = ("scikit-build-core", "uv", "auditwheel", "wheel", "setuptools", "deflate", "zlib-ng", "isal")

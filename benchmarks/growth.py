@@ -1,0 +1,66 @@
+"""Work that must grow no faster than its input. Each row sets one size against ten times a tenth of it."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from measure import Row, Sample, duration, emptied, hook, in_turn, timed, write_project
+
+Run = Callable[[], Sample]
+
+CMAKE = "cmake_minimum_required(VERSION 3.21)\nproject(demo {languages})\n"
+
+
+def at_two_sizes(work: Path, label: str, small: int, prepare: Callable[[Path, int], Run]) -> Row:
+    """`prepare` writes a project of a size, and returns the run to time. A ratio below 1 is worse than linear."""
+    runs = [prepare(emptied(work / f"growth-{size}"), size) for size in (small, 10 * small)]
+    for run in runs:
+        run()
+    few, many = in_turn(*runs)
+    note = f"{duration(few)} for {small:,}, so {many.seconds / few.seconds:.1f} times as long"
+    return Row(
+        label.format(10 * small), many, f"ten times its own time for {small:,}", sum([few] * 9, few), note
+    )
+
+
+def namesakes(work: Path) -> Iterator[Row]:
+    def prepare(root: Path, count: int) -> Run:
+        files = {f"python/demo/d{index}/__init__.py": f"A = {index}" for index in range(count)}
+        files["CMakeLists.txt"] = (
+            CMAKE.format(languages="NONE") + "install(DIRECTORY python/demo DESTINATION .)"
+        )
+        write_project(root, "wheelset", "demo", "[tool.wheelset]\npackages = []", files)
+        return lambda: hook("wheelset", root)
+
+    yield at_two_sizes(work, "`install(DIRECTORY)` of {:,} files of one name", 1000, prepare)
+
+
+def ignored(work: Path) -> Iterator[Row]:
+    def prepare(root: Path, count: int) -> Run:
+        files = {f"demo/d{index}/{name}": "" for index in range(count) for name in ("m.py", "out/log")}
+        write_project(root, "wheelset", "demo", files={**files, "demo/__init__.py": "", ".gitignore": "out/"})
+        timed("git", "init", "-q", cwd=root)
+        timed("git", "add", "-A", cwd=root)
+        return lambda: hook("wheelset", root)
+
+    yield at_two_sizes(work, "a package with {:,} ignored folders", 1000, prepare)
+
+
+def changed(work: Path) -> Iterator[Row]:
+    def prepare(root: Path, count: int) -> Run:
+        """One source includes every header, so compiling costs little beside finding what has changed."""
+        source = "".join(f'#include "h{index}.h"\n' for index in range(count)) + "int answer = 42;\n"
+        rules = "add_library(core SHARED core/core.c)\ninstall(TARGETS core DESTINATION demo)"
+        files = {"CMakeLists.txt": CMAKE.format(languages="C") + rules, "core/core.c": source}
+        write_project(root, "wheelset", "demo", files={**files, "demo/__init__.py": ""})
+        edits = itertools.count()
+
+        def edit_and_build() -> Sample:
+            edit = next(edits)
+            for index in range(count):
+                (root / f"core/h{index}.h").write_text(f"#define H{index} {edit}\n")
+            return hook("wheelset", root)
+
+        return edit_and_build
+
+    yield at_two_sizes(work, "a rebuild after {:,} headers have changed", 200, prepare)
