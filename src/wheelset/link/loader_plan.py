@@ -53,9 +53,9 @@ class LoaderPlanner:
 
     def _init_beside(self, path: str) -> str | None:
         init = f"{posixpath.dirname(path)}/__init__.py"
-        for entry in self._wheel.manifest:
-            if installed_path(entry.path) == init:
-                return entry.path
+        for stored in (init, f"{{purelib}}/{init}", f"{{platlib}}/{init}"):
+            if stored in self._wheel.manifest:
+                return stored
         return None
 
     def _torch(self, nodes: list[Node]) -> TorchCheck | None:

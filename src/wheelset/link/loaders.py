@@ -90,7 +90,7 @@ class _Loaders:
             if (package := self._package_of(node)) is not None:
                 members.setdefault(package, []).append(node)
         # Checks that concern the whole wheel go in the packages that have binaries, or failing that, in all.
-        primary = [package for package, binaries in members.items() if binaries] or list(members)
+        primary = {package for package, binaries in members.items() if binaries} or set(members)
         plans = {}
         for package, binaries in members.items():
             path = f"{package}/{LOADER}.py"
