@@ -54,6 +54,7 @@ def test_tokens_in_a_query_are_hidden():
         "git+ssh://git@example.org/a.git@v1",
         "https://example.org/@me, me@example.org",
         "https://example.org/new?assignees=me&template=bug_report_form.md",
+        "PATH=/bin:/sbin:/opt/python@3.13/bin",
         "cannot fetch http://mirror:80: ask me@example.org",
     ],
 )
@@ -81,6 +82,14 @@ def test_errors_show_no_password(project):
     project.configure()
     for arguments in (["build", "--jobs", URL], ["init", "--template", URL], ["build", "-C", URL]):
         assert "hunter2" not in project.run(*arguments, status=2).stderr
+    # These take it for a path.
+    wheel = f"{URL}/demo-1.0-py3-none-any.whl"
+    for arguments in (
+        ["inspect", wheel],
+        ["build", wheel],
+        ["build", "--precompiled", wheel.replace("https", "s3")],
+    ):
+        assert "hunter2" not in project.run(*arguments, status=None).stderr
     assert "hunter2" not in project.call_hook("build_wheel", "dist", {"jobs": URL}, status=2)
 
 

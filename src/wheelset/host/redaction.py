@@ -9,9 +9,11 @@ _MASK = "****"
 
 # Most hooks print no URL, so these are compiled only when one does. None of them may break indented JSON.
 # A lone user name is how tokens are given. The last "@" counts, since a password may hold a bare one.
-_USER_INFO = r"(?!git@)[^\s/?#\"]+@(?![^\s/?#\"]*@)"
+_USER_INFO = r"(?!git@)[^\s/?#\"]+@(?![^\s/?#\"@]*@)"
 _HOST = r"(?:[\w-]+\.|localhost\b|\[)"
 _USER = rf"(?!{_HOST}[\w.-]*:\d+\b)[^\s/:\[\"]*:(?!\d*[:,.]?(?:[\s\"]|$))"
+# Only known schemes, since a search path such as /bin:/opt/python@3.13 looks much the same.
+_AFTER_ONE_SLASH = r"(?:(?<=http:/)|(?<=https:/)|(?<=ftp:/)|(?<=ssh:/)|(?<=\bs3:/)|(?<=\bgs:/))(?!/)"
 _USER_AND_PASSWORD = "|".join(
     (
         rf"(?<=://){_USER_INFO}(?={_HOST})",
@@ -19,9 +21,11 @@ _USER_AND_PASSWORD = "|".join(
         rf"(?<=://){_USER}(?:(?!://)\S){{1,1000}}@",
         rf"(?<=://){_USER_INFO}",
         rf"(?<=://){_USER}[^\n/@\"]{{1,200}}@",
+        # A URL that was taken for a path has lost one of its slashes.
+        rf"{_AFTER_ONE_SLASH}(?:{_USER_INFO}(?={_HOST})|{_USER}[^\s\"]{{1,200}}@)",
     )
 )
-_QUERY = r"://[^\s?]{1,2000}\?\S+"
+_QUERY = r":/[^\s?]{1,2000}\?\S+"
 _PARAMETER = r"(?<=[?&])([\w.%-]+=)?([^\s&#\"'\\<>;,)]*[^\s&#\"'\\<>;,):.])"
 _SECRET_NAME = r"(?i)(token|key|keyid|sig|signature|secret|pass|passw(or)?d|pwd|auth|credentials?|jwt|code)=$"
 _SHORTEST_UNNAMED_TOKEN = 8
@@ -29,7 +33,7 @@ _SHORTEST_UNNAMED_TOKEN = 8
 
 def hide_credentials(text: str) -> str:
     """Apply it before cutting a text short, since half a URL cannot be recognised."""
-    if "://" not in text:
+    if ":/" not in text or ("@" not in text and "?" not in text):
         return text
     text = re.sub(_USER_AND_PASSWORD, f"{_MASK}@", text)
     return re.sub(_QUERY, lambda url: re.sub(_PARAMETER, _hide_parameter, url[0]), text)

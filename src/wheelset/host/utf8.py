@@ -5,20 +5,14 @@ Python fixes the encoding of file names when it starts. So under any other, whee
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
-from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-# The frontend may have changed the import path, to isolate the build or to find a backend in the tree.
-_SERVE = "import sys; sys.path[:] = sys.argv[2:]; from wheelset.host.utf8 import serve; serve(sys.argv[1])"
 
 
 def _is_needed() -> bool:
@@ -46,51 +40,9 @@ def in_utf8_mode(hook: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if not _is_needed():
             return hook(*args, **kwargs)
-        request = [hook.__module__, hook.__name__, _respelled(args), _respelled(kwargs)]
-        result: T = _call_in_child(request)
+        from wheelset.host.utf8_child import call_in_child
+
+        result: T = call_in_child(hook.__module__, hook.__name__, args, kwargs)
         return result
 
     return call
-
-
-def _respelled(value: Any) -> Any:
-    """Arguments as Python would have read them from a command line in UTF-8 mode."""
-    if isinstance(value, Mapping):
-        return {key: _respelled(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_respelled(item) for item in value]
-    if not isinstance(value, str | os.PathLike):
-        return value
-    try:
-        return os.fsencode(value).decode(errors="surrogateescape")
-    except UnicodeEncodeError:
-        # The locale cannot spell it, so it never was bytes.
-        return os.fspath(value)
-
-
-def _call_in_child(request: list[Any]) -> Any:
-    import subprocess
-    import tempfile
-
-    from wheelset.host.boundary import boundary
-
-    with boundary(), tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
-        mailbox = Path(folder, "call.json")
-        mailbox.write_text(json.dumps(request), encoding="ascii")
-        with subprocess.Popen([sys.executable, "-X", "utf8", "-c", _SERVE, mailbox, *sys.path]) as child:
-            try:
-                status = child.wait()
-            except KeyboardInterrupt:
-                child.terminate()
-                child.wait()
-                raise
-        if status:
-            raise SystemExit(status)
-        return json.loads(mailbox.read_bytes())
-
-
-def serve(mailbox: str) -> None:
-    """The child's side: make the call that the file describes, and put the result in its place."""
-    module, name, args, kwargs = json.loads(Path(mailbox).read_bytes())
-    result = getattr(import_module(module), name)(*args, **kwargs)
-    Path(mailbox).write_text(json.dumps(result), encoding="ascii")
