@@ -11,6 +11,7 @@ from support.projects import Project
 from support.wheels import payload
 
 from wheelset.produce.ignored import Ignored
+from wheelset.produce.sources import Collector
 
 WITHOUT_GIT = {"PATH": "/nowhere"}
 with_and_without_git = pytest.mark.parametrize("env", [{}, WITHOUT_GIT], ids=["git", "no git"])
@@ -155,3 +156,12 @@ def test_a_copy_of_a_submodule_without_its_repository_follows_the_rules_around_i
     assert published(project) == []
     shutil.rmtree(project / ".git")
     assert published(project) == []
+
+
+def test_a_file_that_appears_after_git_was_first_asked_is_ignored_too(project):
+    project.configure().write({".gitignore": ".env\n"}).commit()
+    ignored = Ignored(project.root, None)
+    assert not ignored(str(project / "demo/__init__.py"))
+    project.write({"demo/.env": ""})
+    entries = Collector([]).collect(project / "demo", "demo", "the test", None, ignored)
+    assert [entry.path for entry in entries] == ["demo/__init__.py"]

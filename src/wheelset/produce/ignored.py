@@ -5,7 +5,9 @@ from __future__ import annotations
 import copy
 import os
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +22,8 @@ _PRIVATE_NAME = (
     r"|.*\.(env|key|pem|p12|pfx|jks|keystore|kdbx|token|secret)"
     r"|\.?(secrets?|credentials?|passwords?|token|local_settings)(\..*)?"
 )
+# The clock that dates files is coarse, and lags behind the one that we read.
+_CLOCK_TICK_NS = 20_000_000
 
 
 def looks_private(path: str) -> bool:
@@ -35,6 +39,7 @@ class _Rules:
         self._files = IgnoreFiles(top, repository, env)
         self._prefix = os.path.join(folder, "").removeprefix(os.path.join(top, "")).replace(os.sep, "/")
         self._git = Checkout(Path(folder), env) if repository else None
+        self._listed_at: int | None = None
 
     def ignores(self, path: str) -> bool:
         if self._listed_by_git is None:
@@ -44,10 +49,8 @@ class _Rules:
     def ignores_with_folders(self, path: str) -> bool:
         """Like `ignores`, but the cause may be a folder above ours, of which git's list says nothing."""
         if self._git:
-            try:
+            with suppress(WheelsetError):
                 return self._git.ignores(path or ".")
-            except WheelsetError:
-                pass
         return self._files.ignores(self._prefix + path)
 
     def tracks(self, path: str) -> bool:
@@ -56,15 +59,21 @@ class _Rules:
     def singles_out(self, path: str) -> bool:
         return self._files.singles_out(self._prefix + path)
 
+    def listed_before(self, time_ns: int) -> bool:
+        return self._listed_at is not None and self._listed_at - _CLOCK_TICK_NS <= time_ns
+
     @cached_property
     def _listed_by_git(self) -> set[str] | None:
         """None if git is not installed, or will not read this repository."""
         if self._git is None:
             return None
+        started = time.time_ns()
         try:
-            return self._git.ignored(".")
+            paths = self._git.ignored(".")
         except WheelsetError:
             return None
+        self._listed_at = started
+        return paths
 
 
 class _Folder(NamedTuple):
@@ -92,7 +101,7 @@ class Ignored:
 
     def covers(self, path: str, is_folder: bool = False) -> bool:
         """The same for a path anywhere."""
-        parent, _, name = path.rpartition(os.sep)
+        parent, name = os.path.split(path)
         if self._wanted_prefix and (path + os.sep).startswith(self._wanted_prefix):
             return not is_folder and self._is_stray_secret(parent, name)
         if is_folder:
@@ -114,6 +123,13 @@ class Ignored:
         other = copy.copy(self)
         other._wanted_prefix = os.path.join(real, "")
         return other
+
+    def catch_up(self, folder: str, status: os.stat_result) -> bool:
+        """Forget git's answers if a folder has changed since they were given, and say whether it has."""
+        if not self._folder(folder).rules.listed_before(status.st_mtime_ns):
+            return False
+        self._folder.cache_clear()
+        return True
 
     def is_tracked(self, path: str) -> bool:
         """Whether git tracks this file, or any file in this folder."""

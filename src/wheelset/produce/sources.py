@@ -101,6 +101,7 @@ class _Walk:
     origin: str
     inside: Sequence[Path] | None
     ignored: Ignored | None
+    has_caught_up: bool = False
 
     def visit(self, place: _Place, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
         source = place.source
@@ -160,6 +161,9 @@ class _Walk:
         if any(item.name in markers for item in items):
             self.collector.skip(prefix, GENERATED)
             return
+        # A step of the build may have written here since git was asked. Nothing writes during a walk.
+        if self.ignored and not self.has_caught_up:
+            self.has_caught_up = self.ignored.catch_up(folder.real, parents[-1])
         real_prefix = os.path.join(folder.real, "")
         for item in items:
             child = _Place(item.path, real_prefix + item.name, prefix + item.name, folder.is_linked)
