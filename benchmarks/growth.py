@@ -8,7 +8,7 @@ from measure import Row, Sample, duration, emptied, hook, in_turn, timed, write_
 
 Run = Callable[[], Sample]
 
-CMAKE = "cmake_minimum_required(VERSION 3.21)\nproject(demo {languages})\n"
+CMAKE = "cmake_minimum_required(VERSION 3.21)\nproject(demo NONE)\n"
 
 
 def at_two_sizes(work: Path, label: str, small: int, prepare: Callable[[Path, int], Run]) -> Row:
@@ -26,13 +26,11 @@ def at_two_sizes(work: Path, label: str, small: int, prepare: Callable[[Path, in
 def namesakes(work: Path) -> Iterator[Row]:
     def prepare(root: Path, count: int) -> Run:
         files = {f"python/demo/d{index}/__init__.py": f"A = {index}" for index in range(count)}
-        files["CMakeLists.txt"] = (
-            CMAKE.format(languages="NONE") + "install(DIRECTORY python/demo DESTINATION .)"
-        )
+        files["CMakeLists.txt"] = CMAKE + "install(DIRECTORY python/demo DESTINATION .)"
         write_project(root, "wheelset", "demo", "[tool.wheelset]\npackages = []", files)
         return lambda: hook("wheelset", root)
 
-    yield at_two_sizes(work, "`install(DIRECTORY)` of {:,} files of one name", 1000, prepare)
+    yield at_two_sizes(work, "`install(DIRECTORY)` of {:,} files of one name", 500, prepare)
 
 
 def ignored(work: Path) -> Iterator[Row]:
@@ -48,19 +46,23 @@ def ignored(work: Path) -> Iterator[Row]:
 
 def changed(work: Path) -> Iterator[Row]:
     def prepare(root: Path, count: int) -> Run:
-        """One source includes every header, so compiling costs little beside finding what has changed."""
-        source = "".join(f'#include "h{index}.h"\n' for index in range(count)) + "int answer = 42;\n"
-        rules = "add_library(core SHARED core/core.c)\ninstall(TARGETS core DESTINATION demo)"
-        files = {"CMakeLists.txt": CMAKE.format(languages="C") + rules, "core/core.c": source}
-        write_project(root, "wheelset", "demo", files={**files, "demo/__init__.py": ""})
+        """One step names every input, so running it costs little beside finding what has changed."""
+        rules = """
+            file(GLOB inputs tables/*.txt)
+            add_custom_command(OUTPUT table COMMAND ${CMAKE_COMMAND} -E touch table DEPENDS ${inputs})
+            add_custom_target(tables ALL DEPENDS table)
+            install(FILES ${CMAKE_BINARY_DIR}/table DESTINATION demo)
+        """
+        files = {"CMakeLists.txt": CMAKE + rules, "demo/__init__.py": "", "tables/0.txt": ""}
+        write_project(root, "wheelset", "demo", files=files)
         edits = itertools.count()
 
         def edit_and_build() -> Sample:
             edit = next(edits)
             for index in range(count):
-                (root / f"core/h{index}.h").write_text(f"#define H{index} {edit}\n")
+                (root / f"tables/{index}.txt").write_text(str(edit))
             return hook("wheelset", root)
 
         return edit_and_build
 
-    yield at_two_sizes(work, "a rebuild after {:,} headers have changed", 200, prepare)
+    yield at_two_sizes(work, "a rebuild after {:,} inputs have changed", 200, prepare)
