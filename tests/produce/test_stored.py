@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from wheelset.produce.cmake.state import CMakeState
-from wheelset.produce.commands import CommandState
 from wheelset.produce.ninja import NinjaState
 from wheelset.produce.toolchain.isolation import MirrorIndex
 
@@ -41,15 +40,6 @@ NINJA = {
     "watched": ["*.h"],
     "inputs": FILES,
 }
-COMMAND = {
-    "last": {
-        "recipe": [["make"], ".", {"MODE": "a"}, ["gcc", None]],
-        "upstream": "digest",
-        "inputs": {"/p/a.c": "digest"},
-        "outputs": {"/p/b.h": "digest"},
-    },
-    "files": FILES,
-}
 MIRROR = {"/b/env/site/a.h": "sha256=x"}
 
 
@@ -59,10 +49,6 @@ def cmake(folder):
 
 def ninja(folder):
     return NinjaState, folder, folder / "wheelset-inputs.json", NINJA
-
-
-def command(folder):
-    return CommandState, folder / "0.json", folder / "0.json", COMMAND
 
 
 def mirror(folder):
@@ -78,7 +64,7 @@ def damaged_copies(table):
                 yield table | {name: damaged}
 
 
-@pytest.mark.parametrize("describe", [cmake, ninja, command, mirror])
+@pytest.mark.parametrize("describe", [cmake, ninja, mirror])
 def test_state_is_written_as_it_was_read(describe, tmp_path):
     kind, place, file, data = describe(tmp_path)
     file.write_text(json.dumps({"format": 1, **data}))
@@ -93,7 +79,6 @@ def test_state_is_written_as_it_was_read(describe, tmp_path):
     [
         (cmake, lambda state: state.configured is None),
         (ninja, lambda state: not state.log),
-        (command, lambda state: state is None),
         (mirror, lambda state: not state.digests),
     ],
 )

@@ -56,6 +56,9 @@ class Command(Table):
     )
     cwd: str = key(".", "Where it runs.")
     env: dict[str, str] = key({}, "More variables. It also gets every option as a variable.")
+    env_inputs: list[str] = key(
+        [], "Names of more variables that steer it. When one changes, it starts afresh."
+    )
     stage: str = key(
         "before", "Whether it runs before CMake or after the extensions.", choices=("before", "after")
     )

@@ -200,6 +200,18 @@ def _open_lock(path: Path) -> int:
     return attempt()
 
 
+def is_locked(path: Path) -> bool:
+    """Whether some process holds the lock at this moment."""
+    try:
+        handle = os.open(path, os.O_RDWR)
+    except OSError:
+        return False
+    try:
+        return not _try_lock(handle)
+    finally:
+        os.close(handle)
+
+
 def _is_still_at(path: Path, handle: int) -> bool:
     """False if `clean` removed the file after we opened it. A lock on it would exclude nobody."""
     try:

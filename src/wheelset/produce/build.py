@@ -6,6 +6,7 @@ import copy
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelset.config.settings import parse_number
 from wheelset.host import patterns, process
@@ -20,6 +21,9 @@ from wheelset.produce.toolchain.isolation import stabilize
 from wheelset.resolve.plan import Plan
 from wheelset.resolve.spec import BuildSpec
 from wheelset.target import Target, resources, tools
+
+if TYPE_CHECKING:
+    from wheelset.produce.generated.record import Record
 
 
 class Build:
@@ -39,6 +43,8 @@ class Build:
         self.precompiled = precompiled
         self.draft = self
         """The build as it is configured, with the options that configuring decides still open."""
+        self.record: Record | None = None
+        """What builds have written into the source tree. The draft has it, once it is locked."""
         self.prebuilt_parts = PrebuiltParts()
         self.output_folder = output_folder
         self.ignored = Ignored(plan.root, plan.checkout, plan.env)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +56,8 @@ class BuildDir:
         self.times = build_times.BuildTimes(root)
         self.outdated: set[str] = set()
         """The files that would have been written or removed if this build dir were not read-only."""
+        self.held_with = ExitStack()
+        """Further locks, which are released with the build dir's."""
 
     @property
     def cmake(self) -> Path:
@@ -148,7 +150,7 @@ class BuildDir:
                 self._reset()
             self.scratch.mkdir(exist_ok=True)
             try:
-                with self.times.recording():
+                with self.times.recording(), self.held_with:
                     yield
             finally:
                 storage.remove_tree(self.scratch)

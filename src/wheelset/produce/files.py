@@ -11,12 +11,13 @@ from wheelset.host import patterns
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.host.fingerprints import digest_of
 from wheelset.produce.build import Build
+from wheelset.produce.generated.select import Generated
 from wheelset.produce.produced import Produced
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 
-def collect_files(build: Build, rules: list[Files], *, is_built: bool) -> Produced:
+def collect_files(build: Build, rules: list[Files], generated: Generated, *, is_built: bool) -> Produced:
     """Unless the native build has run, a rule may match nothing."""
     produced = Produced()
     problems = Problems()
@@ -24,13 +25,15 @@ def collect_files(build: Build, rules: list[Files], *, is_built: bool) -> Produc
         with problems.collect():
             pattern = build.expand(rule.from_)
             matches = patterns.expand(build.plan.root, pattern)
+            if generated.leftovers:
+                matches = generated.leftovers.drop_matches(matches)
             if is_built and _must_match(build, rule) and all(map(_is_empty_folder, matches)):
                 usual = "correct the path, or build those files first; optional = true allows their absence"
                 raise WheelsetError(f'the files rule "{rule.from_}" matches nothing', rule.hint or usual)
             base, _ = patterns.split_at_wildcard(build.plan.root, pattern)
-            produced.entries += _entries(build, rule, base, matches)
+            produced.entries += generated.without_leftovers(_entries(build, rule, base, matches))
     problems.raise_any()
-    _mark_native(build, produced)
+    _mark_native(build, produced, generated)
     return produced
 
 
@@ -76,16 +79,17 @@ def _destination(rule: Files, base: Path, match: Path) -> str:
     return posixpath.join(rule.to, rule.rename or match.name)
 
 
-def _mark_native(build: Build, produced: Produced) -> None:
-    """Binaries, and files that a checkout would lack, count as the native build's."""
+def _mark_native(build: Build, produced: Produced, generated: Generated) -> None:
+    """Binaries, generated files and those that a checkout would lack count as the native build's."""
     folders = set()
     for entry in produced.entries:
         assert isinstance(entry.content, OnDisk)
         file = entry.content.path
         is_source = build.is_source(file)
-        entry.native = not is_source or looks_binary(entry.path, entry.content)
+        is_prebuilt = is_source and looks_binary(entry.path, entry.content)
+        entry.native = is_prebuilt or not is_source or file in generated.current
         if entry.native:
             folders.add(Path(file).parent)
-        if entry.native and is_source:
+        if is_prebuilt:
             produced.prebuilt[file] = digest_of(file)
     produced.library_dirs = sorted(folders)

@@ -7,12 +7,13 @@ import os
 from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError, listing, nearest
 from wheelset.produce.build import Build
+from wheelset.produce.generated.select import Generated
 from wheelset.produce.sources import IGNORED
+from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 
-def collect_packages(build: Build, packages: dict[str, str], generated: set[str]) -> list[Entry]:
-    """`generated` holds the files that commands declare as outputs, which go in although git ignores them."""
+def collect_packages(build: Build, packages: dict[str, str], generated: Generated) -> list[Entry]:
     entries = []
     problems = Problems()
     for path, source in packages.items():
@@ -22,7 +23,7 @@ def collect_packages(build: Build, packages: dict[str, str], generated: set[str]
     return entries
 
 
-def _collect_package(build: Build, path: str, spelling: str, generated: set[str]) -> list[Entry]:
+def _collect_package(build: Build, path: str, spelling: str, generated: Generated) -> list[Entry]:
     source = build.path(spelling)
     subject = f'tool.wheelset.packages names "{spelling}"'
     if not os.path.lexists(source):
@@ -36,16 +37,19 @@ def _collect_package(build: Build, path: str, spelling: str, generated: set[str]
     # An sdist has been filtered already.
     ignored = None if build.plan.project.sdist else build.ignored.within(source)
     entries = {entry.path: entry for entry in build.collector.collect(source, path, origin, inside, ignored)}
-    for file in sorted(generated):
-        if not file.startswith(os.path.join(source, "")):
+    for file in sorted(generated.declared):
+        if not file.startswith(os.path.join(source, "")) or not os.path.lexists(file):
             continue
         inner_path = path + file.removeprefix(str(source)).replace(os.sep, "/")
         for entry in build.collector.collect(source / file, inner_path, origin, inside):
-            entry.native = True
             entries[inner_path] = entry
-    if not entries:
+    packed = generated.without_leftovers(list(entries.values()))
+    for entry in packed:
+        assert isinstance(entry.content, OnDisk)
+        entry.native = entry.content.path in generated.current
+    if not packed:
         raise WheelsetError(f"{subject}, which has no file to pack", "`wheelset plan` shows what is skipped")
-    return list(entries.values())
+    return packed
 
 
 def report_ignored(build: Build, packed: set[str]) -> None:

@@ -70,20 +70,20 @@ class CommandsProducer(Producer):
 
     def __init__(self, config: BuildConfig, stage: str) -> None:
         self._stage = stage
-        self._commands = {
-            index: command for index, command in enumerate(config.commands) if command.stage == stage
-        }
+        self._commands = [command for command in config.commands if command.stage == stage]
 
     def requires(self, spec: BuildSpec) -> Requirements:
         return Requirements(may_need_editing=bool(self._commands))
 
     def sources(self) -> list[str]:
-        return [pattern for command in self._commands.values() for pattern in command.inputs]
+        return [pattern for command in self._commands for pattern in command.inputs]
 
     def explain(self, build: Build) -> list[Step]:
-        from wheelset.produce.commands import explain_command
+        if not self._commands:
+            return []
+        from wheelset.produce.commands.stage import explain_commands
 
-        return [Step(*explain_command(build, index)) for index in self._commands]
+        return [Step(*step) for step in explain_commands(build, self._stage)]
 
     def configure(self, build: Build, produced: Produced) -> None:
         if self._stage == "before":
@@ -94,9 +94,17 @@ class CommandsProducer(Producer):
             self._run(build, produced)
 
     def _run(self, build: Build, produced: Produced) -> None:
-        from wheelset.produce.commands import run_commands
+        from wheelset.produce.generated import commands_have_run, has_record
 
-        produced.add(run_commands(build, self._stage, produced))
+        # With no commands of its own, a build must still clear away what others' commands made.
+        if self._commands or commands_have_run(build):
+            from wheelset.produce.commands.stage import run_commands
+
+            produced.add(run_commands(build, self._stage, produced))
+        elif has_record(build):
+            from wheelset.produce.generated.lock import hold_record
+
+            hold_record(build)
 
 
 class CMakeProducer(Producer):
@@ -194,16 +202,18 @@ class PackagesProducer(Producer):
         return list(self._packages.values())
 
     def preview(self, build: Build, produced: Produced) -> None:
+        from wheelset.produce.generated.select import previewed_generated
         from wheelset.produce.packages import collect_packages
 
-        produced.entries += collect_packages(build, self._packages, generated=set())
+        produced.entries += collect_packages(build, self._packages, previewed_generated(build))
 
     def produce(self, build: Build, produced: Produced) -> None:
-        from wheelset.produce.commands import command_outputs
+        from wheelset.produce.generated.select import built_generated
         from wheelset.produce.packages import collect_packages
 
-        generated = set() if build.precompiled else command_outputs(build)
-        produced.entries += collect_packages(build, self._packages, generated)
+        produced.entries += collect_packages(
+            build, self._packages, built_generated(build, produced.generated)
+        )
 
 
 class FilesProducer(Producer):
@@ -218,13 +228,17 @@ class FilesProducer(Producer):
 
     def preview(self, build: Build, produced: Produced) -> None:
         from wheelset.produce.files import collect_files
+        from wheelset.produce.generated.select import previewed_generated
 
-        produced.add(collect_files(build, self._rules, is_built=False))
+        produced.add(collect_files(build, self._rules, previewed_generated(build), is_built=False))
 
     def produce(self, build: Build, produced: Produced) -> None:
         from wheelset.produce.files import collect_files
+        from wheelset.produce.generated.select import built_generated
 
-        produced.add(collect_files(build, self._rules, is_built=not build.precompiled))
+        if self._rules:
+            generated = built_generated(build, produced.generated)
+            produced.add(collect_files(build, self._rules, generated, is_built=not build.precompiled))
 
 
 class PrecompiledProducer(Producer):

@@ -27,7 +27,8 @@ def test_a_build_dir_opens_with_nothing_to_do(installation, wheelhouse, sample, 
     installation.install_from(wheelhouse)
     wheels = installation.build(sample, env=log.env)
     assert log.take() == []
-    assert take_events(sample) == []
+    # That release did not observe what a command wrote, so the command runs once more.
+    assert take_events(sample) == ["command"]
     assert_sample_works(site.install(*wheels))
 
 
