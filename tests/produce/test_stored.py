@@ -6,11 +6,27 @@ from types import SimpleNamespace
 import pytest
 
 from wheelset.produce.cmake.state import CMakeState
-from wheelset.produce.ninja import NinjaState
+from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.toolchain.isolation import MirrorIndex
 
 FILES = {"/p/a.c": [[1, 2, 3], "digest"], "/p/b.h": [None, "digest"]}
+SEARCH = {"names": ["c.h"], "listings": {"/p": [{"/p": [1, 2, 3]}, ["/p/c.h"]]}}
 CMAKE = {
+    "written": {"/p/b.h": "digest"},
+    "rewritten": ["/p/b.h"],
+    "search": SEARCH,
+    "surroundings": {
+        "globs": {"/p/*.c": ["/p/a.c"]},
+        "installed": ["/p/*.h"],
+        "search": SEARCH,
+        "languages": ["C"],
+        "toolchain": {"cc": "/bin/cc 1 2"},
+        "programs": {"protoc": None},
+        "commit": None,
+        "runs_programs": False,
+        "own_variables": ["UNSET"],
+        "period": [1, 2],
+    },
     "edits": {"A": "edited"},
     "watched": ["*.c"],
     "wanted": {
@@ -34,11 +50,16 @@ CMAKE = {
     "built_at": 1.5,
 }
 NINJA = {
-    "listing": ["b.h"],
-    "log": [[1, 2, 3], [4, 5, 6], ["all"]],
-    "direct": ["a.c"],
-    "watched": ["*.h"],
-    "inputs": FILES,
+    "format": 2,
+    "log": [[1, 2, 3], [4, 5, 6]],
+    "targets": ["all"],
+    "files": FILES,
+    "generated": ["/p/b.h"],
+    "changes": {},
+    "probes": {"/p/a.c": ["c.h"]},
+    "search": SEARCH,
+    "toolchain": {"cc": "/bin/cc 1 2"},
+    "epoch": "",
 }
 MIRROR = {"/b/env/site/a.h": "sha256=x"}
 
@@ -87,3 +108,9 @@ def test_a_field_of_the_wrong_type_reads_as_no_state(describe, is_empty, tmp_pat
     for damaged in [{}, *damaged_copies(data)]:
         file.write_text(json.dumps({"format": 1, **damaged}))
         assert is_empty(kind.read(place)), damaged
+
+
+def test_the_first_format_of_ninjas_state_gives_its_inputs(tmp_path):
+    first = {"format": 1, "listing": [], "log": [], "direct": ["a.c"], "watched": [], "inputs": FILES}
+    (tmp_path / "wheelset-inputs.json").write_text(json.dumps(first))
+    assert NinjaState.read(tmp_path).files.saved == FILES

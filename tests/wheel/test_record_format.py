@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from wheelset.host.errors import WheelsetError
 from wheelset.wheel.build_record import BuildRecord, ProvidedLibrary, parse_record
 
 FIRST_RELEASE_PART = {
@@ -32,6 +33,16 @@ FIRST_RELEASE_SOURCES = {
     "watched": ["native/*.c"],
     "listing": ["native/core.c"],
 }
+LATER_SOURCES = {
+    "optional": {"native/local.h": "abc"},
+    "globs": {"native/*.c": ["native/core.c"]},
+    "search-dirs": ["native"],
+    "search-names": ["extra.h"],
+    "found": ["native/extra.h"],
+    "incidental": ["native/made.h"],
+    "variables": {"CFLAGS": "012345"},
+    "compilers": {"CC": "(GCC) 14.2.0"},
+}
 FIRST_RELEASE_MAIN = {
     **FIRST_RELEASE_PART,
     "part": None,
@@ -47,9 +58,22 @@ def test_a_record_of_the_first_release_is_written_again_byte_for_byte(data):
 
 
 def test_every_key_about_the_sources_reaches_its_field():
-    sources = parse_record(json.dumps(FIRST_RELEASE_MAIN), "a wheel").sources
+    sources = parse_record(json.dumps(FIRST_RELEASE_MAIN | LATER_SOURCES), "a wheel").sources
     read = {name.replace("_", "-"): value for name, value in sources._asdict().items()}
-    assert read == FIRST_RELEASE_SOURCES
+    assert read == FIRST_RELEASE_SOURCES | LATER_SOURCES
+
+
+def test_only_format_2_leads_above_the_project():
+    above = FIRST_RELEASE_MAIN | {"inputs": {"../core/a.c": "abc"}}
+    record = parse_record(json.dumps(above | {"format": 2}), "a wheel")
+    assert record.to_json()["format"] == 2
+    for damaged in (
+        above,
+        above | {"format": 2, "inputs": {"a/../../b": ""}},
+        above | {"format": 2, "watched": ["/*"]},
+    ):
+        with pytest.raises(WheelsetError, match="damaged"):
+            parse_record(json.dumps(damaged), "a wheel")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ class SdistStamp(NamedTuple):
     variant: str | None = None
     project_name: str | None = None
     """The checkout's `[project].name`, which a variant's sdist has replaced."""
+    sources: str | None = None
+    """A hash of the native sources if they are the commit's, and otherwise empty."""
 
 
 class Project(NamedTuple):
@@ -142,6 +144,8 @@ def _read_stamp(root: Path) -> SdistStamp | None:
         stamp = json.loads(read_text(root / STAMP_FILE))
         if stamp["format"] > STAMP_FORMAT:
             raise WheelsetError("this sdist was made by a newer wheelset", "upgrade wheelset")
-        return SdistStamp(stamp["version"], stamp["commit"], stamp["variant"], stamp["project-name"])
+        return SdistStamp(
+            stamp["version"], stamp["commit"], stamp["variant"], stamp["project-name"], stamp.get("sources")
+        )
     except (ValueError, KeyError, TypeError):
         raise WheelsetError(f"{STAMP_FILE} is damaged", "download the sdist again") from None

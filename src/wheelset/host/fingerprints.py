@@ -48,6 +48,11 @@ def stamp_of(path: str | Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
+def modified_at(stamp: list[int]) -> int:
+    """The date of the file with this stamp, in nanoseconds. 0 if it is absent."""
+    return stamp[1] if stamp else 0
+
+
 def changed_at(stamp: list[int]) -> int:
     """When the file with this stamp was last written or put in place, in nanoseconds. 0 if it is absent."""
     if not stamp:
@@ -57,6 +62,19 @@ def changed_at(stamp: list[int]) -> int:
         # There the second is the creation time.
         return max(modified_ns, changed_ns)
     return changed_ns
+
+
+def trusted_stamp(path: str | Path) -> list[int] | None:
+    """The stamp, or None if a later write might leave it as it is."""
+    stamp = stamp_of(path)
+    return stamp if _is_trustworthy(stamp) else None
+
+
+def now_in(folder: Path) -> int:
+    """The time by the clock that dates a folder's files. That lags the system's, and on a server it is another."""
+    clock = folder / ".wheelset-clock"
+    clock.touch()
+    return clock.stat().st_mtime_ns
 
 
 def _is_trustworthy(stamp: list[int]) -> bool:
@@ -86,9 +104,9 @@ class Fingerprints:
             saved_stamp, saved_digest = self.saved[path]
             if saved_stamp == stamp:
                 return str(saved_digest)
-        trusted_stamp = stamp if _is_trustworthy(stamp) else None
+        trusted = stamp if _is_trustworthy(stamp) else None
         digest = digest_of(path)
-        self.saved[path] = [trusted_stamp, digest]
+        self.saved[path] = [trusted, digest]
         return digest
 
     def changed(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -34,14 +35,15 @@ def run(
     cwd: Path | None = None,
     hint: str | None = None,
     quiet: bool = False,
+    hide: re.Pattern[bytes] | None = None,
 ) -> None:
-    """Run a build step. Its output goes to stderr; if it or the build is quiet, only when it fails."""
+    """Run a build step. Its output goes to stderr, less `hide`; if it or the build is quiet, only when it fails."""
     report.detail("$ " + join([hide_credentials(os.fspath(word)) for word in command]))
     lowest_level = report.VERBOSE if quiet else report.NORMAL
     shown = report.level >= lowest_level
     with _start(command, env, cwd, subprocess.STDOUT) as child:
         try:
-            tail = _read_output(child, echo=shown)
+            tail = _read_output(child, hide, echo=shown)
             status = child.wait()
         except BaseException:
             _stop(child)
@@ -126,12 +128,14 @@ def _start(command: Command, env: Environ, cwd: Path | None, stderr: int) -> sub
         ) from None
 
 
-def _read_output(child: subprocess.Popen[bytes], *, echo: bool) -> bytes:
+def _read_output(child: subprocess.Popen[bytes], hide: re.Pattern[bytes] | None, *, echo: bool) -> bytes:
     """Read a child's output until it ends, and return the last of it."""
     assert child.stdout is not None
     tail = b""
     unfinished = b""
     while block := os.read(child.stdout.fileno(), _TAIL):
+        if hide:
+            block = hide.sub(b"", block)
         tail = (tail + block)[-_TAIL:]
         if echo:
             finished, unfinished = _split_last_word(unfinished + block)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from wheelset.host import report
 from wheelset.link.binaries import ignore_globs
 from wheelset.link.loader_data import TorchCheck
 from wheelset.link.machine import Machine
@@ -12,7 +13,7 @@ from wheelset.link.options import LinkOptions, LoaderOptions, Strip
 from wheelset.link.search import Reach, Search
 from wheelset.link.systems import system_for
 from wheelset.pack.finish import FinishOptions, NewTags
-from wheelset.pack.sources import build_id, describe_sources
+from wheelset.pack.sources import blank_record, describe_sources
 from wheelset.pack.split import partition
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
@@ -35,6 +36,8 @@ def split_build(build: Build, produced: Produced, manifest: Manifest) -> WheelSe
     for key in plan.config.parts.keys() - {planned.part for planned in plan.wheels}:
         manifests[None].extend(replace(entry, part=key) for entry in manifests[key])
 
+    sources = None if plan.parts_alone else describe_sources(build, produced)
+    record = blank_record(build, produced, sources)
     wheels = []
     read_only = []
     for planned in plan.wheels:
@@ -42,10 +45,11 @@ def split_build(build: Build, produced: Produced, manifest: Manifest) -> WheelSe
         if planned.part and planned.part in prebuilt:
             wheel = prebuilt[planned.part]
             assert wheel.record
+            _warn_of_other_sources(wheel, record)
             # An older wheelset did not record these.
             wheel.record.ignore += ignore_globs(wheel, plan.config.libraries.ignore)
         else:
-            wheel = _new_wheel(build, planned, manifests[planned.part] if is_built else Manifest())
+            wheel = _new_wheel(build, planned, manifests[planned.part] if is_built else Manifest(), record)
         wheels.append(wheel)
         if not is_built:
             read_only.append(wheel)
@@ -53,7 +57,7 @@ def split_build(build: Build, produced: Produced, manifest: Manifest) -> WheelSe
     if main not in read_only:
         assert main.record
         main.record.parts = {str(part.part): part.id.filename for part in parts}
-        main.record.sources = describe_sources(build, produced)
+        main.record.sources = sources
     return WheelSet(main, parts, read_only)
 
 
@@ -63,7 +67,15 @@ def _unbuilt_parts(build: Build) -> list[str]:
     return [key for key in build.plan.config.parts if key in prebuilt or key not in asked_for]
 
 
-def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest) -> Wheel:
+def _warn_of_other_sources(part: Wheel, ours: BuildRecord) -> None:
+    if part.record and part.record.state not in ("", ours.state):
+        report.warn(
+            f"the prebuilt part {part.id.name} was built from other sources than this checkout has",
+            "build the part again, unless nothing that goes into it has changed",
+        )
+
+
+def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest, blank: BuildRecord) -> Wheel:
     plan = build.plan
     for name, text in planned.dist_info.items():
         manifest.add(Entry(f"{METADATA}/{name}", Generated(text), "the project's metadata"))
@@ -75,7 +87,9 @@ def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest) -> Wheel:
     wheel = Wheel(wheel_id, manifest, part=planned.part, siblings=planned.siblings)
     ignore = ignore_globs(wheel, plan.config.libraries.ignore)
     allow_undefined = plan.config.libraries.allow_undefined
-    wheel.record = BuildRecord(build_id(plan), planned.part, ignore=ignore, allow_undefined=allow_undefined)
+    wheel.record = BuildRecord(
+        blank.build, planned.part, state=blank.state, ignore=ignore, allow_undefined=allow_undefined
+    )
     return wheel
 
 

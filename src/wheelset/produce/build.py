@@ -13,6 +13,7 @@ from wheelset.host import patterns, process
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.earlier_outputs import EarlierOutputs
+from wheelset.produce.inputs.tree import SourceTree
 from wheelset.produce.prebuilt_parts import PrebuiltParts
 from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.sources import Collector, Ignored
@@ -81,6 +82,10 @@ class Build:
     @cached_property
     def toolchain(self) -> Toolchain:
         return Toolchain(self.plan, self.target, self.build_dir)
+
+    @cached_property
+    def sources(self) -> SourceTree:
+        return SourceTree(self.spec, self.plan.checkout, self.ignored)
 
     def expand(self, text: str) -> str:
         """Fill in {build}, {cmake}, {extensions} and {python}."""

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelset.config.model import Scalar
-from wheelset.host import patterns
+from wheelset.host.fingerprints import UNSETTLED
 from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.manifest import Entry
 
 _VERSION_USES = ("", "release", "full")
+
+
+@dataclass
+class Lookups:
+    """Where compilers, linkers and CMake searched for files. One that appears there may take another's place."""
+
+    folders: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    """What they looked for, beyond the headers that they read."""
+    found: set[str] = field(default_factory=set)
+    """The files of such names that were there, and were not read."""
+
+    def add(self, other: Lookups) -> None:
+        self.folders |= other.folders
+        self.names |= other.names
+        self.found |= other.found
 
 
 @dataclass
@@ -23,10 +39,15 @@ class Produced:
     """The same for binaries that were only picked up. A checkout need not have them."""
     generated: set[str] = field(default_factory=set)
     """The files outside the build dir that the build itself wrote. They are not sources, though it may read them."""
+    configured: set[str] = field(default_factory=set)
+    """The inputs that were read before anything was compiled, and so whichever part is built."""
     variables: set[str] = field(default_factory=set)
     """The variables that the project's own build files read."""
     watched: list[str] = field(default_factory=list)
     """Globs, relative to the project, in which a new file would be a new input."""
+    globs: dict[str, list[str]] = field(default_factory=dict)
+    """The absolute patterns that the build expanded, or paths that it tested, with what each then matched."""
+    lookups: Lookups = field(default_factory=Lookups)
     library_dirs: list[Path] = field(default_factory=list)
     """Where the linker found libraries."""
     version_use: str = ""
@@ -36,36 +57,23 @@ class Produced:
     """The options that configuring decided."""
     provided: dict[str, ProvidedLibrary] = field(default_factory=dict)
     """The libraries that a precompiled wheel's build found in other distributions."""
+    started: int = field(default_factory=time.time_ns)
 
     def add(self, other: Produced) -> None:
         self.entries += other.entries
-        self.inputs |= other.inputs
+        for path, digest in other.inputs.items():
+            if self.inputs.setdefault(path, digest) != digest:
+                # It changed between two producers that both read it.
+                self.inputs[path] = UNSETTLED
         self.prebuilt |= other.prebuilt
         self.generated |= other.generated
+        self.configured |= other.configured
         self.variables |= other.variables
         self.watched += other.watched
+        self.globs |= other.globs
+        self.lookups.add(other.lookups)
         self.library_dirs += other.library_dirs
         self.version_use = max(self.version_use, other.version_use, key=_VERSION_USES.index)
         self.toolkits |= other.toolkits
         self.options |= other.options
         self.provided |= other.provided
-
-
-def globs_beside(root: Path, paths: Iterable[Path], suffixes: Iterable[str] = ()) -> list[str]:
-    """Globs for files like these of the project, or with `suffixes`, in the same top folders."""
-    globs: set[str] = set()
-    for path in paths:
-        top, *below = path.relative_to(root).parts
-        folder = f"{top}/**/" if below else ""
-        globs.update(f"{folder}*{suffix}" for suffix in suffixes or [path.suffix])
-    return sorted(globs)
-
-
-def list_watched(root: Path, globs: Iterable[str]) -> list[str]:
-    """The project's files that match, as relative paths."""
-    found = set()
-    for glob in globs:
-        for path in patterns.expand_files(root, [glob]):
-            if path.is_relative_to(root):
-                found.add(path.relative_to(root).as_posix())
-    return sorted(found)

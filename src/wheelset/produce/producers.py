@@ -124,7 +124,7 @@ class CMakeProducer(Producer):
 
     def explain(self, build: Build) -> list[Step]:
         from wheelset.produce.cmake.producer import why_configure
-        from wheelset.produce.ninja import explain_ninja
+        from wheelset.produce.ninja.build import explain_ninja
 
         return [
             Step("configure with CMake", why_configure(build.draft, self._cmake, self._versions(build))),
@@ -171,7 +171,7 @@ class ExtensionsProducer(Producer):
         return [pattern for item in self._extensions for pattern in (*item.sources, *item.include_dirs)]
 
     def explain(self, build: Build) -> list[Step]:
-        from wheelset.produce.ninja import explain_ninja
+        from wheelset.produce.ninja.build import explain_ninja
 
         why = explain_ninja(build, build.build_dir.extensions)
         return [Step(f"compile {extension.name}", why) for extension in self._extensions]

@@ -40,6 +40,7 @@ def configure(build: Build) -> tuple[Build, Produced]:
     produced = Produced()
     for producer in producers_for(build.plan):
         producer.configure(build, produced)
+    produced.configured.update(produced.inputs)
     build = _with_options(build, produced.options)
     _check_decided(build)
     return build, produced

@@ -24,6 +24,12 @@ def value(data: object, kind: type[T]) -> T:
     return data
 
 
+def optional(data: object, kind: type[T]) -> T | None:
+    if data is None:
+        return None
+    return value(data, kind)
+
+
 def row(data: object, length: int) -> list[object]:
     """A list of a fixed length, whose items differ in type."""
     if not isinstance(data, list) or len(data) != length:

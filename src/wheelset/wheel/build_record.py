@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from wheelset.host.errors import WheelsetError
 from wheelset.wheel.manifest import path_fault
 
 FILE = "wheelset-build.json"
-FORMAT = 1
+FORMAT = 2
+"""The newest. It differs from 1 only in that paths may lead above the project, and is written only then."""
 
 
 class ProvidedLibrary(NamedTuple):
@@ -44,6 +46,21 @@ class Sources(NamedTuple):
     prebuilt: dict[str, str]
     watched: list[str]
     listing: list[str]
+    optional: Mapping[str, str] = {}
+    """The inputs that a checkout need not have, such as those that git ignores."""
+    globs: Mapping[str, list[str]] = {}
+    search_dirs: Sequence[str] = []
+    search_names: Sequence[str] = []
+    found: Sequence[str] = []
+    incidental: Sequence[str] = []
+    variables: dict[str, str] | None = None
+    """None if it is not known what they were."""
+    compilers: Mapping[str, str] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        """Every path and pattern that is looked up in a checkout."""
+        return [*self.inputs, *self.prebuilt, *self.watched, *self.optional, *self.globs, *self.search_dirs]
 
 
 @dataclass
@@ -62,13 +79,16 @@ class BuildRecord:
     """Globs of the symbols that something outside the wheel defines."""
     parts: dict[str, str] = field(default_factory=dict)
     """The file name of each part."""
+    state: str = ""
+    """A hash of the commit and of uncommitted edits, in the wheels of a split project."""
     sources: Sources | None = None
     """None in a part, and where another tool built the binaries."""
 
     def to_json(self) -> dict[str, object]:
+        leads_above = self.sources and any(path.startswith("..") for path in self.sources.paths)
         # The loader looks for the build's id in the file's first 512 bytes.
         data: dict[str, object] = {
-            "format": FORMAT,
+            "format": 2 if leads_above else 1,
             "build": self.build,
             "part": self.part,
             "outputs": self.outputs,
@@ -80,9 +100,12 @@ class BuildRecord:
             data["ignore"] = self.ignore
         if self.allow_undefined:
             data["allow-undefined"] = self.allow_undefined
+        if self.state:
+            data["state"] = self.state
         if self.sources:
             for name, value in self.sources._asdict().items():
-                data[name.replace("_", "-")] = value
+                if name not in Sources._field_defaults or value != Sources._field_defaults[name]:
+                    data[name.replace("_", "-")] = value
         if self.parts or self.part is None:
             data["parts"] = self.parts
         return data
@@ -93,6 +116,12 @@ class BuildRecord:
 
 def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_relative_path(path: str) -> bool:
+    """Whether a record can hold this path or pattern. It may lead up at its start, and nowhere else."""
+    below = re.sub(r"^(?:\.\.?(?:/|$))*", "", path)
+    return not below or not path_fault(below)
 
 
 def parse_record(text: str | None, label: str) -> BuildRecord | None:
@@ -123,6 +152,7 @@ def _read_record(data: Any) -> BuildRecord:
         ignore=_strings(data, "ignore"),
         allow_undefined=_strings(data, "allow-undefined"),
         parts=_table(data, "parts", str),
+        state=_value(data, "state", "", str),
     )
     _check_inside_project(list(record.copies.values()))
     if "inputs" in data:
@@ -147,8 +177,19 @@ def _read_sources(data: Any) -> Sources:
         prebuilt=_table(data, "prebuilt", str),
         watched=_strings(data, "watched"),
         listing=_strings(data, "listing"),
+        optional=_table(data, "optional", str),
+        globs={pattern: _strings(data["globs"], pattern) for pattern in _table(data, "globs", list)},
+        search_dirs=_strings(data, "search-dirs"),
+        search_names=_strings(data, "search-names"),
+        found=_strings(data, "found"),
+        incidental=_strings(data, "incidental"),
+        variables=None if data.get("variables") is None else _table(data, "variables", str),
+        compilers=_table(data, "compilers", str),
     )
-    _check_inside_project([*sources.inputs, *sources.prebuilt, *sources.watched])
+    if data["format"] == 1:
+        _check_inside_project([path for path in sources.paths if path != "."])
+    elif not all(map(is_relative_path, sources.paths)):
+        raise ValueError("a path is not relative")
     return sources
 
 

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from wheelset.config.rules import spell
 from wheelset.config.settings import HONOURED
-from wheelset.host import patterns, report
-from wheelset.host.fingerprints import digest_of, stamp_of
-from wheelset.pack.editable.state import EditableState, FinderPlan, RebuildCommand, Stamp, WatchedSources
+from wheelset.host import report
+from wheelset.pack.editable.state import EditableState, FinderPlan, RebuildCommand
 from wheelset.pack.editable.tree import lay_out
+from wheelset.pack.editable.watch import watched_sources
+from wheelset.produce.build import Build
+from wheelset.produce.inputs.environment import FLAG_VARIABLES
 from wheelset.produce.produced import Produced
+from wheelset.produce.toolchain.identity import STEERING_VARIABLES
 from wheelset.resolve.plan import Plan
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, Manifest, installed_path, scheme_of
@@ -22,9 +25,11 @@ from wheelset.wheel.wheel import Wheel
 
 
 def make_editable(
-    plan: Plan, wheel: Wheel, produced: Produced, loaders: list[str], skipped: Iterable[str], build_dir: Path
+    build: Build, wheel: Wheel, produced: Produced, loaders: list[str], skipped: Iterable[str]
 ) -> Wheel:
     """Lay out the tree, and return the wheel to install."""
+    plan = build.plan
+    build_dir = build.build_dir.root
     folder = build_dir / "editable" / plan.target.python.abi
     tree = folder / "site"
     state_path = folder / "state"
@@ -36,8 +41,8 @@ def make_editable(
         copies=copies,
         loaders=_loaders_to_run(loaders, entries, tree),
         excluded=[_module_name(path) for path in skipped if path.endswith(".py")],
-        watched=_watched_sources(plan, produced, build_dir),
-        command=_rebuild_command(plan),
+        watched=watched_sources(build, produced),
+        command=_rebuild_command(plan, produced),
     )
     state.write(state_path)
 
@@ -108,50 +113,7 @@ def _startup_files(plan: Plan, finder: FinderPlan) -> dict[str, str]:
     return files
 
 
-def _watched_sources(plan: Plan, produced: Produced, build_dir: Path) -> WatchedSources:
-    inputs = _watched_inputs(plan, produced, build_dir)
-    folders: set[Path] = set()
-    suffixes = set()
-    for glob in produced.watched:
-        folders.update(_folders_of_glob(plan.root, glob))
-        suffix = Path(glob).suffix
-        if suffix and "*" not in suffix:
-            suffixes.add(suffix)
-    listings = {str(folder): (stamp_of(folder), os.listdir(folder)) for folder in folders}
-    return WatchedSources(inputs, listings, sorted(suffixes))
-
-
-def _watched_inputs(plan: Plan, produced: Produced, build_dir: Path) -> dict[str, tuple[Stamp, str]]:
-    digests = {}
-    for path, digest in (produced.inputs | produced.prebuilt).items():
-        if Path(path).is_relative_to(plan.root) and not Path(path).is_relative_to(build_dir):
-            digests[path] = digest
-    if plan.settings.rebuild:
-        pyproject = plan.root / "pyproject.toml"
-        digests[str(pyproject)] = digest_of(pyproject)
-    inputs = {}
-    for path, digest in digests.items():
-        if digest_of(path) == digest:
-            stamp = stamp_of(path)
-        else:
-            # It was edited during the build, or since the precompiled wheel was built. No file has this stamp.
-            stamp = [0]
-        inputs[path] = (stamp, digest)
-    return inputs
-
-
-def _folders_of_glob(root: Path, glob: str) -> list[Path]:
-    """The folders in which a new file could match a glob."""
-    base, pattern = patterns.split_at_wildcard(root, glob)
-    if not pattern or not base.is_dir():
-        return []
-    folders = [base]
-    if "/" in pattern or "**" in pattern:
-        folders += [path for path in patterns.expand(base, "**") if path.is_dir()]
-    return folders
-
-
-def _rebuild_command(plan: Plan) -> RebuildCommand:
+def _rebuild_command(plan: Plan, produced: Produced) -> RebuildCommand:
     values = {}
     for name, value in plan.settings.given().items():
         if value is not None and not plan.settings.keys[name].one_time:
@@ -162,9 +124,10 @@ def _rebuild_command(plan: Plan) -> RebuildCommand:
         if option.demanded and not option.source.startswith("tool."):
             values[name] = option.value
     values.update(plan.user_defines)
-    kept_variables = (*HONOURED, "WHEELSET_CACHE_DIR")
+    steering = sorted({*HONOURED, *STEERING_VARIABLES, *FLAG_VARIABLES, *produced.variables})
+    kept_variables = (*steering, "WHEELSET_CACHE_DIR")
     return RebuildCommand(
         arguments=[f"-C{name}={spell(value)}" for name, value in values.items()],
         env={name: plan.env[name] for name in kept_variables if name in plan.env},
-        unset=[*HONOURED, *plan.options, *plan.config.env],
+        unset=[*steering, *plan.options, *plan.config.env],
     )

@@ -22,7 +22,5 @@ class EditableWriter(Writer):
         (result,) = linked
         build = self._build
         skipped = [path for path, _ in build.collector.skipped]
-        wheel = make_editable(
-            build.plan, result.wheel, self._produced, result.loaders, skipped, build.build_dir.root
-        )
+        wheel = make_editable(build, result.wheel, self._produced, result.loaders, skipped)
         self.write_one(LinkedWheel(wheel))

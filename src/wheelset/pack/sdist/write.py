@@ -15,6 +15,7 @@ from wheelset.host.storage import Outputs
 from wheelset.host.text import read_text
 from wheelset.pack.credentials import warn_of_credentials, warn_of_credentials_in_metadata
 from wheelset.pack.sdist.files import sdist_files
+from wheelset.produce.inputs.edits import has_edits, hash_native_files
 from wheelset.resolve.plan import SdistPlan
 from wheelset.wheel.content import Generated, OnDisk
 from wheelset.wheel.manifest import Entry, Manifest
@@ -26,7 +27,7 @@ def write_sdist(plan: SdistPlan, packing: Packing, outputs: Outputs) -> str:
     manifest = sdist_files(plan, outputs.folder)
     generated = {
         "PKG-INFO": plan.pkg_info,
-        STAMP_FILE: _stamp_text(plan.stamp),
+        STAMP_FILE: _stamp_text(plan.stamp._replace(sources=_committed_sources(plan, manifest))),
         "pyproject.toml": _pyproject_text(plan),
     }
     warn_of_credentials_in_metadata(plan.pkg_info, "the sdist's PKG-INFO")
@@ -44,6 +45,16 @@ def write_sdist(plan: SdistPlan, packing: Packing, outputs: Outputs) -> str:
     return file_name
 
 
+def _committed_sources(plan: SdistPlan, manifest: Manifest) -> str | None:
+    """By this, a build from the sdist knows that it has the sources of the commit."""
+    if plan.project.sdist:
+        return plan.project.sdist.sources
+    if not plan.checkout or not plan.stamp.commit or has_edits(plan.checkout):
+        return ""
+    root = plan.project.root
+    return hash_native_files(root, [str(root / entry.path) for entry in manifest])
+
+
 def _stamp_text(stamp: SdistStamp) -> str:
     fields = {
         "format": STAMP_FORMAT,
@@ -51,6 +62,7 @@ def _stamp_text(stamp: SdistStamp) -> str:
         "commit": stamp.commit,
         "variant": stamp.variant,
         "project-name": stamp.project_name,
+        "sources": stamp.sources,
     }
     return json.dumps(fields, indent=2) + "\n"
 

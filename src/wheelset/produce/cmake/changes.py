@@ -6,11 +6,12 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wheelset.host.fingerprints import stamp_of
 from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.observe import compiler_stamp, programs_on_path, toolchain_of
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
-from wheelset.produce.produced import list_watched
+from wheelset.produce.inputs.globs import changed_match, list_watched
+from wheelset.produce.inputs.unsettled import names_of
 
 NOT_CONFIGURED = "this build dir is not configured"
 
@@ -34,6 +35,8 @@ def find_change(project: CMakeProject, arguments: Arguments) -> Change | None:
     plan = project.build.plan
     if last.version != version_defines(plan.version):
         return Change("the version changed", spoils_cache=False)
+    if last.surroundings.commit not in (None, plan.commit):
+        return Change("the project runs git, and the commit changed", spoils_cache=False)
     if last.listing != list_watched(plan.root, project.state.watched):
         return Change("a source file was added or removed", spoils_cache=False)
     return None
@@ -67,14 +70,24 @@ def _changed_inputs(project: CMakeProject, last: Configured) -> str | None:
     build = project.build
     if project.program.path in build.build_dir.outdated:
         return "CMake or its arguments changed"
-    if compilers_changed(project, last):
-        return "a compiler changed"
+    if compilers_changed(project, last) or toolchain_changed(project, last):
+        return "a compiler changed, or a variable that steers it"
     if changed := build.build_dir.changed_files(last.inputs):
         return f"{os.path.relpath(changed[0], build.plan.root)} changed"
     for name, value in last.read_variables.items():
         if build.toolchain.env.get(name) != value:
             return f"{name} changed"
-    return None
+    surroundings = last.surroundings
+    if path := changed_match(surroundings.globs) or min(surroundings.search.changed(), default=None):
+        return f"{names_of(build, [path])} was added or removed"
+    return _changed_entries(surroundings.programs, programs_on_path(project, surroundings.programs))
+
+
+def toolchain_changed(project: CMakeProject, last: Configured) -> bool:
+    surroundings = last.surroundings
+    if not surroundings.toolchain:
+        return False
+    return surroundings.toolchain != toolchain_of(project, surroundings.languages, last.compilers)
 
 
 def compilers_changed(project: CMakeProject, last: Configured) -> bool:
@@ -83,8 +96,3 @@ def compilers_changed(project: CMakeProject, last: Configured) -> bool:
         if compiler_stamp(path) != stamp or os.path.normpath(path) in outdated:
             return True
     return False
-
-
-def compiler_stamp(path: str) -> list[int]:
-    """A compiler's size and modification time."""
-    return stamp_of(path)[:2]

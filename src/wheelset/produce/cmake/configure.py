@@ -2,49 +2,94 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
-from wheelset.host.fingerprints import Fingerprints
+from wheelset.host.fingerprints import changed_at, now_in, stamp_of
 from wheelset.produce.build import Build
-from wheelset.produce.cmake import replies, scan
+from wheelset.produce.cmake import replies, trace
 from wheelset.produce.cmake.arguments import current_arguments
-from wheelset.produce.cmake.changes import compiler_stamp, compilers_changed, find_change
+from wheelset.produce.cmake.changes import compilers_changed, find_change, toolchain_changed
 from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.observe import observe
 from wheelset.produce.cmake.project import CMakeProject
-from wheelset.produce.cmake.state import Arguments, CMakeState, Configured
+from wheelset.produce.cmake.state import Arguments, Configured
 from wheelset.produce.cmake.syntax import cache_script
-from wheelset.produce.produced import list_watched
+from wheelset.produce.cmake.written import note_written, remove_rewritten
+from wheelset.produce.inputs.unsettled import names_of
 from wheelset.target.cross import python_objection
 
 
 def configure_if_needed(project: CMakeProject) -> bool:
     """Run CMake, unless its last result still holds. Returns whether it ran."""
     last = project.state.configured
-    stamps_before = dict(last.inputs.saved) if last else {}
+    stamps_before = _stamps(last)
     arguments = current_arguments(project)
     change = find_change(project, arguments)
     if change is None:
-        if last and last.inputs.saved != stamps_before:
+        if _stamps(last) != stamps_before:
             # Files that were only touched need not be read again.
             project.state.write(project.build.build_dir)
         return False
 
-    if change.spoils_cache:
-        _discard_cache(project, arguments)
     report.step(f"configuring, because {change.reason}")
-    _run_cmake(project, arguments)
-    project.state.configured = _record_run(project, arguments)
+    overtaken = _configure(project, arguments, afresh=change.spoils_cache)
+    if overtaken:
+        report.step(f"configuring again, because {names_of(project.build, overtaken)} changed meanwhile")
+        overtaken = _configure(project, arguments, afresh=True)
+    assert project.state.configured
+    project.state.configured.inputs.unsettle(overtaken)
     project.save_state()
     return True
 
 
-def _discard_cache(project: CMakeProject, arguments: Arguments) -> None:
-    """Objects stay unless the tools differ, and Ninja compiles again only those whose command lines change."""
+def _stamps(configured: Configured | None) -> object:
+    if configured is None:
+        return None
+    return dict(configured.inputs.saved), configured.surroundings.search.as_json()
+
+
+def _configure(project: CMakeProject, arguments: Arguments, *, afresh: bool) -> list[str]:
+    """Returns the inputs that changed while CMake ran, so that it may have read either content."""
+    state = project.state
+    before = _current_digests(state.configured)
     tools_changed = _tools_changed(project)
-    project.state = CMakeState(edits=arguments.edits, watched=project.state.watched)
-    project.state.write(project.build.build_dir)
+    # If this run fails or is interrupted, the next build must find the folder not configured.
+    state.configured = None
+    state.edits = arguments.edits
+    state.write(project.build.build_dir)
+    if afresh:
+        _discard_cache(project, tools_changed)
+
+    started = now_in(project.build.build_dir.root)
+    traced = _run_cmake(project, arguments, afresh)
+    configured = observe(project, arguments, traced)
+    configured.surroundings.period = [started, now_in(project.build.build_dir.root)]
+    state.configured = configured
+
+    now = _current_digests(configured)
+    suspects = [path for path in now if path not in state.written and now[path] != before.get(path)]
+    return [path for path in suspects if changed_at(stamp_of(path)) > started]
+
+
+def _current_digests(configured: Configured | None) -> dict[str, str]:
+    """Of the files that CMake read. Those that it only saw have an empty one."""
+    if configured is None:
+        return {}
+    configured.inputs.changed()
+    seen = [
+        path for matches in configured.surroundings.globs.values() for path in matches if os.path.isfile(path)
+    ]
+    return dict.fromkeys(seen, "") | configured.inputs.digests()
+
+
+def _discard_cache(project: CMakeProject, tools_changed: bool) -> None:
+    """Objects stay unless the tools differ, and Ninja compiles again only those whose command lines change."""
+    # CMake searches its install prefix, and must not find the last build there.
+    storage.remove_tree(project.build.build_dir.stage)
+    remove_rewritten(project)
     if tools_changed:
         storage.remove_tree(project.folder)
         return
@@ -62,12 +107,11 @@ def _tools_changed(project: CMakeProject) -> bool:
     generator = project.env["CMAKE_GENERATOR"]
     if last.arguments.variables.get("CMAKE_GENERATOR", generator) != generator:
         return True
-    return compilers_changed(project, last)
+    # A Ninja build notices another toolchain by itself.
+    return compilers_changed(project, last) or (not project.ninja and toolchain_changed(project, last))
 
 
-def _run_cmake(project: CMakeProject, arguments: Arguments) -> None:
-    # If this run fails or is interrupted, the next build must find the folder not configured.
-    CMakeState(edits=arguments.edits).write(project.build.build_dir)
+def _run_cmake(project: CMakeProject, arguments: Arguments, afresh: bool) -> trace.Trace:
     _write_scripts(project.build, arguments)
     replies.ask_file_api(project.folder)
     (project.folder / replies.REPORT).unlink(missing_ok=True)
@@ -80,8 +124,20 @@ def _run_cmake(project: CMakeProject, arguments: Arguments) -> None:
     command += arguments.arguments
     if arguments.edits:
         command += ["-C", root / "edits.cmake"]
+    command += trace.trace_arguments(project.folder)
     hint = _failure_hint(project.build, arguments)
-    process.run(command, what="configuring with CMake", env=project.env, cwd=project.source, hint=hint)
+    has_succeeded = False
+    try:
+        what = "configuring with CMake"
+        process.run(
+            command, what=what, env=project.env, cwd=project.source, hint=hint, hide=trace.ANNOUNCEMENT
+        )
+        has_succeeded = True
+    finally:
+        traced = trace.take_trace(project.source, project.folder)
+        note_written(project, traced, is_complete=has_succeeded and afresh)
+        project.state.write(project.build.build_dir)
+    return traced
 
 
 def _write_scripts(build: Build, arguments: Arguments) -> None:
@@ -89,7 +145,9 @@ def _write_scripts(build: Build, arguments: Arguments) -> None:
     hook = Path(__file__).with_name("hook.cmake").read_text(encoding="utf-8")
     forced = arguments.defines | version_defines(build.plan.version)
     build_dir.write(build_dir.root / "hook.cmake", hook)
-    build_dir.write(build_dir.root / "defines.cmake", cache_script(arguments.defaults, forced))
+    build_dir.write(
+        build_dir.root / "defines.cmake", trace.QUIET_POLICIES + cache_script(arguments.defaults, forced)
+    )
     build_dir.write(build_dir.root / "edits.cmake", cache_script({}, arguments.edits))
 
 
@@ -111,38 +169,3 @@ def _failure_hint(build: Build, arguments: Arguments) -> str | None:
     if checkout and (empty := checkout.empty_submodules()):
         return f"the submodule {empty[0]} is empty; run `git submodule update --init --recursive`"
     return None
-
-
-def _record_run(project: CMakeProject, arguments: Arguments) -> Configured:
-    build = project.build
-    api = project.file_api()
-    inputs = Fingerprints()
-    inputs.track(_files_read(project, api))
-    if not (project.folder / replies.REPORT).exists():
-        raise WheelsetError(
-            "CMAKE_PROJECT_INCLUDE was replaced, and wheelset needs its own",
-            "set it in tool.wheelset.cmake.defines, where both are kept",
-        )
-
-    reported = replies.read_report(project.folder)
-    compilers = [reported[name] for name in ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER") if name in reported]
-    text = scan.project_text(build.plan.root, inputs.saved)
-    return Configured(
-        arguments=arguments,
-        version=version_defines(build.plan.version),
-        inputs=inputs,
-        read_variables={name: build.toolchain.env.get(name) for name in scan.variables_read(text)},
-        compilers={path: compiler_stamp(path) for path in compilers},
-        library_dirs=api.library_dirs(),
-        version_use=scan.version_use(text),
-        listing=list_watched(build.plan.root, project.state.watched),
-    )
-
-
-def _files_read(project: CMakeProject, api: replies.FileApi) -> list[str]:
-    """The files that CMake read, apart from the scripts that wheelset wrote for it."""
-    paths = api.configure_inputs()
-    if project.config.preset:
-        paths.append(str(project.source / "CMakePresets.json"))
-        paths.append(str(project.source / "CMakeUserPresets.json"))
-    return [path for path in paths if Path(path).parent != project.build.build_dir.root]

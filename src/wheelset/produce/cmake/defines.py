@@ -38,6 +38,11 @@ _REPORTED = (
     "CMAKE_CUDA_ARCHITECTURES",
     "CMAKE_C_COMPILER",
     "CMAKE_CXX_COMPILER",
+    "CMAKE_CUDA_COMPILER",
+    "CMAKE_Fortran_COMPILER",
+    "CMAKE_PREFIX_PATH",
+    "CMAKE_SYSTEM_PREFIX_PATH",
+    "CMAKE_LIBRARY_ARCHITECTURE",
 )
 
 
@@ -246,6 +251,7 @@ def _hook(build: Build, user_include: str | bool) -> Defines:
         "WHEELSET_USER_PROJECT_INCLUDE": user_include,
         "CMAKE_PROJECT_INCLUDE": (build.build_dir.root / "hook.cmake").as_posix(),
         "WHEELSET_RESERVED_RPATH": RPATH_PADDING if is_linux else "",
+        "WHEELSET_LINK_DEPFILES": is_linux and not build.toolchain.is_zig,
         "WHEELSET_LINKER_FLAGS": _linker_flags(build),
         "WHEELSET_COMPILE_FLAGS": cmake_list(_compile_flags(build)),
         "WHEELSET_DEBUG_FILES": cmake_list(path.as_posix() for path in build.debug_files),

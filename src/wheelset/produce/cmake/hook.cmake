@@ -1,5 +1,5 @@
 # Included after every project() call. It pads each binary's run path, keeps this machine's
-# folders out of the objects, and reports what the project finally decided.
+# folders out of the objects, has linkers list what they read, and reports what the project finally decided.
 
 foreach(_wheelset_file IN LISTS WHEELSET_USER_PROJECT_INCLUDE)
   include("${_wheelset_file}")
@@ -25,12 +25,35 @@ foreach(_wheelset_kind SHARED MODULE EXE)
   string(APPEND CMAKE_${_wheelset_kind}_LINKER_FLAGS " ${WHEELSET_LINKER_FLAGS}")
 endforeach()
 
+# CMake does this by itself only from 3.27 on, and only with the newest linkers.
+function(_wheelset_link_depfile target)
+  foreach(language C CXX)
+    if(CMAKE_${language}_COMPILER AND NOT DEFINED CACHE{WHEELSET_${language}_LINKER_HELP})
+      separate_arguments(flags NATIVE_COMMAND
+        "${CMAKE_${language}_COMPILER_ARG1} ${CMAKE_${language}_FLAGS} ${CMAKE_SHARED_LINKER_FLAGS}")
+      execute_process(COMMAND "${CMAKE_${language}_COMPILER}" ${flags} -Wl,--help OUTPUT_VARIABLE help ERROR_QUIET)
+      string(REGEX MATCH "--dependency-file" help "${help}")
+      set(WHEELSET_${language}_LINKER_HELP "${help}" CACHE INTERNAL "")
+    endif()
+    if(WHEELSET_${language}_LINKER_HELP)
+      set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS
+        "$<$<LINK_LANGUAGE:${language}>:$<HOST_LINK:-Wl$<COMMA>--dependency-file=CMakeFiles/${target}.link.d>>")
+    endif()
+  endforeach()
+endfunction()
+
 function(_wheelset_visit directory)
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_property(type TARGET ${target} PROPERTY TYPE)
-    if(WHEELSET_RESERVED_RPATH AND type MATCHES "^(SHARED_LIBRARY|MODULE_LIBRARY|EXECUTABLE)$")
+    if(NOT type MATCHES "^(SHARED_LIBRARY|MODULE_LIBRARY|EXECUTABLE)$")
+      continue()
+    endif()
+    if(WHEELSET_RESERVED_RPATH)
       set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "${WHEELSET_RESERVED_RPATH}")
+    endif()
+    if(WHEELSET_LINK_DEPFILES)
+      _wheelset_link_depfile(${target})
     endif()
   endforeach()
   if(WHEELSET_DEBUG_FILES)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wheelset.config.model import CMake, Scalar
 from wheelset.host.errors import WheelsetError
+from wheelset.host.fingerprints import UNSETTLED
 from wheelset.produce.build import Build
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
@@ -16,7 +17,10 @@ from wheelset.produce.cmake.compile import compile_targets
 from wheelset.produce.cmake.configure import configure_if_needed
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.install import install_components
+from wheelset.produce.cmake.installed_inputs import installed_inputs
 from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.state import Configured
+from wheelset.produce.inputs.unsettled import warn_of_unsettled
 from wheelset.produce.produced import Produced
 from wheelset.target import resources
 
@@ -51,13 +55,36 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
     entries = []
     if cmake.install:
         entries = install_components(project, components or cmake.components)
-    return Produced(
+    produced = Produced(
         entries=entries,
-        inputs=compiled.inputs | configured.inputs.digests(),
-        watched=compiled.watched,
         library_dirs=[Path(path) for path in configured.library_dirs],
         version_use=configured.version_use,
         toolkits=toolkits,
+    )
+    produced.add(compiled)
+    produced.add(_configure_inputs(project, configured, compiled.generated))
+    if cmake.install:
+        produced.add(installed_inputs(build, configured.surroundings.installed, entries))
+    return produced
+
+
+def _configure_inputs(project: CMakeProject, configured: Configured, built: set[str]) -> Produced:
+    # If one was saved meanwhile, Ninja may have run CMake again by itself, at any point of the build.
+    changed = [path for path in configured.inputs.changed() if path not in built]
+    if changed:
+        configured.inputs.unsettle(changed)
+        project.save_state()
+    inputs = configured.inputs.digests()
+    if unsettled := [path for path, digest in inputs.items() if digest == UNSETTLED]:
+        warn_of_unsettled(project.build, unsettled)
+    surroundings = configured.surroundings
+    return Produced(
+        inputs=inputs,
+        generated=project.state.written.keys() & inputs.keys(),
+        configured=set(inputs),
+        variables=set(surroundings.own_variables),
+        globs=dict(surroundings.globs),
+        lookups=surroundings.search.lookups,
     )
 
 

@@ -8,25 +8,29 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # These differ between isolated builds, and configuring again for them would be needless.
-_VOLATILE_VARIABLES = frozenset({"PATH", "PYTHONPATH", "PWD", "TMPDIR"})
+_VOLATILE_VARIABLES = frozenset({"PATH", "PYTHONPATH", "PWD", "OLDPWD", "TMPDIR", "SHLVL"})
 
 _ENV_REFERENCE = re.compile(rb"env\{(\w+)\}", re.IGNORECASE)
+_COMPUTED_REFERENCE = re.compile(rb"env\{\w*\$\{", re.IGNORECASE)
+_CAPITALS = re.compile(rb"\b[A-Z][A-Z0-9_]{2,}\b")
 # In a header template, #define and #cmakedefine are not comments.
 _COMMENT = re.compile(rb"^\s*#(?!define|cmakedefine).*$", re.MULTILINE)
 _PROJECT_CALL = re.compile(rb"\bproject\s*\([^)]*\)", re.IGNORECASE)
 _VERSIONED_PROJECT = re.compile(rb"\bproject\s*\(\s*([^\s)]+)[^)]*SKBUILD_PROJECT_VERSION", re.IGNORECASE)
 
 
-def project_text(root: Path, paths: Iterable[str]) -> bytes:
-    """The joined contents of those files that are the project's own."""
-    own = [Path(path) for path in paths if Path(path).is_relative_to(root) and os.path.isfile(path)]
-    return b"\n".join(path.read_bytes() for path in own)
+def joined_text(paths: Iterable[str]) -> bytes:
+    return b"\n".join(Path(path).read_bytes() for path in paths if os.path.isfile(path))
 
 
 def variables_read(text: bytes) -> list[str]:
-    """The names of the environment variables that the text reads."""
-    names = {name.decode() for name in _ENV_REFERENCE.findall(text)}
-    return sorted(names - _VOLATILE_VARIABLES)
+    """The names of the environment variables that the text may read."""
+    names = set(_ENV_REFERENCE.findall(text))
+    if _COMPUTED_REFERENCE.search(text):
+        names.update(_CAPITALS.findall(text))
+    if b"TIMESTAMP" in text:
+        names.add(b"SOURCE_DATE_EPOCH")
+    return sorted({name.decode() for name in names} - _VOLATILE_VARIABLES)
 
 
 def version_use(text: bytes) -> str:

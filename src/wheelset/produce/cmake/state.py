@@ -11,6 +11,7 @@ from wheelset.host import storage
 from wheelset.host.fingerprints import Fingerprints
 from wheelset.produce import stored
 from wheelset.produce.build_dir import BuildDir
+from wheelset.produce.inputs.search import Search
 
 FORMAT = 1
 
@@ -35,13 +36,56 @@ class Arguments(NamedTuple):
 
 
 @dataclass
+class Surroundings:
+    """What a run of CMake depended on, beyond its arguments and the files that it read."""
+
+    globs: dict[str, list[str]] = field(default_factory=dict)
+    """The patterns that it expanded and the paths that it tested, with their matches."""
+    installed: list[str] = field(default_factory=list)
+    """Patterns of the files that its install rules copy."""
+    search: Search = field(default_factory=Search)
+    """What its find commands could have found."""
+    languages: list[str] = field(default_factory=list)
+    toolchain: dict[str, str] = field(default_factory=dict)
+    programs: dict[str, str | None] = field(default_factory=dict)
+    """Where PATH leads for the names that find_program was given."""
+    commit: str | None = None
+    """The checkout's commit, if the project ran git."""
+    runs_programs: bool = False
+    """Whether it ran any other program, of which it is not known what it read."""
+    own_variables: list[str] = field(default_factory=list)
+    """The variables that the project's own files read."""
+    period: list[int] = field(default_factory=lambda: [0, 0])
+    """When it started and ended."""
+
+    def as_json(self) -> dict[str, object]:
+        return vars(self) | {"search": self.search.as_json()}
+
+    @classmethod
+    def from_json(cls, data: object) -> Surroundings:
+        table = stored.value(data, dict)
+        return cls(
+            globs=stored.dict_of(table.get("globs"), list),
+            installed=stored.list_of(table.get("installed"), str),
+            search=Search.from_json(table.get("search")),
+            languages=stored.list_of(table.get("languages"), str),
+            toolchain=stored.dict_of(table.get("toolchain"), str),
+            programs=stored.dict_of(table.get("programs"), str | None),
+            commit=stored.optional(table.get("commit"), str),
+            runs_programs=stored.value(table.get("runs_programs"), bool),
+            own_variables=stored.list_of(table.get("own_variables"), str),
+            period=stored.list_of(stored.row(table.get("period"), 2), int),
+        )
+
+
+@dataclass
 class Configured:
     """The record of a run of CMake that succeeded."""
 
     arguments: Arguments
     version: Defines
     inputs: Fingerprints
-    """The files that CMake read."""
+    """The files that CMake read, and those that it wrote outside its build dir."""
     read_variables: dict[str, str | None]
     """The environment variables that the project's files read."""
     compilers: dict[str, list[int]]
@@ -50,6 +94,7 @@ class Configured:
     version_use: str
     listing: list[str]
     """The files that the watched globs matched."""
+    surroundings: Surroundings
     dirty: bool = True
     """Whether no build has finished since."""
     cache: dict[str, str] = field(default_factory=dict)
@@ -62,9 +107,15 @@ class CMakeState:
     """Edits of the cache, which outlive the cache itself."""
     watched: list[str] = field(default_factory=list)
     """Globs in which a new source file calls for configuring again."""
+    written: dict[str, str] = field(default_factory=dict)
+    """The files that configuring has made, with their digests."""
+    rewritten: list[str] = field(default_factory=list)
+    """Those of them that must be removed before CMake runs again."""
     configured: Configured | None = None
     sources: Fingerprints = field(default_factory=Fingerprints)
     """The sources at the last build, for generators other than Ninja."""
+    search: Search = field(default_factory=Search)
+    """Where its compilers searched."""
     built_at: float = 0
     """The time of that build."""
 
@@ -76,6 +127,9 @@ class CMakeState:
             return cls(
                 edits=stored.dict_of(data.get("edits"), str),
                 watched=stored.list_of(data.get("watched", []), str),
+                written=stored.dict_of(data.get("written", {}), str),
+                rewritten=stored.list_of(data.get("rewritten", []), str),
+                search=Search.from_json(data.get("search", Search().as_json())),
                 configured=_read_configured(data),
                 sources=stored.fingerprints(data.get("sources", {})),
                 built_at=stored.value(data.get("built_at", 0.0), float),
@@ -84,7 +138,12 @@ class CMakeState:
             return cls()
 
     def write(self, build_dir: BuildDir) -> None:
-        data: dict[str, object] = {"edits": self.edits, "watched": self.watched}
+        data: dict[str, object] = {
+            "edits": self.edits,
+            "watched": self.watched,
+            "written": self.written,
+            "rewritten": self.rewritten,
+        }
         if configured := self.configured:
             data |= {
                 "wanted": configured.arguments._asdict(),
@@ -97,9 +156,14 @@ class CMakeState:
                 "dirty": configured.dirty,
                 "cache": configured.cache,
                 "inputs": configured.inputs.saved,
+                "surroundings": configured.surroundings.as_json(),
             }
         if self.built_at:
-            data |= {"sources": self.sources.saved, "built_at": self.built_at}
+            data |= {
+                "sources": self.sources.saved,
+                "search": self.search.as_json(),
+                "built_at": self.built_at,
+            }
         storage.save_state(_path(build_dir), FORMAT, data)
 
 
@@ -128,6 +192,8 @@ def _read_configured(data: Mapping[str, object]) -> Configured | None:
         library_dirs=stored.list_of(data.get("library_dirs"), str),
         version_use=stored.value(data.get("version_use"), str),
         listing=stored.list_of(data.get("listing"), str),
+        # A state without them also has other defines, and so CMake runs again.
+        surroundings=Surroundings.from_json(data.get("surroundings", Surroundings().as_json())),
         dirty=stored.value(data.get("dirty"), bool),
         cache=stored.dict_of(data.get("cache"), str),
     )

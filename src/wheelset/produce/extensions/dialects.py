@@ -12,7 +12,8 @@ from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe, Source
-from wheelset.produce.ninja import relative
+from wheelset.produce.ninja.spelling import relative
+from wheelset.produce.toolchain.linkers import DEPFILE_FLAG, writes_depfiles
 
 _STANDARD_FLAG = re.compile(r"(--?|/)std[=:]")
 # nvcc splits the value of -Xcompiler at commas and hands it to a shell.
@@ -175,9 +176,12 @@ class Gnu:
         command += [self._library_argument(name) for name in recipe.libraries]
         if recipe.openmp:
             command.append("-lomp" if self.platform.os == "macos" else "-fopenmp")
-        command += recipe.link_flags
-        command += self.toolchain.flags("LDFLAGS")
-        return [*command, "-o", self.path(output)]
+        given = recipe.link_flags + self.toolchain.flags("LDFLAGS")
+        depfile = f"{objects_file}.d"
+        # -Wl splits its value at commas.
+        if "," not in depfile and writes_depfiles(self.build, self.compiler(language), given):
+            command.append(f"-Wl,{DEPFILE_FLAG}={depfile}")
+        return [*command, *given, "-o", self.path(output)]
 
     def _platform_link_flags(self, output: Path) -> list[str]:
         if self.platform.os == "linux":

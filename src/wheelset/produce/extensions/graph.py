@@ -10,7 +10,7 @@ from typing import TypedDict
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.host.redaction import hide_credentials
-from wheelset.produce.ninja import relative
+from wheelset.produce.ninja.spelling import relative
 
 _RULES = """\
 rule run
@@ -58,6 +58,7 @@ class Graph:
             _RULES,
         ]
         self._compilations: list[_Compilation] = []
+        self.compilers: set[str] = set()
 
     def add(
         self,
@@ -78,6 +79,7 @@ class Graph:
             self._lines.append(f"  {name} = {_escape(value)}")
 
     def note_compilation(self, source: Path, output: Path, command: Sequence[str]) -> None:
+        self.compilers.add(command[0])
         self._compilations.append(
             _Compilation(directory=str(self._root), file=str(source), output=str(output), arguments=command)
         )

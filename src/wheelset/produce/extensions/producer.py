@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from wheelset.binary import read_binary
@@ -13,7 +14,10 @@ from wheelset.produce.extensions.graph import Graph
 from wheelset.produce.extensions.recipe import Recipe, read_recipe
 from wheelset.produce.extensions.steps import add_extension
 from wheelset.produce.extensions.uses import apply_uses
-from wheelset.produce.ninja import NinjaBuild, relative
+from wheelset.produce.inputs.globs import matches_of
+from wheelset.produce.ninja.build import NinjaBuild
+from wheelset.produce.ninja.manifest import Manifest
+from wheelset.produce.ninja.spelling import relative
 from wheelset.produce.produced import Produced
 from wheelset.target import resources, tools
 from wheelset.wheel.content import OnDisk
@@ -27,11 +31,14 @@ def build_extensions(build: Build) -> Produced:
     produced = Produced()
     outputs: dict[str, Path] = {}
     for extension in build.plan.config.extensions:
+        globs = [pattern for pattern in extension.sources if not pattern.startswith(("!", "{"))]
+        produced.watched += globs
+        # This comes before the recipe, so that a source that is added in between does not pass for compiled.
+        produced.globs |= {str(glob): matches_of(str(glob)) for glob in map(build.path, globs)}
         recipe = read_recipe(build, extension)
         apply_uses(build, recipe)
         produced.toolkits |= apply_devices(build, recipe)
         produced.library_dirs += _library_dirs(recipe)
-        produced.watched += [pattern for pattern in extension.sources if not pattern.startswith(("!", "{"))]
         path = extension.name.replace(".", "/") + _module_suffix(build)
         outputs[path] = folder / "lib" / path
         add_extension(build, graph, recipe, outputs[path])
@@ -64,23 +71,16 @@ def _run_ninja(build: Build, graph: Graph, outputs: list[Path]) -> Produced:
     # Left to itself, hipcc compiles for NVIDIA wherever it finds nvcc.
     env = {"HIP_PLATFORM": "amd", **build.toolchain.env}
     program = build.tool("ninja", tools.NINJA, "building extensions")
-    ninja = NinjaBuild.open(build, program.path, folder, root, env)
-
+    manifest = Manifest(program.path, folder, root, env)
     storage.write_if_changed(folder / "compile_commands.json", graph.compile_commands())
-    graph_changed = storage.write_if_changed(folder / "build.ninja", graph.text())
-    if graph_changed:
-        ninja.discard_dead()
-    ninja.discard_stale()
+    storage.write_if_changed(manifest.file, graph.text())
 
-    command = [*ninja.command, "-j", str(build.jobs())]
+    command = [*manifest.command, "-j", str(build.jobs())]
     if report.level == report.VERBOSE:
         command += ["-v", "-d", "explain"]
-    process.run(command, what="compiling the extensions", env=env, cwd=root)
-
-    include_dirs = []
-    for extension in build.plan.config.extensions:
-        include_dirs += [build.path(name) for name in extension.include_dirs]
-    return ninja.record([relative(output, root) for output in outputs], include_dirs)
+    ninja = NinjaBuild(build, manifest, [relative(output, root) for output in outputs])
+    run = partial(process.run, command, what="compiling the extensions", env=env, cwd=root)
+    return ninja.run(run, build.toolchain.identity(*graph.compilers))
 
 
 def _check_exports(path: str, output: Path) -> None:

@@ -12,7 +12,7 @@ from wheelset.produce.extensions.dialects import Gnu, compiler_variable, dialect
 from wheelset.produce.extensions.graph import Graph
 from wheelset.produce.extensions.recipe import Recipe, Source
 from wheelset.produce.extensions.uses import require_distribution
-from wheelset.produce.ninja import relative
+from wheelset.produce.ninja.spelling import relative
 
 _MPI_FAMILIES = ("OMPI", "MPICH", "I_MPI")
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from wheelset.config.rules import AUTO, spell
-from wheelset.host.fingerprints import ABSENT, digest_of
+from wheelset.host.fingerprints import ABSENT, UNSETTLED, digest_of
 from wheelset.host.redaction import hide_credentials_in
+from wheelset.produce.inputs.globs import list_watched, matches_of
+from wheelset.produce.inputs.portable import search_project, telling_matches
+from wheelset.produce.inputs.tree import SourceTree
 from wheelset.produce.precompiled.query import WheelQuery
 from wheelset.produce.precompiled.wheel import PrecompiledWheel
-from wheelset.produce.produced import list_watched
 from wheelset.target import Platform, Python, Target
 from wheelset.wheel.build_record import Sources
 from wheelset.wheel.names import normalize
@@ -101,7 +105,9 @@ class Comparer:
     def differences(self, wheel: PrecompiledWheel) -> list[str]:
         if wheel.sources is None:
             return []
-        return [*self._of_configuration(wheel, wheel.sources), *self._of_files(wheel.sources)]
+        found = [*self._of_configuration(wheel, wheel.sources), *self._of_contents(wheel.sources)]
+        found += self._of_listings(wheel.sources)
+        return list(dict.fromkeys(found))
 
     def _of_configuration(self, wheel: PrecompiledWheel, sources: Sources) -> Iterator[str]:
         spec = self._query.spec
@@ -131,21 +137,59 @@ class Comparer:
         # An install build drops the label, and binaries that show one are no worse for that.
         return version if self._query.spec.release else version.partition("+")[0]
 
-    def _of_files(self, sources: Sources) -> Iterator[str]:
+    def _of_contents(self, sources: Sources) -> Iterator[str]:
         for path, digest in sources.inputs.items():
-            if self._digest(path) == digest:
-                continue
-            yield f"{path} is missing" if self._digest(path) == ABSENT else f"{path} changed"
-        for path, digest in sources.prebuilt.items():
+            if self._digest(path) != digest:
+                yield self._describe_change(path, digest)
+        for path, digest in {**sources.prebuilt, **sources.optional}.items():
             if self._digest(path) not in (digest, ABSENT):
-                yield f"{path} changed"
-        root = self._query.root
-        known = {*sources.listing, *sources.inputs}
-        for path in list_watched(root, sources.watched):
-            if path not in known and not self._query.ignored(str(root / path)):
-                yield f"{path} is new"
+                yield self._describe_change(path, digest)
+
+    def _describe_change(self, path: str, recorded: str) -> str:
+        if recorded == UNSETTLED:
+            return f"{path} changed while the wheel was being built"
+        if self._digest(path) == ABSENT:
+            return f"{path} is missing"
+        return f"{path} changed"
+
+    def _of_listings(self, sources: Sources) -> Iterator[str]:
+        """The files that a glob or a search would find now and did not then, and the reverse."""
+        tree = tree_of(self._query.tree, sources)
+        read = {*sources.inputs, *sources.optional}
+        watched = [
+            path for path in list_watched(tree.root, sources.watched) if tree.holds(tree.absolute(path))
+        ]
+        new = (
+            {path for path in watched if not tree.is_ignored(tree.absolute(path))}
+            - read
+            - set(sources.listing)
+        )
+        gone: set[str] = set()
+        for glob, before in sources.globs.items():
+            pattern = tree.absolute(glob)
+            now = telling_matches(tree, pattern, matches_of(pattern))
+            new.update(set(now).difference(before))
+            gone.update(set(before).difference(now))
+
+        found = search_project(tree, sources.search_dirs, sources.search_names, read)
+        new.update(set(found).difference(sources.found))
+        asked_for = {posixpath.basename(name) for name in sources.search_names}
+        gone.update(
+            path for path in set(sources.found).difference(found) if posixpath.basename(path) in asked_for
+        )
+
+        yield from (f"{path} is new" for path in sorted(new.difference(sources.incidental)))
+        yield from (f"{path} is missing" for path in sorted(gone.difference(sources.incidental)))
 
     def _digest(self, path: str) -> str:
         if path not in self._digests:
             self._digests[path] = digest_of(self._query.root / path)
         return self._digests[path]
+
+
+def tree_of(tree: SourceTree, sources: Sources) -> SourceTree:
+    """With the folders above the project from which the wheel's build took sources."""
+    above = {
+        posixpath.dirname(path) for path in [*sources.inputs, *sources.optional] if path.startswith("..")
+    }
+    return tree.with_folders(Path(tree.absolute(folder)) for folder in above)

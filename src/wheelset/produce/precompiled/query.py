@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host.git import Checkout
+from wheelset.produce.inputs.tree import SourceTree
 from wheelset.produce.recipe import recipe_of
 from wheelset.produce.sources import Ignored
 from wheelset.resolve.resolver import release_name
@@ -19,7 +20,7 @@ from wheelset.target import Target
 class WheelQuery(NamedTuple):
     spec: BuildSpec
     templates: Templates
-    ignored: Ignored
+    tree: SourceTree
     names: list[str]
     """The distribution names that the wheel may have, the likeliest first."""
     version: str
@@ -68,5 +69,5 @@ def query_for(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
     with suppress(Unavailable):
         names.insert(0, release_name(spec, templates))
     version, _ = decide_version(spec, checkout)
-    ignored = Ignored(spec.project.root, checkout)
-    return WheelQuery(spec, templates, ignored, list(dict.fromkeys(names)), str(version), label)
+    tree = SourceTree(spec, checkout, Ignored(spec.project.root, checkout))
+    return WheelQuery(spec, templates, tree, list(dict.fromkeys(names)), str(version), label)

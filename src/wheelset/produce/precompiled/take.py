@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,11 @@ from wheelset.binary import looks_binary
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build import Build
-from wheelset.produce.produced import Produced
+from wheelset.produce.inputs.globs import matches_of
+from wheelset.produce.inputs.tree import SourceTree
+from wheelset.produce.precompiled.warnings import warn_of_differences
+from wheelset.produce.produced import Lookups, Produced
+from wheelset.wheel.build_record import Sources
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import METADATA, Entry, installed_path
 from wheelset.wheel.wheel import Wheel
@@ -27,8 +32,8 @@ def take_binaries(build: Build, produced: Produced) -> None:
         outputs = [entry for key, wheel in wheels.items() for entry in _recorded_outputs(wheel, key, root)]
         kept, taken = _choose(produced.entries, outputs)
         produced.toolkits = sources.toolkits
-        produced.inputs = {str(root / path): digest for path, digest in sources.inputs.items()}
-        produced.watched = sources.watched
+        _note_inputs(build.sources, sources, produced)
+        warn_of_differences(build.plan, precompiled.main.filename, sources)
         for wheel in wheels.values():
             produced.provided |= wheel.record.provided if wheel.record else {}
     else:
@@ -39,6 +44,17 @@ def take_binaries(build: Build, produced: Produced) -> None:
     # These described the binaries that lie in the checkout.
     produced.prebuilt = {}
     produced.library_dirs = []
+
+
+def _note_inputs(tree: SourceTree, sources: Sources, produced: Produced) -> None:
+    """An editable install watches what the wheel's build read."""
+    present = {
+        path: digest for path, digest in sources.optional.items() if os.path.exists(tree.absolute(path))
+    }
+    produced.inputs = {tree.absolute(path): digest for path, digest in (sources.inputs | present).items()}
+    produced.watched = sources.watched
+    produced.globs = {pattern: matches_of(pattern) for pattern in map(tree.absolute, sources.globs)}
+    produced.lookups = Lookups(set(map(tree.absolute, sources.search_dirs)), set(sources.search_names))
 
 
 def _recorded_outputs(wheel: Wheel, part: str | None, root: Path) -> Iterator[Entry]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from wheelset.produce.build_dir import BuildDir
@@ -29,6 +30,19 @@ for word; do case $word in -g | -g[1-9a-z]*) [ "${{word#-gencode}}" != "$word" ]
 done
 exec {launcher} "$@"
 """
+
+
+def cache_variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Defaults for ccache and sccache."""
+    # In direct mode, a cache compares only the headers that were read last time, and misses a new one.
+    variables = {"SCCACHE_DIRECT": "false"}
+    if "CCACHE_DIRECT" not in env:
+        variables["CCACHE_NODIRECT"] = "1"
+    # With this, ccache shares entries between checkouts even where there is debug information.
+    # It takes a dollar for the start of a variable, and not every version has an escape.
+    if "$" not in str(root):
+        variables["CCACHE_BASEDIR"] = str(root)
+    return variables
 
 
 def with_relative_paths(launcher: list[str], cwd: Path, build_dir: BuildDir) -> list[str]:

@@ -13,7 +13,8 @@ from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import Language
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.toolchain import zig
-from wheelset.produce.toolchain.caches import with_relative_paths
+from wheelset.produce.toolchain.caches import cache_variables, with_relative_paths
+from wheelset.produce.toolchain.identity import toolchain_identity
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
 from wheelset.target.msvc import developer_environment
@@ -56,6 +57,7 @@ class Toolchain:
         self._target = target
         self._build_dir = build_dir
         self._launchers_by_cwd: dict[Path, list[str]] = {}
+        self._identities: dict[frozenset[str], dict[str, str]] = {}
 
     @cached_property
     def _stated(self) -> dict[str, _StatedCompiler]:
@@ -141,6 +143,13 @@ class Toolchain:
             )
         return command
 
+    def identity(self, *compilers: str) -> dict[str, str]:
+        """What these names and the programs that they call stand for now."""
+        key = frozenset(compilers)
+        if key not in self._identities:
+            self._identities[key] = toolchain_identity(key, self.env)
+        return self._identities[key]
+
     def _how_to_install(self) -> str:
         cross = self._target.cross
         if cross and cross.how_to_install:
@@ -201,8 +210,7 @@ class Toolchain:
         for variable, compiler in self._stated.items():
             env[variable] = _join_command(compiler.command)
         env.pop("DESTDIR", None)
-        # With this, ccache shares entries between checkouts even where there is debug information.
-        env.setdefault("CCACHE_BASEDIR", str(self._plan.root))
+        env = cache_variables(self._plan.root, env) | env
         platform = self._target.platform
         if platform.os == "macos":
             env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, platform.version))

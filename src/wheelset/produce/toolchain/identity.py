@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -39,12 +40,19 @@ def toolchain_identity(compilers: Iterable[str], env: Mapping[str, str]) -> dict
     return identity
 
 
+def folders_in(variables: Iterable[str], env: Mapping[str, str], cwd: Path) -> list[str]:
+    """The folders that these search variables list."""
+    entries = [entry for name in variables if env.get(name) for entry in env[name].split(os.pathsep)]
+    return [os.path.normpath(cwd / entry) for entry in entries]
+
+
 def describe_compiler(name: str, env: Mapping[str, str]) -> str | None:
     """A compiler in words that are the same wherever it is installed. None if it is not."""
     path = _find_program(name, env)
     if path is None:
         return None
-    description = _version_line(name, env)
+    # GCC starts the line with the name that it was called by.
+    description = re.sub(r"^\S+ \(", "(", _version_line(name, env))
     if _is_script(path):
         description += f" (through the script {digest_of(path)[:8]})"
     return description
@@ -82,4 +90,4 @@ def _version_line(name: str, env: Mapping[str, str]) -> str:
     output = process.try_capture([name, "--version"], env={**env, "LC_ALL": "C"}) or ""
     # nvcc states its version on a later line.
     lines = [line for line in output.splitlines() if "." in line]
-    return lines[0].strip() if lines else name
+    return lines[0].strip() if lines else os.path.basename(name)

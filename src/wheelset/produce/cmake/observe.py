@@ -1,0 +1,131 @@
+"""From what a run of CMake leaves behind, to the record of what it depended on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from wheelset.host import process
+from wheelset.host.errors import WheelsetError
+from wheelset.host.fingerprints import Fingerprints, stamp_of
+from wheelset.produce.cmake import replies, scan
+from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.state import Arguments, Configured, Surroundings
+from wheelset.produce.cmake.trace import Trace
+from wheelset.produce.inputs.globs import list_watched, matches_of
+from wheelset.produce.inputs.search import Search
+from wheelset.target.python import is_temporary
+
+SCRIPTS = ("hook.cmake", "defines.cmake", "edits.cmake")
+"""What wheelset writes in the build dir for CMake to read."""
+# The variable that names each language's compiler, and the name that CMake tries first without it.
+_COMPILERS = {
+    "C": ("CC", "cc"),
+    "CXX": ("CXX", "c++"),
+    "CUDA": ("CUDACXX", "nvcc"),
+    "HIP": ("HIPCXX", "hipcc"),
+    "Fortran": ("FC", "gfortran"),
+}
+
+
+def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Configured:
+    build = project.build
+    api = project.file_api()
+    scripts = _own_inputs(project, api.configure_inputs())
+    if not (project.folder / replies.REPORT).exists():
+        raise WheelsetError(
+            "CMAKE_PROJECT_INCLUDE was replaced, and wheelset needs its own",
+            "set it in tool.wheelset.cmake.defines, where both are kept",
+        )
+    reported = replies.read_report(project.folder)
+    # Another variant may write other contents to a file in the source tree.
+    others = _own_inputs(project, trace.read | trace.written)
+    inputs = Fingerprints()
+    inputs.track(sorted({*scripts, *others, *_preset_files(project)}))
+
+    compilers = {language: reported.get(f"CMAKE_{language}_COMPILER") for language in _COMPILERS}
+    found = {language: path for language, path in compilers.items() if path}
+    own_text = scan.joined_text(filter(build.sources.holds, scripts))
+    variables = scan.variables_read(scan.joined_text(scripts))
+    return Configured(
+        arguments=arguments,
+        version=version_defines(build.plan.version),
+        inputs=inputs,
+        read_variables={name: build.toolchain.env.get(name) for name in variables},
+        compilers={path: compiler_stamp(path) for path in found.values()},
+        library_dirs=api.library_dirs(),
+        version_use=scan.version_use(own_text),
+        listing=list_watched(build.plan.root, project.state.watched),
+        surroundings=Surroundings(
+            globs={glob: matches_of(glob) for glob in _own_inputs(project, trace.globs | trace.tested)},
+            installed=_own_inputs(project, trace.installed),
+            search=_search(project, trace, reported),
+            languages=sorted(found),
+            toolchain=toolchain_of(project, found, found.values()),
+            programs=programs_on_path(project, trace.finds.programs),
+            commit=build.plan.commit if "git" in trace.programs else None,
+            runs_programs=bool(trace.programs - {"git"}),
+            own_variables=scan.variables_read(own_text),
+        ),
+    )
+
+
+def compiler_stamp(path: str) -> list[int]:
+    """A compiler's size and modification time."""
+    return stamp_of(path)[:2]
+
+
+def toolchain_of(project: CMakeProject, languages: Iterable[str], compilers: Iterable[str]) -> dict[str, str]:
+    """The identity of the compilers that CMake found, and of those that it would find now."""
+    toolchain = project.build.toolchain
+    names = list(compilers)
+    for language in languages:
+        variable, default = _COMPILERS[language]
+        command = toolchain.stated(variable) or [default]
+        names.append(command[0])
+    return toolchain.identity(*names)
+
+
+def programs_on_path(project: CMakeProject, names: Iterable[str]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for name in sorted(names):
+        path = process.which(name, project.env)
+        # Each isolated build has its programs in a new folder.
+        found[name] = "temporary" if path and is_temporary(path) else path
+    return found
+
+
+def _own_inputs(project: CMakeProject, paths: Iterable[str]) -> list[str]:
+    """Without what CMake itself makes, and the scripts that wheelset wrote for it."""
+    build_dir = project.build.build_dir
+    scripts = {str(build_dir.root / name) for name in SCRIPTS}
+    own = [path for path in paths if path not in scripts]
+    return sorted(
+        path for path in own if not any(map(Path(path).is_relative_to, (project.folder, build_dir.stage)))
+    )
+
+
+def _preset_files(project: CMakeProject) -> list[str]:
+    if not project.config.preset:
+        return []
+    return [str(project.source / name) for name in ("CMakePresets.json", "CMakeUserPresets.json")]
+
+
+def _search(project: CMakeProject, trace: Trace, reported: dict[str, str]) -> Search:
+    names = trace.finds.names(reported.get("CMAKE_LIBRARY_ARCHITECTURE", ""))
+    if not names:
+        return Search()
+    folders = set(trace.finds.hints)
+    for variable in ("CMAKE_PREFIX_PATH", "CMAKE_SYSTEM_PREFIX_PATH"):
+        folders.update(reported.get(variable, "").split(";"))
+    for variable, value in project.env.items():
+        if variable in ("CMAKE_PREFIX_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH") or variable.endswith(
+            "_ROOT"
+        ):
+            folders.update(value.split(os.pathsep))
+    lasting = [
+        os.path.normpath(folder) for folder in folders if os.path.isabs(folder) and not is_temporary(folder)
+    ]
+    return Search.run(_own_inputs(project, lasting), names)

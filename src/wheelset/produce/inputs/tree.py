@@ -1,0 +1,153 @@
+"""Which of the files that a build read are the project's, and which are the machine's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache, cached_property
+from pathlib import Path
+
+from wheelset.host import patterns
+from wheelset.host.git import Checkout
+from wheelset.host.languages import SOURCE_SUFFIXES
+from wheelset.produce.ignored import Ignored
+from wheelset.resolve.spec import BuildSpec
+
+_NEVER_SOURCE = re.compile(r"[/\\](?:site-packages|dist-packages|\.git)(?:[/\\]|$)|\.(?:whl|tar\.gz|pyc)$")
+# A folder that holds one of these is a build dir, a virtual environment or a conda environment.
+_MARKERS = (patterns.BUILD_DIR_MARKER, "pyvenv.cfg", "conda-meta")
+_COMPILED = (*SOURCE_SUFFIXES, "CMakeLists.txt")
+# Fewer parts make a folder such as /usr or /tmp, which a project shares with anything.
+_FEWEST_PARTS_OF_A_TOP = 3
+
+
+class SourceTree:
+    """The project's folder, and what belongs to the project above it."""
+
+    def __init__(
+        self, spec: BuildSpec, checkout: Checkout | None, ignored: Ignored, named: Iterable[Path] = ()
+    ) -> None:
+        """`named` holds more folders that are the project's, beyond those that its configuration names."""
+        self.root = spec.project.root
+        self._prefix = os.path.join(self.root, "")
+        self._spec = spec
+        self._checkout = checkout
+        self._ignored = ignored
+        self._declared = _declared_folders(spec)
+        self._named = {*self._declared, *named}
+        self._holds_folder = cache(self._judge_folder)
+
+    def with_folders(self, folders: Iterable[Path]) -> SourceTree:
+        named = {folder for folder in folders if not self.holds_folder(str(folder))}
+        if not named:
+            return self
+        return SourceTree(self._spec, self._checkout, self._ignored, self._named | named)
+
+    def with_sources(self, inputs: Iterable[str]) -> SourceTree:
+        """What is compiled is the project's, even if it lies in another repository beside this one."""
+        if self._spec.project.sdist:
+            return self
+        sources = [path for path in inputs if path.endswith(_COMPILED) and not path.startswith(self._prefix)]
+        folders = {Path(path).parent for path in sources if not _NEVER_SOURCE.search(path)}
+        return self.with_folders(folder for folder in folders if self._is_nearby(folder))
+
+    @property
+    def tops(self) -> list[Path]:
+        """The project's folder and those that its configuration names, without any that another holds."""
+        folders = {self.root, *self._declared}
+        return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
+
+    def holds(self, path: str) -> bool:
+        return not _NEVER_SOURCE.search(path) and self._holds_folder(os.path.dirname(path))
+
+    def holds_folder(self, folder: str) -> bool:
+        return not _NEVER_SOURCE.search(folder) and self._holds_folder(folder)
+
+    def relative(self, path: str) -> str:
+        if path.startswith(self._prefix):
+            return path.removeprefix(self._prefix).replace(os.sep, "/")
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def absolute(self, relative: str) -> str:
+        return os.path.normpath(os.path.join(self.root, relative))
+
+    def is_ignored(self, path: str, is_folder: bool = False) -> bool:
+        if path.startswith(self._prefix):
+            return self._ignored(path, is_folder)
+        if self.root.is_relative_to(path):
+            return False
+        return self._ignored.covers(path, is_folder)
+
+    def is_in_any_checkout(self, path: str) -> bool:
+        """Whether whoever has the project's sources has this one of them."""
+        tops = [self.work_tree or self.root, *self._declared]
+        is_inside = path.startswith(self._prefix) or any(map(Path(path).is_relative_to, tops))
+        return is_inside and not self.is_ignored(path)
+
+    @cached_property
+    def work_tree(self) -> Path | None:
+        """The top of the git work tree, or of the one that has it as a submodule."""
+        if self._checkout is None:
+            return None
+        tops = [folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()]
+        top, *outer_tops = tops
+        for outer in outer_tops:
+            if (top / ".git").is_file() and (outer / ".gitmodules").exists():
+                top = outer
+        return top
+
+    def _judge_folder(self, name: str) -> bool:
+        folder = Path(name)
+        if folder == self.root:
+            return True
+        if folder == folder.parent or _is_generated(folder):
+            return False
+        if folder in self._named:
+            return True
+        if folder in self.root.parents:
+            return self._is_top(folder)
+        return self._holds_folder(str(folder.parent))
+
+    def _is_top(self, folder: Path) -> bool:
+        """Whether a folder above the project may hold sources of it."""
+        if not self._named.isdisjoint(folder.parents):
+            return True
+        if self._spec.project.sdist:
+            return False
+        if self.work_tree:
+            return folder.is_relative_to(self.work_tree)
+        return _is_specific(folder)
+
+    def _is_nearby(self, folder: Path) -> bool:
+        for above in (folder, *folder.parents):
+            if above in self.root.parents:
+                return _is_specific(above)
+            if _is_generated(above):
+                return False
+        return False
+
+
+def _is_specific(folder: Path) -> bool:
+    home = Path(os.path.expanduser("~"))
+    return len(folder.parts) >= _FEWEST_PARTS_OF_A_TOP and not home.is_relative_to(folder)
+
+
+def _is_generated(folder: Path) -> bool:
+    return any(os.path.exists(folder / marker) for marker in _MARKERS)
+
+
+def _declared_folders(spec: BuildSpec) -> list[Path]:
+    """The folders above the project, or beside it, from which its configuration takes native sources."""
+    config = spec.config
+    globs = list(config.precompiled.inputs)
+    if spec.cmake:
+        globs.append(spec.cmake.source_dir)
+    for extension in config.extensions:
+        globs += [*extension.sources, *extension.include_dirs]
+    for command in config.commands:
+        globs += command.inputs
+    bases = [
+        patterns.split_at_wildcard(spec.project.root, glob)[0] for glob in globs if glob.startswith("..")
+    ]
+    return [base.parent if base.is_file() else base for base in bases]

@@ -1,0 +1,12 @@
+"""Paths as Ninja spells them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+def relative(path: Path, cwd: Path) -> str:
+    """Relative if it is inside `cwd`, and with forward slashes."""
+    if path.is_relative_to(cwd):
+        return path.relative_to(cwd).as_posix()
+    return path.as_posix()
