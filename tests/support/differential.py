@@ -1,5 +1,6 @@
 """Random edits of a project, after each of which an incremental build must equal a clean one."""
 
+import itertools
 import os
 import random
 import shutil
@@ -147,7 +148,7 @@ class Walk:
     def check(self):
         incremental = self._build(self.project)
         clean = self._build(self._fresh_checkout("clean"))
-        assert _members(incremental) == _members(clean), self._story("the incremental wheel differs")
+        self._compare(_members(incremental), _members(clean), "the incremental wheel differs")
         for path, content in self.files.items():
             assert (self.project / path).read_bytes() == content, self._story(f"{path} was changed")
         if self.earlier_wheels:
@@ -163,9 +164,14 @@ class Walk:
             return
         self.accepted += 1
         taken = _members(checkout / result.stdout.strip(), with_record=False)
-        assert taken == _members(clean, with_record=False), self._story(
-            "a stale precompiled wheel was accepted"
-        )
+        self._compare(taken, _members(clean, with_record=False), "a stale precompiled wheel was accepted")
+
+    def _compare(self, members, expected, fault):
+        for name in sorted(members.keys() | expected.keys(), key=lambda name: ".dist-info/" in name):
+            lines = [table.get(name, b"absent").splitlines() for table in (members, expected)]
+            assert members.get(name) == expected.get(name), self._story(
+                f"{fault} in {name}: {_first_difference(*lines)}"
+            )
 
     def _build(self, project):
         output = self.folder / "wheels" / str(self._next())
@@ -350,3 +356,8 @@ def _members(wheel, with_record=True):
     left_out = ("/RECORD",) if with_record else ("/RECORD", "/wheelset-build.json")
     with zipfile.ZipFile(wheel) as archive:
         return {name: archive.read(name) for name in archive.namelist() if not name.endswith(left_out)}
+
+
+def _first_difference(lines, expected):
+    pairs = itertools.zip_longest(lines, expected, fillvalue=b"")
+    return next(((line[:80], other[:80]) for line, other in pairs if line != other), None)

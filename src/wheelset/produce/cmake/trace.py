@@ -22,8 +22,8 @@ FILE = "wheelset-trace.json"
 # A trace turns on warnings about policies, which are no concern of somebody who only builds.
 QUIET_POLICIES = """\
 foreach(_wheelset_number RANGE 1000 1299)
-  string(REGEX REPLACE "^1" "CMAKE_POLICY_WARNING_CMP0" _wheelset_name ${_wheelset_number})
-  set(${_wheelset_name} OFF CACHE INTERNAL "")
+  string(SUBSTRING ${_wheelset_number} 1 3 _wheelset_digits)
+  set(CMAKE_POLICY_WARNING_CMP0${_wheelset_digits} OFF CACHE INTERNAL "")
 endforeach()
 """
 ANNOUNCEMENT = re.compile(rb"^(?:Put cmake in trace mode|Trace will be written to).*\n", re.MULTILINE)
