@@ -61,7 +61,7 @@ set_target_properties(x PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/
 target_compile_options(x PRIVATE -include ${CMAKE_SOURCE_DIR}/made/mode.h)
 target_compile_definitions(x PRIVATE EXTRA=${NUMBER}$ENV{DIGIT})
 target_include_directories(x PRIVATE ${CMAKE_BINARY_DIR} first second ../core)
-target_link_directories(x PRIVATE vendor)
+target_link_options(x PRIVATE -L${CMAKE_SOURCE_DIR}/vendor)
 target_link_libraries(x PRIVATE -larchived)
 target_link_options(x PRIVATE -Wl,--version-script=${CMAKE_SOURCE_DIR}/exports.map)
 install(TARGETS x DESTINATION demo)
