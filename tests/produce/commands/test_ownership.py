@@ -149,3 +149,27 @@ def test_a_build_started_by_a_command_fails_instead_of_waiting(project):
         variants.b = { local = "b" }
     """)
     assert "each would wait for the other" in project.refuse(timeout=60)
+
+
+def test_a_command_may_work_in_place_on_an_earlier_ones_product(project):
+    copy = '{ run = ["cp", "in", "demo/out"], inputs = ["in"], outputs = ["demo/out"] }'
+    patch = '{ run = ["sed", "-i.bak", "s/$/x/", "demo/out"], inputs = ["demo/out"], outputs = ["demo/out"] }'
+    project.write({"in": "a\n"}).configure(f"commands = [{copy}, {patch}]").build()
+    assert member(project.build(), "demo/out") == b"ax\n"
+    assert "warning" not in project.log
+    assert member(project.configure(f"commands = [{copy}]").build(), "demo/out") == b"a\n"
+
+
+def test_what_a_formatter_rewrites_remains_a_source(project):
+    project.configure(
+        'commands = [{ run = ["sed", "-i", "s/  */ /g", "demo/mine.py"], inputs = ["demo"], outputs = ["demo"] }]'
+    )
+    project.write({"demo/mine.py": "work  =  1"}).build()
+    assert member(project.configure().build(), "mine.py") == b"work = 1"
+
+
+def test_a_precompiled_build_takes_products_from_the_wheel_and_sources_from_the_checkout(generator, tmp_path):
+    precompiled = generator.write({"demo/mine.py": "old"}).build("-o", tmp_path / "first")
+    generator.build("-C", "MODE=2")
+    wheel = generator.write({"demo/mine.py": "new"}).build("--precompiled", precompiled)
+    assert (member(wheel, "a_pb2.py"), member(wheel, "mine.py")) == (b"a=1", b"new")

@@ -41,7 +41,7 @@ class Attempt:
 
         self.tree = self.job.scan(self.record)
         """Before anything was touched."""
-        self.git = GitView(self.job.build.plan, self.job.roots)
+        self.git = GitView(self.job.build.plan)
         self.inputs = situation.digests(situation.evident | situation.traced(self.tree))
         self.nearby = surroundings(self.job, self.tree)
         self.vocabulary = Vocabulary(self.job, situation.scripts, self.inputs)
@@ -156,6 +156,7 @@ class Attempt:
             made = self._claim(before)
             for path in aside.put_back() & self.products.keys():
                 made[path] = self.products[path]
+            self.git = GitView(self.job.build.plan)
             self.not_remade = (self.cleared | self.hidden | self._planner.missing) - self.written
             self.store(self._unfinished_state(made, self.written & made.keys()))
         if failure:
@@ -174,10 +175,9 @@ class Attempt:
         for folder in self.after.folders - before.folders:
             self.record.made_folders[folder] = self.job.key
         judge = Judge(self.job, self.vocabulary, before, self.after, set(self.record.made_folders))
-        self.git = judge.git
         made = {path: self.products[path] for path in self.kept if os.path.lexists(path)}
         for path in self.written:
-            claim = self._known_claim(path, before) or judge.claim(path, self._sure_inputs(path))
+            claim = self._known_claim(path) or judge.claim(path, self._sure_inputs(path))
             if claim:
                 made[path] = self._confirmed(path, judge.product(path, claim))
         return made
@@ -190,13 +190,19 @@ class Attempt:
             return ()
         return self.inputs
 
-    def _known_claim(self, path: str, before: Scan) -> Claim | None:
+    def _known_claim(self, path: str) -> Claim | None:
         if path in self.products:
             return self.products[path].claim
         if path in self.unknown - self.spared:
             return Claim.LIKELY
         entry = self.record.files.get(path)
-        if entry and (path in self.hidden or before.files.get(path, [])[:2] == entry.stamp[:2]):
+        if entry is None:
+            return None
+        # Another command made it, and this one works on it in place.
+        was_intact = (
+            self.tree.files.get(path, [])[:2] == entry.stamp[:2] or self.inputs.get(path) == entry.digest
+        )
+        if was_intact or path in self.hidden:
             return entry.claim
         return None
 

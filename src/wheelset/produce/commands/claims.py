@@ -75,7 +75,7 @@ class Judge:
         self._vocabulary = vocabulary
         self._before = before
         self._after = after
-        self.git = GitView(job.build.plan, job.roots)
+        self._git = GitView(job.build.plan)
         self._caches = prefixes(after.caches & made_folders)
         self._clones = prefixes(after.clones & made_folders)
         self._work_folders = prefixes([*job.work_folders, str(job.build.plan.root)])
@@ -95,7 +95,7 @@ class Judge:
             return self._claim_rewritten(path, inputs)
         if self._job.in_build_dir(path):
             return Claim.CERTAIN
-        if self.git.is_tracked(path):
+        if self._git.is_tracked(path):
             return self._claim_rewritten(path, inputs)
         if path.startswith(self._clones) and not kinds.is_native(path):
             # Without its files, but with its .git, a clone would pass for complete.
@@ -112,7 +112,7 @@ class Judge:
             return Claim.CERTAIN
         if kinds.is_code(path) or (path in job.inputs and kinds.is_written_by_people(path)):
             return self._claim_source(path)
-        if kinds.is_native(path) or self.git.is_ignored(path) or self._vocabulary.could_name(path):
+        if kinds.is_native(path) or self._git.is_ignored(path) or self._vocabulary.could_name(path):
             return Claim.LIKELY
         if not kinds.is_written_by_people(path) and not job.is_in_package(path):
             return Claim.LIKELY
@@ -125,10 +125,10 @@ class Judge:
         if self._vocabulary.has_rule_for(path):
             return Claim.LIKELY
         if path in self._job.inputs:
-            if self.git.is_ignored(path) and self._vocabulary.could_name(path):
+            if self._git.is_ignored(path) and self._vocabulary.could_name(path):
                 return Claim.LIKELY
             return None
-        if self.git.is_ignored(path) or self._vocabulary.spells(path):
+        if self._git.is_ignored(path) or self._vocabulary.spells(path):
             return Claim.LIKELY
         if os.path.dirname(path) not in self._before.folders:
             # It may have been unpacked or copied, with its folder.
@@ -138,7 +138,7 @@ class Judge:
     def _claim_declared(self, path: str) -> Claim:
         if kinds.is_native(path):
             return Claim.CERTAIN
-        is_ignored = self.git.is_ignored(path)
+        is_ignored = self._git.is_ignored(path)
         is_specific = self._job.outputs.matching(path) not in self._broad_globs
         could_be_named = self._vocabulary.could_name(path)
         if could_be_named and (is_ignored or is_specific):
@@ -153,10 +153,10 @@ class Judge:
             if path in job.outputs:
                 return Claim.REWRITTEN
             return None
-        is_tracked = self.git.is_tracked(path)
+        is_tracked = self._git.is_tracked(path)
         if kinds.is_object(path) and not is_tracked:
             return Claim.LIKELY
-        if path in job.outputs and self.git.is_ignored(path):
+        if path in job.outputs and self._git.is_ignored(path):
             return Claim.REWRITTEN
         if path in inputs:
             # A formatter rewrites its inputs, and they remain sources.
@@ -164,7 +164,12 @@ class Judge:
                 return Claim.REWRITTEN
             if path in job.inputs or path not in job.outputs:
                 return None
-        if kinds.is_native(path) or self.git.is_ignored(path) or self._vocabulary.spells(path):
+        if kinds.is_native(path) or (self._vocabulary.spells(path) and not kinds.is_prose(path)):
+            return Claim.REWRITTEN
+        # Other programs keep writing to ignored files, which would make the command run every time.
+        if self._git.is_ignored(path) and (
+            job.is_packed(path) or kinds.is_code(path) or kinds.is_script(path)
+        ):
             return Claim.REWRITTEN
         if path in job.outputs and job.outputs.matching(path) not in self._broad_globs:
             return Claim.REWRITTEN

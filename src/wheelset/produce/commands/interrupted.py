@@ -61,7 +61,7 @@ def _claim_new_files(build: Build, record: Record, data: dict[str, object]) -> N
         # The command may have outlived its build. Holding a build dir does the same for that one.
         process.kill_marked(process.MARK, build_dir)
 
-    git = GitView(build.plan, roots)
+    git = GitView(build.plan)
     tree = scan(roots, [], (), record.made_folders)
     # A glob that matched somebody's files before the run says little about a new one.
     broad = {outputs.matching(path) for path in known if path not in record.files}

@@ -27,7 +27,7 @@ def retire_absent_commands(build: Build, record: Record) -> None:
 
     _retire_in_build_dir(build, record, is_absent)
     paths = {path for path, entry in record.files.items() if is_absent(entry.owner) and not entry.is_stale}
-    git = GitView(build.plan, paths)
+    git = GitView(build.plan)
     altered = []
     for path in paths:
         entry = record.files.pop(path)

@@ -19,9 +19,9 @@ _TARGETS = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])", re.MULTILINE)
 _IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import\s+\(?([\w, ]*)|import\s+([\w., ]+))", re.MULTILINE)
 _SHELL_VARIABLE = re.compile(r"(?:\$[({]?|\bifn?def\s+)([A-Za-z_]\w*)")
 _QUOTED_VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|env::var)\s*[\[(]\s*["'](\w+)["']""")
-_WRITTEN = re.compile(r"""(?:(?<![>=-])>|\s-o\s)\s*([\w./+-]+)|open\(\s*["']([^"']+)["'],\s*["']w""")
+_WRITTEN = re.compile(r"""(?:>(?<![>=-]>)| -o )\s*([\w./+-]+)|open\(\s*["']([^"']+)["'],\s*["']w""")
 _APPENDED = re.compile(r""">>\s*([\w./+-]+)|open\(\s*["']([^"']+)["'],\s*["']a""")
-_INCLUDE_FOLDER = re.compile(r"(?<![\w-])-I\s*([\w./+-]+)")
+_INCLUDE_FOLDER = re.compile(r"-I(?<![\w-]-I)\s*([\w./+-]+)")
 
 
 @dataclass
@@ -91,9 +91,9 @@ class _Reader:
                 self._look_up(word, [base], is_run=word.startswith("./"))
                 if runs_make:
                     self._add_makefile(os.path.normpath(os.path.join(base, word)))
-            found.include_dirs |= _paths(_INCLUDE_FOLDER, text, base)
-            found.targets |= _paths(_WRITTEN, text, base)
-            found.logs |= _paths(_APPENDED, text, base)
+        found.include_dirs |= _paths(_INCLUDE_FOLDER, text, bases)
+        found.targets |= _paths(_WRITTEN, text, bases)
+        found.logs |= _paths(_APPENDED, text, bases)
         if runs_make:
             for folder in self._job.work_folders:
                 self._add_makefile(folder)
@@ -148,9 +148,9 @@ class _Reader:
             self._found.targets.update(os.path.normpath(os.path.join(folder, name)) for name in names.split())
 
 
-def _paths(pattern: re.Pattern[str], text: str, base: str) -> set[str]:
+def _paths(pattern: re.Pattern[str], text: str, bases: list[str]) -> set[str]:
     names = [name for match in pattern.finditer(text) for name in match.groups() if name]
-    return {os.path.normpath(os.path.join(base, name)) for name in names}
+    return {os.path.normpath(os.path.join(base, name)) for base in bases for name in set(names)}
 
 
 def _names_in(folder: str) -> list[str]:
@@ -162,7 +162,7 @@ def _names_in(folder: str) -> list[str]:
 
 def _modules(text: str, is_python: bool) -> set[str]:
     """The modules that are imported or run with -m, as relative paths without a suffix."""
-    names = set(re.findall(r"(?<!\S)-m\s+([\w.]+)", text))
+    names = set(re.findall(r" -m +([\w.]+)", text))
     if is_python:
         for package, members, modules in _IMPORT.findall(text):
             names.add(package)

@@ -155,5 +155,5 @@ def _foreign_binaries(situation: Situation) -> set[str]:
     others = [
         path for path in job.outputs.files() if not situation.entry(path) and not job.in_build_dir(path)
     ]
-    git = GitView(job.build.plan, others)
+    git = GitView(job.build.plan)
     return {path for path in others if kinds.is_native(path) and not git.is_tracked(path)}

@@ -40,7 +40,7 @@ class Leftovers:
         self._build = build
         self._record = record
         self._others = record.files.keys() - current
-        self._git = GitView(build.plan, self._others)
+        self._git = GitView(build.plan)
 
     @classmethod
     def of_build(cls, build: Build, generated: set[str]) -> Leftovers:

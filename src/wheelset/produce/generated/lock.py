@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from wheelset.host.errors import WheelsetError
 from wheelset.produce.build import Build
 from wheelset.produce.generated import record_folders
 from wheelset.produce.generated.record import Record
+
+_UNUSED_SECONDS = 180 * 24 * 3600
 
 
 def hold_record(build: Build) -> Record:
@@ -35,11 +38,22 @@ def _writable_folder(build: Build) -> Path:
     preferred, fallback = record_folders(build)
     if not fallback.is_dir():
         with suppress(OSError):
-            preferred.mkdir(parents=True, exist_ok=True)
+            if not preferred.exists():
+                preferred.mkdir(parents=True, exist_ok=True)
+                _remove_unused(preferred.parent)
             if os.access(preferred, os.W_OK):
                 return preferred
     storage.write_if_changed(fallback / ".gitignore", "*\n")
     return fallback
+
+
+def _remove_unused(records: Path) -> None:
+    """Each install from an sdist builds in a new folder, and leaves a record that nobody will read."""
+    for folder in records.iterdir():
+        with suppress(OSError):
+            is_unused = time.time() - folder.stat().st_mtime > _UNUSED_SECONDS
+            if is_unused and not (folder / "aside").exists():
+                storage.remove_tree(folder)
 
 
 @contextmanager
