@@ -107,3 +107,20 @@ def test_a_failed_build_leaves_nothing_current_above_the_project(tmp_path):
     project.refuse("-C", "N=2")
     (top / "native/z.c").unlink()
     assert value(project.build()) == 1
+
+
+def test_a_generated_source_goes_with_an_input_that_only_the_makefile_names(project):
+    makefile = MAKEFILE.replace(b"*.c))", b"*.c)) $(patsubst %.in,%.o,$(wildcard *.in))")
+    makefile += b"%.c: %.in\n\tcp $< $@\n.SECONDARY:\n"
+    project.write({**SOURCES, "native/Makefile": makefile}).configure(RULES + DECLARED).build()
+    assert value(project.write({"native/b.in": "int b(void) { return 0; }"}).build()) == 101
+    (project / "native/b.in").unlink()
+    assert value(project.build()) == 1
+
+
+def test_a_checkout_without_the_generated_header_takes_the_precompiled_wheel(project, tmp_path):
+    files = {**SOURCES, "native/Makefile": MAKEFILE + b"a.o: config.h\nconfig.h:\n\ttouch $@\n"}
+    precompiled = project.write(files).configure(RULES + DECLARED).build()
+    other = Project(tmp_path / "other").write(files).configure(RULES + DECLARED)
+    assert value(other.build("--precompiled", precompiled)) == 1
+    assert "n.h" in other.write({"include/n.h": "#define H 1"}).refuse("--precompiled", precompiled)

@@ -44,7 +44,7 @@ class Attempt:
         self.git = GitView(self.job.build.plan)
         self.inputs = situation.digests(situation.evident | situation.traced(self.tree))
         self.nearby = surroundings(self.job, self.tree)
-        self.vocabulary = Vocabulary(self.job, situation.scripts, self.inputs)
+        self.vocabulary = Vocabulary(self.job, situation.scripts, self.inputs, self.nearby)
 
         self._planner = Planner(situation, self.tree, self.inputs, self.git)
         self.products = self._planner.products

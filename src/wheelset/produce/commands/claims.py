@@ -20,8 +20,11 @@ from wheelset.produce.generated.record import Claim, Product, link_digest
 class Vocabulary:
     """The words of a command's scripts, data and file names, from which it would make its products' names."""
 
-    def __init__(self, job: CommandJob, scripts: Scripts, inputs: Collection[str]) -> None:
+    def __init__(
+        self, job: CommandJob, scripts: Scripts, inputs: Collection[str], nearby: Collection[str]
+    ) -> None:
         self._job = job
+        self._nearby = nearby
         self._scripts = scripts
         self._inputs = inputs
 
@@ -47,7 +50,10 @@ class Vocabulary:
 
     @cached_property
     def _data_stems(self) -> set[str]:
-        return set(map(kinds.stem_of, self._data))
+        nearby = [
+            path for path in self._nearby if not kinds.is_code(path) and not self._job.is_in_package(path)
+        ]
+        return set(map(kinds.stem_of, [*self._data, *nearby]))
 
     @cached_property
     def _words(self) -> set[str]:

@@ -48,7 +48,7 @@ def _is_inconclusive(attempt: Attempt) -> bool:
         return False
     for path in attempt.not_remade - attempt.hidden:
         is_explained = any(kinds.is_named_after(path, other) for other in attempt.rerun.removed)
-        if attempt.job.is_packed(path) and not is_explained:
+        if not is_explained and (attempt.job.is_packed(path) or kinds.is_source(path)):
             return True
     return False
 

@@ -18,9 +18,9 @@ from wheelset.target.python import is_temporary
 
 def evident_inputs(job: CommandJob, scripts: Scripts, is_product: Callable[[str], bool]) -> set[str]:
     """Those that can be found without walking the tree or reading the sources."""
-    declared = job.inputs.files()
-    found = {*declared, *_headers_beside(declared), *scripts.files}
+    found = {*job.inputs.files(), *scripts.files}
     found.update(path for path in scripts.mentioned if path not in job.outputs)
+    found.update(_headers_beside(found))
     return {path for path in found if not is_product(path)}
 
 
@@ -59,10 +59,11 @@ def surroundings(job: CommandJob, tree: Scan) -> dict[str, list[int]]:
     return found
 
 
-def watched_globs(job: CommandJob, inputs: Iterable[str]) -> list[str]:
+def watched_globs(job: CommandJob, scripts: Scripts, inputs: Iterable[str]) -> list[str]:
     """Where a new file would be a new input."""
     globs = [glob for glob in job.command.inputs if not glob.startswith(("!", "{"))]
     root = job.build.plan.root
+    globs += sorted(Path(os.path.relpath(glob, root)).as_posix() for glob in scripts.globs)
     observed = prefixes(job.roots)
     code = [path for path in inputs if kinds.is_code(path) and path.startswith(observed)]
     suffixes = set(HEADER_SUFFIXES)

@@ -120,6 +120,11 @@ class Planner:
         if removed or has_new_data:
             # Only by its absence afterwards can we tell that something is no longer made.
             cleared.update(filter(self._is_result, self.products))
+            # make has no need of an intermediate source while its object is up to date.
+            stems = {kinds.stem_of(path) for path in cleared if kinds.is_source(path)}
+            cleared.update(
+                path for path in self.products if kinds.is_object(path) and kinds.stem_of(path) in stems
+            )
         if removed:
             cleared.update(path for path in self.products if self._may_hold(path, removed))
 

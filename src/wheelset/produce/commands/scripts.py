@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from wheelset.host import patterns
 from wheelset.produce.commands import kinds
 from wheelset.produce.commands.job import CommandJob, is_make
 from wheelset.produce.commands.scan import prefixes
@@ -21,6 +22,8 @@ _SHELL_VARIABLE = re.compile(r"(?:\$[({]?|\bifn?def\s+)([A-Za-z_]\w*)")
 _QUOTED_VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|env::var)\s*[\[(]\s*["'](\w+)["']""")
 _WRITTEN = re.compile(r"""(?:>(?<![>=-]>)| -o )\s*([\w./+-]+)|open\(\s*["']([^"']+)["'],\s*["']w""")
 _APPENDED = re.compile(r""">>\s*([\w./+-]+)|open\(\s*["']([^"']+)["'],\s*["']a""")
+_GLOB = re.compile(r"""\$\(wildcard +([^$()\n]+)\)|\bglob\(\s*["']([^"'{]+)["']""")
+_LISTED = re.compile(r"""(?:listdir|scandir)\(\s*["']([\w./-]+)["']""")
 _INCLUDE_FOLDER = re.compile(r"-I(?<![\w-]-I)\s*([\w./+-]+)")
 
 
@@ -34,6 +37,8 @@ class Scripts:
     """The scripts and Makefiles."""
     mentioned: set[str] = field(default_factory=set)
     """The other existing files that they name."""
+    globs: set[str] = field(default_factory=set)
+    """The patterns that they expand."""
     targets: set[str] = field(default_factory=set)
     """What they plainly write: the targets of explicit rules, of redirections and of -o."""
     logs: set[str] = field(default_factory=set)
@@ -91,6 +96,7 @@ class _Reader:
                 self._look_up(word, [base], is_run=word.startswith("./"))
                 if runs_make:
                     self._add_makefile(os.path.normpath(os.path.join(base, word)))
+        self._expand_globs(text, bases)
         found.include_dirs |= _paths(_INCLUDE_FOLDER, text, bases)
         found.targets |= _paths(_WRITTEN, text, bases)
         found.logs |= _paths(_APPENDED, text, bases)
@@ -101,6 +107,20 @@ class _Reader:
             self._look_up(f"{module}.py", bases)
             self._look_up(f"{module}/__init__.py", bases)
             self._look_up(f"{module}/__main__.py", bases)
+
+    def _expand_globs(self, text: str, bases: list[str]) -> None:
+        globs = [glob for groups in _GLOB.findall(text) for glob in " ".join(groups).split()]
+        globs += [f"{folder}/*" for folder in _LISTED.findall(text)]
+        for glob in {os.path.normpath(os.path.join(base, glob)) for base in bases for glob in globs}:
+            if not glob.startswith(prefixes(self._job.roots)) or self._job.is_in_package(glob):
+                continue
+            takes_whole_project = glob == os.path.join(self._job.build.plan.root, "*")
+            if takes_whole_project or kinds.is_native(glob) or kinds.is_depfile(glob) or "*" not in glob:
+                continue
+            self._found.globs.add(glob)
+            for path in map(str, patterns.expand(self._job.build.plan.root, glob)):
+                if self._is_candidate(path) and not kinds.is_prose(path):
+                    self._found.mentioned.add(path)
 
     def _look_up(self, name: str, bases: list[str], *, is_run: bool = False) -> None:
         for base in bases:

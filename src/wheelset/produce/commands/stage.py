@@ -14,7 +14,7 @@ from wheelset.produce.commands.conclusion import conclude, warn_of_unwritten
 from wheelset.produce.commands.conditions import read_variables
 from wheelset.produce.commands.inputs import unmatched, watched_globs
 from wheelset.produce.commands.interrupted import recover
-from wheelset.produce.commands.job import CommandJob, command_jobs
+from wheelset.produce.commands.job import CommandJob, Globs, command_jobs
 from wheelset.produce.commands.retire import retire_absent_commands
 from wheelset.produce.commands.situation import Situation
 from wheelset.produce.commands.state import CommandState
@@ -70,12 +70,26 @@ def _bring_up_to_date(situation: Situation) -> Produced:
         _confirm(situation)
     warn_of_unwritten(situation, _foreign_binaries(situation))
 
+    return _describe(situation)
+
+
+def _describe(situation: Situation) -> Produced:
+    job = situation.job
     state = situation.state
+    generated = {path for path in state.made if path in situation.record.files}
+    watched = watched_globs(job, situation.scripts, state.inputs)
+    # It may read these products of its own. Being generated too, they are not asked of another checkout.
+    globs = Globs(job.build, watched)
+    read_back = {
+        path: state.made[path].digest
+        for path in sorted(generated)
+        if kinds.is_written_by_people(path) and path in globs
+    }
     return Produced(
-        inputs=state.inputs,
-        generated={path for path in state.made if path in situation.record.files},
+        inputs=state.inputs | read_back,
+        generated=generated,
         variables=read_variables(job, situation.scripts),
-        watched=watched_globs(job, state.inputs),
+        watched=watched,
     )
 
 
