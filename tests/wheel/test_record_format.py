@@ -40,6 +40,7 @@ LATER_SOURCES = {
     "search-names": ["extra.h"],
     "found": ["native/extra.h"],
     "incidental": ["native/made.h"],
+    "installed": ["include/**/*"],
     "variables": {"CFLAGS": "012345"},
     "compilers": {"CC": "(GCC) 14.2.0"},
 }

@@ -81,6 +81,7 @@ def describe_sources(build: Build, produced: Produced) -> Sources | None:
         search_names=search_names,
         found=found,
         incidental=_incidental(tree, produced, globs, found),
+        installed=sorted(filter(is_relative_path, set(produced.installed))),
         variables=hash_variables(plan, produced.variables) if has_built else None,
         compilers=describe_compilers(plan) if has_built else {},
     )
@@ -112,7 +113,12 @@ def _watched(tree: SourceTree, produced: Produced, folders: list[str], inputs: I
     """The declared globs, and any new header where the compilers search."""
     suffixes = {os.path.splitext(path)[1] for path in inputs if path.endswith(HEADER_SUFFIXES)}
     searched = [os.path.join(folder, "any.h") for folder in folders if not tree.is_ignored(folder, True)]
-    globs = {*produced.watched, *globs_beside(tree.root, searched, suffixes | {".h"})}
+    globs = {
+        *produced.watched,
+        *produced.suspected,
+        *produced.installed,
+        *globs_beside(tree.root, searched, suffixes | {".h"}),
+    }
     return sorted(filter(is_relative_path, globs))
 
 

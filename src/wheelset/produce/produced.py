@@ -45,6 +45,10 @@ class Produced:
     """The variables that the project's own build files read."""
     watched: list[str] = field(default_factory=list)
     """Globs, relative to the project, in which a new file would be a new input."""
+    suspected: list[str] = field(default_factory=list)
+    """The same where that is only a guess. A precompiled wheel is refused on it, and nothing is built again."""
+    installed: list[str] = field(default_factory=list)
+    """Globs of the files that CMake installs as they are."""
     globs: dict[str, list[str]] = field(default_factory=dict)
     """The absolute patterns that the build expanded, or paths that it tested, with what each then matched."""
     lookups: Lookups = field(default_factory=Lookups)
@@ -70,6 +74,8 @@ class Produced:
         self.configured |= other.configured
         self.variables |= other.variables
         self.watched += other.watched
+        self.suspected += other.suspected
+        self.installed += other.installed
         self.globs |= other.globs
         self.lookups.add(other.lookups)
         self.library_dirs += other.library_dirs

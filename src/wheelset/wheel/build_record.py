@@ -53,6 +53,7 @@ class Sources(NamedTuple):
     search_names: Sequence[str] = []
     found: Sequence[str] = []
     incidental: Sequence[str] = []
+    installed: Sequence[str] = []
     variables: dict[str, str] | None = None
     """None if it is not known what they were."""
     compilers: Mapping[str, str] = {}
@@ -60,7 +61,15 @@ class Sources(NamedTuple):
     @property
     def paths(self) -> list[str]:
         """Every path and pattern that is looked up in a checkout."""
-        return [*self.inputs, *self.prebuilt, *self.watched, *self.optional, *self.globs, *self.search_dirs]
+        return [
+            *self.inputs,
+            *self.prebuilt,
+            *self.watched,
+            *self.optional,
+            *self.globs,
+            *self.search_dirs,
+            *self.installed,
+        ]
 
 
 @dataclass
@@ -183,6 +192,7 @@ def _read_sources(data: Any) -> Sources:
         search_names=_strings(data, "search-names"),
         found=_strings(data, "found"),
         incidental=_strings(data, "incidental"),
+        installed=_strings(data, "installed"),
         variables=None if data.get("variables") is None else _table(data, "variables", str),
         compilers=_table(data, "compilers", str),
     )

@@ -19,7 +19,7 @@ def log(tmp_path):
     return CompilerLog(tmp_path)
 
 
-def test_a_build_dir_opens_with_nothing_to_do(installation, wheelhouse, sample, log, site):
+def test_a_build_dir_opens_with_nothing_to_compile(installation, wheelhouse, sample, log, site):
     installation.build(sample, env=log.env)
     assert log.take() == SOURCES
     assert take_events(sample) == ["command", "configure"]
@@ -27,8 +27,8 @@ def test_a_build_dir_opens_with_nothing_to_do(installation, wheelhouse, sample, 
     installation.install_from(wheelhouse)
     wheels = installation.build(sample, env=log.env)
     assert log.take() == []
-    # That release did not observe what a command wrote, so the command runs once more.
-    assert take_events(sample) == ["command"]
+    # That release did not observe what a command wrote or CMake read, so both run once more.
+    assert take_events(sample) == ["command", "configure"]
     assert_sample_works(site.install(*wheels))
 
 

@@ -33,9 +33,10 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     sources = [
         path for path in compiled.inputs if path.endswith(SOURCE_SUFFIXES) and build.sources.holds(path)
     ]
-    compiled.watched = globs_beside(build.plan.root, filter(build.sources.is_in_any_checkout, sources))
+    compiled.suspected = globs_beside(build.plan.root, filter(build.sources.is_in_any_checkout, sources))
     # A program that CMake runs may list sources or write them, and is in no trace.
-    watched = compiled.watched if configured.surroundings.runs_programs else []
+    watched = compiled.suspected if configured.surroundings.runs_programs else []
+    compiled.watched += watched
     if configured.dirty or watched != state.watched:
         configured.listing = list_watched(build.plan.root, watched)
     if configured.dirty and configured.surroundings.runs_programs:

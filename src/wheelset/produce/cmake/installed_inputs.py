@@ -21,7 +21,7 @@ def installed_inputs(build: Build, globs: list[str], entries: list[Entry]) -> Pr
     copied = {tree.absolute(entry.copy_of) for entry in entries if entry.copy_of}
     sizes = {entry.content.size for entry in entries if not entry.copy_of}
     for glob in filter(tree.holds, globs):
-        produced.watched.append(tree.relative(glob))
+        produced.installed.append(tree.relative(glob))
         for path in map(str, patterns.expand_files(tree.root, [glob])):
             if path in copied or os.path.getsize(path) not in sizes:
                 continue

@@ -52,7 +52,8 @@ def _note_inputs(tree: SourceTree, sources: Sources, produced: Produced) -> None
         path: digest for path, digest in sources.optional.items() if os.path.exists(tree.absolute(path))
     }
     produced.inputs = {tree.absolute(path): digest for path, digest in (sources.inputs | present).items()}
-    produced.watched = sources.watched
+    produced.installed = list(sources.installed)
+    produced.watched = [glob for glob in sources.watched if glob not in sources.installed]
     produced.globs = {pattern: matches_of(pattern) for pattern in map(tree.absolute, sources.globs)}
     produced.lookups = Lookups(set(map(tree.absolute, sources.search_dirs)), set(sources.search_names))
 
