@@ -14,6 +14,7 @@ from measure import (
     bytes_in,
     compare,
     emptied,
+    environment,
     hook,
     in_turn,
     median,
@@ -149,10 +150,33 @@ def rework(work: Path) -> Iterator[Row]:
     yield Row("`split`", ours, "`wheel unpack`, `wheel pack`", median(unpack_and_pack))
 
 
-def precompiled(work: Path) -> Iterator[Row]:
+def python_checkout(work: Path) -> Path:
+    """PyTorch's Python files alone."""
     checkout = torch_project(work, "wheelset", OURS)
     for path in [path for path in checkout.glob("*/**/*") if path.is_file() and path.suffix != ".py"]:
         path.unlink()
+    return checkout
+
+
+def editable(work: Path) -> Iterator[Row]:
+    theirs = environment(work / "env-theirs", PYTHON, torch_wheel(work))
+    ours = environment(work / "env-ours", PYTHON, torch_wheel(work))
+    timed(WHEELSET, "develop", python_checkout(work), "--python", ours, "--precompiled", torch_wheel(work))
+
+    def import_torch(python: Path) -> Sample:
+        return timed(python, "-c", "import torch", cwd=work, PYTHONDONTWRITEBYTECODE="")
+
+    import_torch(ours)
+    yield compare(
+        "`import torch` from an editable install",
+        lambda: import_torch(ours),
+        "a normal install",
+        lambda: import_torch(theirs),
+    )
+
+
+def precompiled(work: Path) -> Iterator[Row]:
+    checkout = python_checkout(work)
     edit_a_module(checkout)
 
     def repack() -> Sample:

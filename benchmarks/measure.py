@@ -137,3 +137,14 @@ def write_project(
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(textwrap.dedent(text))
     return root
+
+
+def environment(folder: Path, python: str, *requirements: object) -> Path:
+    timed(python, "-m", "venv", "--clear", "--without-pip", folder)
+    if requirements:
+        install(folder / "bin/python", *requirements)
+    return folder / "bin/python"
+
+
+def install(python: Path, *arguments: object) -> None:
+    timed(WHEELSET.with_name("uv"), "pip", "install", "--compile-bytecode", "--python", python, *arguments)

@@ -14,7 +14,9 @@ from measure import (
     bytes_in,
     compare,
     emptied,
+    environment,
     hook,
+    install,
     median,
     timed,
     write_project,
@@ -149,17 +151,6 @@ def pythons(work: Path) -> Iterator[Row]:
         theirs,
         note,
     )
-
-
-def environment(folder: Path, python: str, *requirements: object) -> Path:
-    timed(python, "-m", "venv", "--clear", "--without-pip", folder)
-    if requirements:
-        install(folder / "bin/python", *requirements)
-    return folder / "bin/python"
-
-
-def install(python: Path, *arguments: object) -> None:
-    timed(WHEELSET.with_name("uv"), "pip", "install", "--compile-bytecode", "--python", python, *arguments)
 
 
 def import_time(python: Path, module: str = "demo") -> Sample:

@@ -27,7 +27,7 @@ def run(job: Job, folder: Path) -> list[Path]:
     check_distinct([build.plan for build in builds])
 
     with Outputs(folder) as outputs:
-        written = BuildOutputs(job.goal, outputs)
+        written = BuildOutputs(job, outputs)
         for draft in builds:
             _announce(draft, builds)
             with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)):

@@ -93,3 +93,10 @@ def test_torch_serves_as_a_precompiled_wheel(torch_wheel, site, tmp_path):
     )
     checkout.append("EDITED = 'again'", "torch/nn/__init__.py")
     assert site.execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nagain"
+
+    source = checkout / "torch/nn/modules/linear.py"
+    line = source.read_text().splitlines().index("        return F.linear(input, self.weight, self.bias)") + 1
+    (site.root / "use.py").write_text("import torch\ntorch.nn.Linear(1, 1)(torch.ones(1))\n")
+    commands = ["-c", f"break {source}:{line}", "-c", "continue"]
+    output = run(site.python, "-m", "pdb", *commands, "use.py", cwd=site.root, input="quit\n").stdout
+    assert f"> {source}({line})forward()" in output

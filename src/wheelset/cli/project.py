@@ -60,8 +60,10 @@ def install(arguments: Namespace) -> None:
 
 
 def clean(arguments: Namespace) -> None:
+    from wheelset.pack.editable.homes import rescue_edits
+
     spec = load_spec(Path(arguments.dir), invocation_from(arguments, one_variant=True))
-    for folder in build_dir.clean(spec.project.root, spec.settings.build_dir, spec.target.env):
+    for folder in build_dir.clean(spec.project.root, spec.settings.build_dir, spec.target.env, rescue_edits):
         report.step(f"removed {folder}")
 
 

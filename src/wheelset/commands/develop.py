@@ -20,7 +20,7 @@ def develop(
     root: Path, invocation: Invocation, python: str | None, *, refresh: bool, dependencies: bool
 ) -> None:
     """With `refresh`, only bring the files of an earlier install up to date."""
-    job = Job(root, invocation, Goal.EDITABLE, interpreter=python)
+    job = Job(root, invocation, Goal.EDITABLE, interpreter=python, refresh=refresh)
     with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
         wheels = pipeline.run(job, Path(folder))
         if refresh or not wheels:

@@ -19,7 +19,7 @@ from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
 from wheelset.resolve import standard_variants
-from wheelset.resolve.job import Goal
+from wheelset.resolve.job import Goal, Job
 from wheelset.resolve.plan import Plan
 from wheelset.wheel.manifest import METADATA, Manifest
 from wheelset.wheel.wheel import Wheel, WheelName
@@ -34,18 +34,19 @@ class _Written(NamedTuple):
 class BuildOutputs:
     """What the builds of one job write. A wheel that several of them make is written once."""
 
-    def __init__(self, goal: Goal, outputs: Outputs) -> None:
-        self.goal = goal
+    def __init__(self, job: Job, outputs: Outputs) -> None:
+        self.goal = job.goal
+        self._refresh = job.refresh
         self.outputs = outputs
         self.written: dict[str, _Written] = {}
         self.modules = ModuleCopies()
 
     def writer_for(self, build: Build, produced: Produced) -> Writer:
         if self.goal is Goal.EDITABLE:
-            # Imported here, since every other build would pay for five modules that it has no use for.
+            # Imported here, since every other build would pay for many modules that it has no use for.
             from wheelset.pack.editable.writer import EditableWriter
 
-            return EditableWriter(self.outputs, build, produced)
+            return EditableWriter(self.outputs, build, produced, refresh=self._refresh)
         return _BuildWriter(self, build, produced)
 
     def add_variant_indexes(self) -> None:

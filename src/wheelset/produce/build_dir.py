@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -216,14 +216,16 @@ def _folder_name(plan: Plan) -> str:
     return "-".join(words)
 
 
-def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> list[Path]:
-    """Remove this project's build dirs, and nothing that wheelset did not make. Returns those removed."""
+def clean(
+    project_root: Path, chosen: str | None, env: Mapping[str, str], rescue: Callable[[Path], None]
+) -> list[Path]:
+    """Remove this project's build dirs, each after `rescue` has taken out what is the user's. Returns those removed."""
     removed = []
     for root in build_roots(project_root, chosen, env):
         for folder in _build_dirs_in(root):
             if chosen and _belongs_to_another_project(folder, project_root):
                 continue
-            _remove_build_dir(folder)
+            _remove_build_dir(folder, rescue)
             removed.append(folder)
     if not chosen:
         default = project_root / _DEFAULT
@@ -233,13 +235,14 @@ def clean(project_root: Path, chosen: str | None, env: Mapping[str, str]) -> lis
     return removed
 
 
-def _remove_build_dir(folder: Path) -> None:
+def _remove_build_dir(folder: Path, rescue: Callable[[Path], None]) -> None:
     """A build that waits for the lock may take the folder as soon as the lock file is gone, so that goes last."""
     lock = folder / _LOCK
     with storage.locked(lock, str(folder)):
         if (folder / "scratch").exists():
             # The last build was killed outright, and its compilers may still be writing here.
             process.kill_marked(process.MARK, str(folder))
+        rescue(folder)
         # The marker outlives the rest, so that what an interrupted run leaves is still known to be ours.
         _empty(folder, (BUILD_DIR_MARKER, _LOCK))
         (folder / BUILD_DIR_MARKER).unlink(missing_ok=True)

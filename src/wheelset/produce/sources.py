@@ -19,6 +19,7 @@ from wheelset.produce.ignored import looks_private
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
+EXCLUDED = "matches tool.wheelset.exclude"
 IGNORED = "ignored by git"
 GENERATED = "a build dir or a virtual environment"
 OUTPUT = "the output of an earlier build"
@@ -66,7 +67,7 @@ class Collector:
         """Whether `exclude` matches a path in the wheel. If so, the path is noted as skipped."""
         if not self._exclude(path):
             return False
-        self.skip(path, "matches tool.wheelset.exclude")
+        self.skip(path, EXCLUDED)
         return True
 
     def collect(

@@ -39,6 +39,8 @@ class Job(NamedTuple):
     """Without `pythons`, the one to build for in its present environment. None is the one that is running."""
     promised_metadata: Path | None = None
     """The folder that the metadata hook wrote, with which the wheel must agree."""
+    refresh: bool = False
+    """Whether to update the editable install that the interpreter has, and not to make a new one."""
 
     def promised(self, name: str) -> str:
         """A file of that folder, or nothing."""

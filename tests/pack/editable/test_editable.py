@@ -63,9 +63,9 @@ def test_python_is_live_and_built_files_lie_beside_it(copy_of, site):
         import importlib.resources, importlib.util, plain.beside, plain.resolved, plain.new, plain.fresh.deep
         files = importlib.resources.files("plain")
         print(plain.live, plain.beside.value, plain.resolved.value, plain.new.x, plain.fresh.deep.x, (files / "data.txt").read_text())
-        print((files / "lib/libcore.so.1").is_file(), importlib.util.find_spec("plain.hidden"), importlib.util.find_spec("plain.gone"))
+        print((files / "lib/libcore.so.1").is_file(), bool(importlib.util.find_spec("plain.hidden")), importlib.util.find_spec("plain.gone"))
     """
-    assert site.execute(code) == "1 42 43 2 3 two\nTrue None None"
+    assert site.execute(code) == "1 42 43 2 3 two\nTrue True None"
 
 
 def test_type_checkers_find_the_package(project, site, tmp_path):
@@ -169,7 +169,11 @@ def test_where_links_cannot_be_made_copies_follow_their_sources(project, site, t
     develop(project.configure().write({"demo/a.py": "x = 1"}), site, env={"PYTHONPATH": no_links.root})
     assert not any(path.is_symlink() for path in project.root.rglob("*"))
     project.write({"demo/a.py": "x = 22"})
-    assert site.execute("import demo.a; print(demo.a.x)") == "22"
+    assert site.execute("import demo.a; print(demo.a.x)", env={"PYTHONPATH": no_links.root}) == "22"
+    (copy,) = project.root.glob("build/wheelset/*/editable/*/site/demo/a.py")
+    assert copy.read_text() == "x = 22"
+    copy.write_text("x = 333")
+    assert site.execute("import demo.a; print(demo.a.x)", env={"PYTHONPATH": no_links.root}) == "333"
 
 
 def test_python_3_15_gets_a_start_file(project, tmp_path):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from support.compiling import module_source
+from support.editable import with_wheelset
 from support.libraries import (
     CMAKE,
     INCLUDES_N,
@@ -154,6 +155,6 @@ def test_an_editable_install_rebuilds_for_what_cmake_read_and_for_a_new_header(p
     project.run("develop", "--python", site.python, "--rebuild", "--no-deps", env={"DIGIT": "0"})
     value = "import demo._m as m; print(m.value())"
     project.write({"../n.txt": "2"})
-    assert site.execute(value) == "20"
+    assert site.execute(value, env=with_wheelset(site)) == "20"
     project.write({"c/more.h": "#define MORE 5"})
-    assert site.execute(value) == "25"
+    assert site.execute(value, env=with_wheelset(site)) == "25"

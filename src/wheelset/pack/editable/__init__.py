@@ -1,1 +1,1 @@
-"""Editable installs: the manifest laid out as a tree of links, and a small wheel that points at it."""
+"""Editable installs: the built files in a tree of their own, and a small wheel whose finder joins them to the sources."""

@@ -2,115 +2,88 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from wheelset import runtime
 from wheelset.config.rules import spell
 from wheelset.config.settings import HONOURED
-from wheelset.host import report
+from wheelset.link.linker import LinkedWheel
+from wheelset.link.loader_data import LOADER
+from wheelset.pack.editable.first_format import write_first_format
+from wheelset.pack.editable.homes import home_for, remove_abandoned
+from wheelset.pack.editable.layout import Layout, plan_layout
+from wheelset.pack.editable.startup import finder_module, startup_files
 from wheelset.pack.editable.state import EditableState, FinderPlan, RebuildCommand
-from wheelset.pack.editable.tree import lay_out
+from wheelset.pack.editable.tree import STATE, TREE, write_tree
 from wheelset.pack.editable.watch import watched_sources
 from wheelset.produce.build import Build
 from wheelset.produce.inputs.environment import FLAG_VARIABLES
 from wheelset.produce.produced import Produced
 from wheelset.produce.toolchain.identity import STEERING_VARIABLES
 from wheelset.resolve.plan import Plan
+from wheelset.runtime.editable_support.install import USERS
 from wheelset.wheel.content import Generated
-from wheelset.wheel.manifest import Entry, Manifest, installed_path, scheme_of
-from wheelset.wheel.names import escape
+from wheelset.wheel.manifest import Entry, Manifest, scheme_of
 from wheelset.wheel.wheel import Wheel
 
 
-def make_editable(
-    build: Build, wheel: Wheel, produced: Produced, loaders: list[str], skipped: Iterable[str]
-) -> Wheel:
-    """Lay out the tree, and return the wheel to install."""
+def make_editable(build: Build, linked: LinkedWheel, produced: Produced, *, refresh: bool) -> Wheel:
+    """Write the tree and the state, and return the wheel to install. With `refresh`, they are the installed one's."""
     plan = build.plan
-    build_dir = build.build_dir.root
-    folder = build_dir / "editable" / plan.target.python.abi
-    tree = folder / "site"
-    state_path = folder / "state"
-    entries = {installed_path(entry.path): entry for entry in wheel.manifest if not scheme_of(entry.path)}
-    copies = lay_out(entries, tree, build_dir)
+    wheel = linked.wheel
+    command = _rebuild_command(plan, produced)
+    installed = _installed_finder(plan) if refresh else {}
+    home = home_for(build, produced, command)
+    if installed:
+        home = Path(str(installed["tree"])).parent
 
+    layout = plan_layout(build, wheel.manifest, produced)
     state = EditableState(
-        rebuild=plan.settings.rebuild,
-        copies=copies,
-        loaders=_loaders_to_run(loaders, entries, tree),
-        excluded=[_module_name(path) for path in skipped if path.endswith(".py")],
-        watched=watched_sources(build, produced),
-        command=_rebuild_command(plan, produced),
-    )
-    state.write(state_path)
-
-    top_level_names = {path.partition("/")[0].partition(".")[0] for path in entries}
-    finder = FinderPlan(
-        name=wheel.id.name,
         root=str(plan.root),
-        tree=str(tree),
-        state=str(state_path),
-        names=sorted(top_level_names.union(state.loaders)),
-        packages=_package_folders(plan),
+        rebuild=plan.settings.rebuild,
+        layout=layout,
+        packages=sorted({start.replace("/", ".") for start, _, _, _ in layout.mappings}),
+        loaders=_loaders_to_run(linked.loaders, layout, home / TREE),
+        watched=watched_sources(build, produced, layout.live.values()),
+        command=command,
     )
+    if installed and "format" not in installed:
+        write_first_format(home, state)
+    else:
+        write_tree(home, layout)
+        (home / USERS).mkdir(exist_ok=True)
+        state.write(home / STATE)
+        remove_abandoned(build.build_dir.root, home)
+
+    names = {path.partition("/")[0].partition(".")[0] for path in (*layout.built, *layout.live)}
+    finder = FinderPlan(wheel.id.name, str(plan.root), str(home / TREE), str(home / STATE), sorted(names))
     manifest = Manifest(entry for entry in wheel.manifest if scheme_of(entry.path))
-    startup_files = _startup_files(plan, finder)
-    manifest.extend(
-        Entry(path, Generated(text), "the editable install") for path, text in startup_files.items()
-    )
+    for path, text in startup_files(plan, finder, layout).items():
+        manifest.add(Entry(path, Generated(text), "the editable install"))
     return replace(wheel, manifest=manifest)
 
 
-def _module_name(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+def _installed_finder(plan: Plan) -> dict[str, object]:
+    """The data of the finder that serves this project in the target's environment, or nothing."""
+    for site in plan.target.python.site_dirs:
+        path = Path(site, f"{finder_module(plan)}.py")
+        if path.is_file():
+            data = runtime.plan_in(path.read_text(encoding="utf-8")) or {}
+            return data if data.get("root") == str(plan.root) else {}
+    return {}
 
 
-def _loaders_to_run(loaders: list[str], entries: dict[str, Entry], tree: Path) -> dict[str, list[str]]:
-    """The loaders that the finder must run, by package.
-
-    A wheel would have a line added to the package's __init__.py, but here that is the project's own file.
-    """
-    by_package = {}
+def _loaders_to_run(loaders: list[str], layout: Layout, tree: Path) -> dict[str, str]:
+    """A wheel would have a line added to the package's __init__.py, but here that is the project's own file."""
+    by_folder = {}
     for path in loaders:
-        if not path.endswith("/_wheelset_loader.py"):
-            continue
-        package = path.rpartition("/")[0]
-        importer = entries.get(f"{package}/__init__.py", entries[path])
-        if not isinstance(importer.content, Generated):
-            by_package[package.replace("/", ".")] = [str(tree / path)]
-    return by_package
-
-
-def _package_folders(plan: Plan) -> dict[str, str]:
-    folders = {}
-    for path, source in plan.config.package_sources.items():
-        if not path.endswith(".py"):
-            folders[path.replace("/", ".")] = os.path.normpath(plan.root / source)
-    return folders
-
-
-def _startup_files(plan: Plan, finder: FinderPlan) -> dict[str, str]:
-    """The finder module and the files that make Python run it, by name."""
-    module = f"_wheelset_editable_{escape(plan.main.name)}"
-    version = plan.target.python.version
-    files = {f"{module}.py": finder.render()}
-    pth_name = f"{module}.pth"
-    # The path is for editors and type checkers. An older Python fails to start if it cannot decode it.
-    is_decodable = finder.tree.isascii() or version >= (3, 13)
-    if is_decodable and "\n" not in finder.tree:
-        files[pth_name] = f"{finder.tree}\n"
-    else:
-        files[pth_name] = ""
-        report.note(
-            f"add {finder.tree} to your editor's import path; this Python cannot take such a name from a .pth file"
-        )
-    if version >= (3, 15):
-        files[f"{module}.start"] = f"{module}:install\n"
-    else:
-        files[pth_name] += f"import {module}; {module}.install()\n"
-    return files
+        folder, _, name = path.rpartition("/")
+        init = layout.built.get(f"{folder}/__init__.py")
+        imports_it = init is not None and isinstance(init.content, Generated)
+        if name == f"{LOADER}.py" and not imports_it:
+            by_folder[folder] = str(tree / path)
+    return by_folder
 
 
 def _rebuild_command(plan: Plan, produced: Produced) -> RebuildCommand:

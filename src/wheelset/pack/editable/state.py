@@ -1,16 +1,13 @@
-"""The stored data of an editable install. `wheelset.runtime.editable` is its reader."""
+"""The stored data of an editable install. `wheelset.runtime.editable_support` is its reader."""
 
 from __future__ import annotations
 
-import marshal
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from wheelset import runtime
-from wheelset.host import storage
-
-_FORMAT = 1
-_MARSHAL_VERSION = 4
+from wheelset.pack.editable.layout import Layout
+from wheelset.runtime.editable_support import stored
 
 # The result of `stamp_of`. It stands in plain tuples below, since marshal refuses a NamedTuple.
 Stamp = list[int]
@@ -18,14 +15,19 @@ Stamp = list[int]
 
 @dataclass(frozen=True)
 class WatchedSources:
-    """What an import looks at to tell whether the binaries are stale."""
+    """What an import looks at to tell whether the binaries are stale. The names of the fields are the state's keys."""
 
     inputs: dict[str, tuple[Stamp, str]]
     """The stamp and digest of each file that the build read."""
+    present: dict[str, bool]
+    """The paths of which it only saw whether they exist."""
     folders: dict[str, tuple[Stamp, list[str]]]
-    """The stamp and listing of each folder in which a new source may appear."""
-    suffixes: list[str]
-    """The suffixes that make a new file a source."""
+    """The stamp and listing of each folder in which a new input may appear."""
+    globs: list[str]
+    """Regular expressions for the paths that would be new inputs."""
+    search_dirs: list[str]
+    search_names: list[str]
+    """A file of one of these names in one of those folders would be a new input too."""
 
 
 @dataclass(frozen=True)
@@ -42,31 +44,25 @@ class RebuildCommand:
 class EditableState:
     """What the last build left in the build dir. It changes without a new install."""
 
+    root: str
     rebuild: bool
-    copies: dict[str, str]
-    """The source of each file in the tree that is a copy and not a link."""
-    loaders: dict[str, list[str]]
-    """The library loaders to run before a package is imported, by package."""
-    excluded: list[str]
-    """The modules that the project has and the wheel leaves out."""
+    layout: Layout
+    packages: list[str]
+    """The names of the packages at which a mapping starts."""
+    loaders: dict[str, str]
+    """The library loader to run before a package is imported, by the package's folder."""
     watched: WatchedSources
     command: RebuildCommand
 
     def write(self, path: Path) -> None:
-        stored = {
-            "format": _FORMAT,
+        data = {
+            "root": self.root,
             "rebuild": self.rebuild,
-            "copies": self.copies,
+            "packages": self.packages,
             "loaders": self.loaders,
-            "excluded": self.excluded,
-            "inputs": self.watched.inputs,
-            "folders": self.watched.folders,
-            "suffixes": self.watched.suffixes,
-            "arguments": self.command.arguments,
-            "env": self.command.env,
-            "unset": self.command.unset,
+            "unshipped": self.layout.unshipped,
         }
-        storage.write_atomically(path, marshal.dumps(stored, _MARSHAL_VERSION))
+        stored.write(str(path), data | self.layout.view_data() | vars(self.watched) | vars(self.command))
 
 
 @dataclass(frozen=True)
@@ -79,9 +75,9 @@ class FinderPlan:
     state: str
     """The path of the `EditableState`."""
     names: list[str]
-    """The modules whose import makes the finder bring the tree up to date."""
-    packages: dict[str, str]
-    """The source folder of each package."""
+    """The top-level modules that it serves."""
+    format: int = stored.FORMAT
+    """Of the state. A finder without this key reads format 1."""
 
     def render(self) -> str:
         """The source of the finder module."""

@@ -11,16 +11,15 @@ from wheelset.produce.produced import Produced
 
 
 class EditableWriter(Writer):
-    """Lays the wheel's files out on disk, and writes a small wheel that points at them."""
+    """Puts the built files in a tree, and writes a small wheel that points at it and at the sources."""
 
-    def __init__(self, outputs: Outputs, build: Build, produced: Produced) -> None:
+    def __init__(self, outputs: Outputs, build: Build, produced: Produced, *, refresh: bool) -> None:
         super().__init__(outputs, packing_for(build.plan.settings, build.plan.epoch))
         self._build = build
         self._produced = produced
+        self._refresh = refresh
 
     def write(self, linked: list[LinkedWheel]) -> None:
         (result,) = linked
-        build = self._build
-        skipped = [path for path, _ in build.collector.skipped]
-        wheel = make_editable(build, result.wheel, self._produced, result.loaders, skipped)
+        wheel = make_editable(self._build, result, self._produced, refresh=self._refresh)
         self.write_one(LinkedWheel(wheel))

@@ -82,15 +82,21 @@ class Search:
         return search
 
 
+def names_for(paths: Iterable[str]) -> set[str]:
+    """The relative names by which a search could have found these files."""
+    names: set[str] = set()
+    for path in paths:
+        parts = path.split(os.sep)[1:][-_MOST_PARTS_IN_A_NAME:]
+        names.update("/".join(parts[start:]) for start in range(len(parts)))
+    return names
+
+
 class _Lister:
     """Lists only the folders that a wanted name leads through, so its cost does not grow with folders times names."""
 
     def __init__(self, names: Iterable[str], read: Collection[str]) -> None:
         self._read = read
-        self._names = set(names)
-        for path in read:
-            parts = path.split(os.sep)[1:][-_MOST_PARTS_IN_A_NAME:]
-            self._names.update("/".join(parts[start:]) for start in range(len(parts)))
+        self._names = names_for(read).union(names)
         self._next_parts: dict[str, set[str]] = defaultdict(set)
         for name in self._names:
             prefix = ""

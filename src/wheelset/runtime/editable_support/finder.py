@@ -1,0 +1,95 @@
+"""Finds and lists the modules of one folder."""
+
+from __future__ import annotations
+
+from importlib.machinery import EXTENSION_SUFFIXES, SOURCE_SUFFIXES, ExtensionFileLoader, ModuleSpec
+
+from .loader import SourceLoader
+from .view import BUILT, FOLDER, join
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from .install import Install
+
+_SUFFIXES = (*EXTENSION_SUFFIXES, *SOURCE_SUFFIXES)
+
+
+class FolderFinder:
+    """Takes the place of Python's FileFinder for one entry of a package's `__path__`."""
+
+    def __init__(self, install: Install, folder: str, path: str) -> None:
+        self.path = path
+        self._install = install
+        self._view = install.view
+        self._folder = folder
+
+    def find_spec(self, name: str, target: object = None) -> ModuleSpec | None:
+        """In Python's order: a package, a module, and then a part of a namespace package."""
+        stem = name.rpartition(".")[2]
+        inner = join(self._folder, stem)
+        is_folder = self._view.listing(self._folder).get(stem) == FOLDER
+        if is_folder and (init := self._file_of(inner, "__init__")):
+            spec = self._spec(name, inner, init)
+            spec.submodule_search_locations = [self._install.location(inner)]
+        elif file := self._file_of(self._folder, stem):
+            spec = self._spec(name, self._folder, file)
+        elif is_folder and self._view.holds_files(inner):
+            spec = ModuleSpec(name, None)
+            spec.submodule_search_locations = [self._install.location(inner)]
+        else:
+            return None
+        if target is not None and isinstance(spec.loader, SourceLoader):
+            # A reload creates no module, and takes `__file__` from the spec as it is.
+            spec.loader.get_code(name)
+        return spec
+
+    def find_module(self, name: str) -> object:
+        """Before Python 3.12, code that walks packages calls this."""
+        spec = self.find_spec(name)
+        return spec.loader if spec else None
+
+    def iter_modules(self, prefix: str = "") -> Iterator[tuple[str, bool]]:
+        """For pkgutil: each module, and whether it is a package."""
+        found: dict[str, bool] = {}
+        for name, kind in self._view.listing(self._folder).items():
+            if kind == FOLDER:
+                if "." not in name and self._file_of(join(self._folder, name), "__init__"):
+                    found[name] = True
+                continue
+            stem, dot, rest = name.partition(".")
+            if dot + rest in _SUFFIXES and stem not in ("", "__init__"):
+                found.setdefault(stem, False)
+        return ((prefix + name, found[name]) for name in sorted(found))
+
+    def invalidate_caches(self) -> None:
+        """Every search looks at the folder's date."""
+
+    def _file_of(self, folder: str, stem: str) -> str | None:
+        listing = self._view.listing(folder)
+        names = [stem + suffix for suffix in _SUFFIXES if listing.get(stem + suffix, FOLDER) != FOLDER]
+        # A module that an older tool built in place must not hide ours, whichever suffix Python prefers.
+        built = [name for name in names if listing[name] == BUILT]
+        return next(iter(built + names), None)
+
+    def _spec(self, name: str, folder: str, file_name: str) -> ModuleSpec:
+        in_wheel = join(folder, file_name)
+        source = self._view.listing(folder)[file_name]
+        if source == BUILT:
+            source = self._view.in_tree(in_wheel)
+        spec = ModuleSpec(name, None, origin=source)
+        spec.has_location = True
+        if not file_name.endswith(tuple(SOURCE_SUFFIXES)):
+            if self._view.is_mixed:
+                # Its run path starts from where it is opened.
+                spec.origin = self._install.link_to(in_wheel, source)
+            assert spec.origin
+            spec.loader = ExtensionFileLoader(name, spec.origin)
+            return spec
+        spec.loader = SourceLoader(self._install, spec, source, in_wheel)
+        # pytest asks in the source folder, and wants to be answered with the very file that it has in mind.
+        is_asked_in_tree = self.path == self._view.in_tree(self._folder)
+        if is_asked_in_tree and self._install.needs_tree(in_wheel, uses_file=False):
+            spec.origin = self._install.link_to(in_wheel, source)
+        return spec
