@@ -12,6 +12,7 @@ from wheelset.host.storage import Outputs
 from wheelset.link import cpu_level
 from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
+from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
 from wheelset.pack.native_flags import warn_of_native_flags
 from wheelset.pack.verify import verify
@@ -82,6 +83,7 @@ class _BuildWriter(Writer):
 
     def write(self, linked: list[LinkedWheel]) -> None:
         plan = self._build.plan
+        check_contents(self._build, self._produced, linked)
         nodes = [node for result in linked for node in result.nodes]
         if plan.release and nodes:
             self._warn_of_processors(nodes)

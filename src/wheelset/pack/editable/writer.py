@@ -5,6 +5,7 @@ from __future__ import annotations
 from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.editable.install import make_editable
+from wheelset.pack.hollow import check_contents
 from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
@@ -20,6 +21,7 @@ class EditableWriter(Writer):
         self._refresh = refresh
 
     def write(self, linked: list[LinkedWheel]) -> None:
+        check_contents(self._build, self._produced, linked)
         (result,) = linked
         wheel = make_editable(self._build, result, self._produced, refresh=self._refresh)
         self.write_one(LinkedWheel(wheel))

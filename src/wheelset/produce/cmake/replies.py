@@ -123,6 +123,26 @@ class FileApi:
             return []
         return [os.path.basename(path) if isinstance(path, str) else path["to"] for path in item["paths"]]
 
+    def shared_libraries(self, targets: list[str]) -> list[str]:
+        """The files of the modules and shared libraries that these targets need, or of all of them."""
+        by_id = {target["id"]: target for target in self._model["targets"]}
+        needed = [
+            key
+            for key, target in by_id.items()
+            if not targets or "all" in targets or target["name"] in targets
+        ]
+        seen = set(needed)
+        paths = []
+        # The list grows as it is walked.
+        for key in needed:
+            target = self._load(by_id[key]["jsonFile"])
+            if target["type"] in ("MODULE_LIBRARY", "SHARED_LIBRARY"):
+                paths += [os.path.normpath(self._folder / item["path"]) for item in target["artifacts"]]
+            more = {item["id"] for item in target.get("dependencies", [])}.intersection(by_id) - seen
+            seen |= more
+            needed += more
+        return paths
+
     def library_dirs(self) -> list[str]:
         """The folders in which the linker is told to find libraries."""
         folders = []
