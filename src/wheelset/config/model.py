@@ -33,6 +33,11 @@ class VersionSource(Table):
         convert=values.version_regex,
     )
     git: bool = key(False, "Take the version from the latest git tag.")
+    match: list[str] | str = key(
+        [],
+        "Globs of the tags that count, such as `core-v*`. By default, those that name no other component.",
+        convert=values.as_list,
+    )
     nightly: str = key("date", "The form of nightly versions.", choices=("date", "date+run"))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError, listing
@@ -12,6 +14,40 @@ from wheelset.host.errors import WheelsetError, listing
 # A git hook that starts a build exports these for its own repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
 _SUBMODULE_MODE = "160000"
+ARCHIVAL_FILE = ".git_archival.txt"
+
+
+class Archival(NamedTuple):
+    """What `git archive` wrote into the file that setuptools-scm defines for it."""
+
+    folder: Path
+    commit: str | None
+    description: str
+    """As from `git describe`. Empty if there was no tag, or git was too old."""
+    tags: list[str]
+    """Those of the commit itself."""
+
+    @classmethod
+    def find(cls, root: Path) -> Archival | None:
+        """None too if the file still has its placeholders."""
+        for folder in (root, *root.parents):
+            if (folder / ARCHIVAL_FILE).is_file():
+                return cls._read(folder)
+            if (folder / ".git").exists() or (folder / "PKG-INFO").exists():
+                break
+        return None
+
+    @classmethod
+    def _read(cls, folder: Path) -> Archival | None:
+        text = (folder / ARCHIVAL_FILE).read_text(encoding="utf-8-sig", errors="replace")
+        if "$Format:" in text:
+            return None
+        fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*?)\s*$", text, re.MULTILINE))
+        description = fields.get("describe-name", "")
+        if "%(describe" in description:
+            description = ""
+        tags = re.findall(r"\btag: ([^,\s)]+)", fields.get("ref-names", ""))
+        return cls(folder, fields.get("node"), description, tags)
 
 
 class Checkout:
@@ -46,6 +82,11 @@ class Checkout:
         if not output:
             return None
         return output.strip()
+
+    @cached_property
+    def top(self) -> Path:
+        """The top of its repository's work tree."""
+        return next(folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
 
     @cached_property
     def commit(self) -> str | None:

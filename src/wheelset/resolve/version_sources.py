@@ -13,9 +13,7 @@ from wheelset.config.rules import need_dynamic
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
 from wheelset.host.text import read_text
-
-# As in pkg-1.2 and pkg/v1.2.
-_TAG_PREFIX = re.compile(r"^[A-Za-z][\w.-]*?[-/]v?(?=\d)")
+from wheelset.resolve.git_version import Described, describe
 
 
 def project_version(
@@ -26,7 +24,7 @@ def project_version(
         return parse_version(project.sdist.version, "the sdist"), "the sdist"
     _check_source(project, source)
     if source.git:
-        return _from_git(checkout), "git"
+        return _from_git(describe(project, list(source.match), checkout)), "git"
     if source.file:
         return _from_file(project, source.file, source.regex), source.file
     version = parse_version(str(project.table["version"]), "pyproject.toml: project.version")
@@ -65,6 +63,8 @@ def _check_source(project: Project, source: VersionSource) -> None:
         raise WheelsetError("pyproject.toml: tool.wheelset.version has both file and git", "keep one")
     if source.regex and not source.file:
         raise WheelsetError("pyproject.toml: tool.wheelset.version.regex needs a file", 'add file = "..."')
+    if source.match and not source.git:
+        raise WheelsetError("pyproject.toml: tool.wheelset.version.match chooses git tags", "add git = true")
     if source.file or source.git:
         if "version" in project.table:
             raise WheelsetError(
@@ -124,44 +124,15 @@ def _assigned_version(text: str, label: str) -> str:
     )
 
 
-def _from_git(checkout: Checkout | None) -> Version:
+def _from_git(described: Described) -> Version:
     """The nearest version tag, or after it, a dev release that counts the commits since."""
-    # vcs-versioning 2.6 does this job worse. It adds about 70 ms to each hook that needs the version (40 to
-    # import and 37 to run, against 3 here). It refuses pkg/v1.2, and commits after v1.0.dev3. It gives
-    # 1.1.dev0 for a dirty tree at v1.0, and 0.1.dev3 where there is no tag. Undoing that takes our own tag
-    # pattern, version scheme and errors, which is all of this code except the call to `git describe`.
-    if checkout is None:
-        raise WheelsetError(
-            "the version comes from git, and this is not a git checkout",
-            "build from a clone or an sdist, or pass -C version=...",
-        )
-    described = checkout.ask("describe", "--tags", "--long", "--match", "*[0-9]*")
-    if not described:
-        _refuse_shallow(checkout)
-        raise WheelsetError(
-            "the version comes from git, and no version tag leads to this commit",
-            "run `git fetch --tags`, or `git tag v0.1.0`",
-        )
-    tag, count, _commit = described.rsplit("-", 2)
-    distance = int(count)
-    if distance:
-        _refuse_shallow(checkout)
-    tagged = parse_version(_TAG_PREFIX.sub("", tag), f"the git tag {tag}")
+    tagged, distance = described
     if not distance:
         return tagged
     if tagged.dev is not None:
         return with_segments(tagged, post=tagged.post, dev=tagged.dev + distance)
     upcoming = _next_release(tagged)
     return with_segments(upcoming, post=upcoming.post, dev=distance)
-
-
-def _refuse_shallow(checkout: Checkout) -> None:
-    """Away from a tag, a shallow clone may lack the nearest one or some of the commits since."""
-    if checkout.ask("rev-parse", "--is-shallow-repository") == "true":
-        raise WheelsetError(
-            "the version comes from git, and this clone is shallow",
-            "run `git fetch --unshallow --tags`; on GitHub Actions, set fetch-depth: 0",
-        )
 
 
 def _next_release(version: Version) -> Version:
