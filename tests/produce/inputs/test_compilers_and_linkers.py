@@ -123,3 +123,9 @@ def test_a_project_whose_path_holds_a_dollar_builds_with_ccache(tmp_path):
     need("ccache")
     project = with_extension(Project(tmp_path / "my $dir"), {"c/a.c": V}, "defines = { N = 1 }")
     assert v_of(project.build("--launcher=ccache", env={"CCACHE_DIR": tmp_path / "cache"})) == "1"
+
+
+def test_a_second_language_does_not_compile_the_first_again(project):
+    with_extension(project, {"c/a.c": MAYBE}).build()
+    project.write({"c/b.cpp": ""}).edit("pyproject.toml", '"c/*.c"', '"c/*.c", "c/*.cpp"').build()
+    assert "compiling c/a.c" not in project.log

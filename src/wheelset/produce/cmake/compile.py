@@ -22,8 +22,7 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     configured = state.configured
     assert configured
     run = partial(_run_build, project, targets, jobs)
-    if project.ninja and (project.folder / "build.ninja").exists():
-        manifest = Manifest(project.ninja, project.folder, project.folder, project.env)
+    if manifest := _ninja_manifest(project):
         ninja = NinjaBuild(project.build, manifest, targets or ["all"])
         compiled = ninja.run(run, configured.surroundings.toolchain, keep=state.written)
     else:
@@ -45,6 +44,18 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     configured.dirty = False
     project.save_state()
     return compiled
+
+
+def _ninja_manifest(project: CMakeProject) -> Manifest | None:
+    if not project.ninja:
+        return None
+    file = project.folder / "build.ninja"
+    # Ninja Multi-Config has a file for each build type, and its build.ninja is for the first of them.
+    if any(project.folder.glob("build-*.ninja")):
+        file = project.folder / f"build-{project.build_type()}.ninja"
+    if not file.exists():
+        return None
+    return Manifest(project.ninja, file, project.folder, project.env)
 
 
 def _watch_what_programs_wrote(project: CMakeProject, configured: Configured, compiled: Produced) -> None:

@@ -71,7 +71,7 @@ def _run_ninja(build: Build, graph: Graph, outputs: list[Path]) -> Produced:
     # Left to itself, hipcc compiles for NVIDIA wherever it finds nvcc.
     env = {"HIP_PLATFORM": "amd", **build.toolchain.env}
     program = build.tool("ninja", tools.NINJA, "building extensions")
-    manifest = Manifest(program.path, folder, root, env)
+    manifest = Manifest(program.path, folder / "build.ninja", root, env)
     storage.write_if_changed(folder / "compile_commands.json", graph.compile_commands())
     storage.write_if_changed(manifest.file, graph.text())
 

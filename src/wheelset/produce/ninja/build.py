@@ -7,9 +7,7 @@ changed since it started. That one rule is applied before a build, and again aft
 from __future__ import annotations
 
 import os
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from wheelset.host import report
@@ -17,35 +15,41 @@ from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import UNSETTLED, changed_at, modified_at, now_in, stamp_of
 from wheelset.produce.build import Build
 from wheelset.produce.inputs.generated import remove_generated
-from wheelset.produce.inputs.probes import DATE, probed_names
-from wheelset.produce.inputs.search import Search
+from wheelset.produce.inputs.probes import DATE
 from wheelset.produce.inputs.unsettled import names_of, warn_of_unsettled
 from wheelset.produce.ninja.history import History, Step, read_history
+from wheelset.produce.ninja.log import Launch, Run
 from wheelset.produce.ninja.manifest import Edge, Manifest
 from wheelset.produce.ninja.state import NinjaState
+from wheelset.produce.ninja.watch import inputs_affected_by, watch
 from wheelset.produce.produced import Produced
+from wheelset.produce.toolchain.identity import changed_tools
 
-_LIBRARY_SUFFIX = re.compile(r"\.(?:so|dylib|dll\.a|a)$")
+_MODULE_SUFFIXES = (".mod", ".smod", ".gcm", ".pcm", ".ifc")
+
+Dates = dict[str, int]
+"""When something happened to each file, in nanoseconds."""
 
 
 class NinjaBuild:
     def __init__(self, build: Build, manifest: Manifest, targets: list[str]) -> None:
         self._build = build
         self._manifest = manifest
+        self._log = manifest.log
         self._folder = manifest.folder
         self._targets = targets
         self._state = NinjaState.read(manifest.folder)
         self._on_disk = self._state.as_json()
-        self._edges: tuple[list[int], list[Edge]] = ([], [])
-        self._started = 0
-        """When Ninja was last started."""
+        self._edges: list[Edge] = []
+        self._edges_stamp: list[int] = []
 
     def run(
         self, ninja: Callable[[], None], toolchain: dict[str, str], keep: Collection[str] = ()
     ) -> Produced:
         """Call `ninja`, which builds the targets. Returns what was read. No file in `keep` is removed."""
-        self._discard_dead(keep)
-        self._discard_stale(toolchain)
+        self._remove_dead_outputs(keep)
+        self._check_toolchain(toolchain)
+        self._discard_stale_steps()
         overtaken = self._attempt(ninja, is_first=True)
         if overtaken:
             report.step(
@@ -59,32 +63,40 @@ class NinjaBuild:
             inputs=inputs, generated=set(self._state.generated), lookups=self._state.search.lookups
         )
 
-    def _discard_dead(self, keep: Collection[str]) -> None:
-        """Remove the outputs of steps that no longer exist, which a compiler or a files rule could still find."""
+    def _remove_dead_outputs(self, keep: Collection[str]) -> None:
+        """Those of steps that no longer exist, which a compiler or a files rule could still find."""
         state = self._state
-        if state.log[1:] == [stamp_of(self._manifest.file)] or not (runs := self._manifest.runs()):
+        if state.manifest_stamp == stamp_of(self._manifest.file):
             return
-        alive = self._manifest.all_outputs()
-        if not alive:
+        runs = self._log.runs()
+        if not runs:
             return
-        last_build = modified_at(state.log[0] if state.log else stamp_of(self._manifest.log))
-        for path in runs.keys() - alive - set(keep):
-            if path in state.generated:
-                remove_generated(self._build, path, state.files.digests()[path])
+        declared = self._manifest.all_outputs()
+        if not declared:
+            # Ninja cannot read the manifest, and the build will say why.
+            return
+        dead = runs.keys() - declared - _live_modules(runs, declared)
+        last_build = modified_at(state.log_stamp or stamp_of(self._log.file))
+        generated = set(state.generated)
+        digests = state.files.digests()
+        for path in dead.difference(keep):
+            if path in generated:
+                remove_generated(self._build, path, digests[path])
             elif self._is_in_folder(path) and modified_at(stamp_of(path)) <= last_build:
                 os.unlink(path)
-        self._manifest.drop(runs.keys() - alive)
+        self._log.drop(dead)
 
-    def _discard_stale(self, toolchain: dict[str, str]) -> None:
+    def _check_toolchain(self, toolchain: dict[str, str]) -> None:
+        if self._state.toolchain and (changed := changed_tools(self._state.toolchain, toolchain)):
+            report.step(f"compiling everything again, because {changed[0]} changed")
+            self._log.file.unlink(missing_ok=True)
+        self._state.toolchain = toolchain
+
+    def _discard_stale_steps(self) -> None:
+        """Those for which something has changed since the last build."""
         state = self._state
-        if state.toolchain and state.toolchain != toolchain:
-            names = [name for name, _ in state.toolchain.items() ^ toolchain.items()]
-            report.step(f"compiling everything again, because {min(names)} changed")
-            self._manifest.log.unlink(missing_ok=True)
-        state.toolchain = toolchain
-
         changed = set(state.files.changed())
-        changed |= self._rivals_of(state.search.changed(state.files.saved))
+        changed |= inputs_affected_by(state, state.search.changed(state.files.saved))
         epoch = self._manifest.env.get("SOURCE_DATE_EPOCH", "")
         if epoch != state.epoch:
             changed.update(path for path, names in state.probes.items() if DATE in names)
@@ -92,147 +104,135 @@ class NinjaBuild:
 
         if changed:
             report.detail(f"changed since the last build: {', '.join(sorted(changed)[:10])}")
-        if changed or (self._is_behind_log() and self._manifest.log.exists()):
+        if changed or (self._is_behind_log() and self._log.file.exists()):
             changes = dict.fromkeys(changed, now_in(self._folder))
-            if self._has_other_steps():
-                changes = state.changes | changes
-            self._learn(changes, after_run=False)
+            history, changes = self._learn(changes, launch=None)
+            self._discard(self._stale_steps(history, changes))
+            self._remember(history, changes)
         self._save()
+
+    def _stale_steps(self, history: History, changes: Dates) -> list[Step]:
+        unchecked = set(self._state.unchecked)
+        stale = []
+        for step in history.steps:
+            late = _newer(step, step.read | step.written, changes)
+            if not unchecked.isdisjoint(step.runs):
+                late |= _newer(step, step.read, self._state.changes)
+            if late:
+                stale.append(step)
+        return stale
 
     def _attempt(self, ninja: Callable[[], None], *, is_first: bool) -> set[str]:
         """Build, and return the files that changed after a step had started to read them."""
-        self._started = now_in(self._folder)
+        launch = Launch(now_in(self._folder), self._log.content())
         try:
             ninja()
         except WheelsetError:
             # The steps that did succeed are kept, so what they read must be known.
-            self._review(is_first)
+            self._review(launch, is_first=is_first)
             raise
-        return self._review(is_first)
+        return self._review(launch, is_first=is_first)
 
-    def _review(self, is_first: bool) -> set[str]:
+    def _review(self, launch: Launch, *, is_first: bool) -> set[str]:
+        """Discard the steps whose inputs changed during the build, and return those inputs."""
         if not self._is_behind_log():
             return set()
-        files = self._state.files
-        changes = {}
         now = now_in(self._folder)
-        for path in files.changed():
-            date = changed_at(stamp_of(path))
-            # A file that is older than the build was put in place by a link, or with its folder.
-            changes[path] = date if date >= self._started else now
-        touched = {}
-        if is_first:
-            # It may have held something else meanwhile. If it is touched again, the build itself does that.
-            dates = {path: modified_at(stamp_of(path)) for path in files.saved}
-            touched = {path: date for path, date in dates.items() if self._started < date <= now}
-        overtaken = self._learn(changes, after_run=True, touched=touched)
-        self._save()
-        return overtaken
+        changes = self._changes_between(launch.date, now)
+        # A file that was only touched may have held something else meanwhile. If that recurs, the build does it.
+        touched = self._touches_between(launch.date, now) if is_first else {}
+        if not (changes or touched) and self._made_nothing(launch):
+            self._state.log_stamp = stamp_of(self._log.file)
+            self._save()
+            return set()
+        history, changes = self._learn(changes, launch)
 
-    def _learn(
-        self, changes: dict[str, int], *, after_run: bool, touched: Mapping[str, int] = {}
-    ) -> set[str]:
-        """Read what the steps did, and discard the results that `changes` or newer files have overtaken.
-
-        Both tables say when something happened to a file. Returns the files for which a step was discarded.
-        """
-        state = self._state
-        generated = set(state.generated)
-        history = read_history(
-            self._manifest, self._current_edges(), state.files.saved.keys() - generated, generated
-        )
-        changes = self._follow(history, changes)
-
-        overtaken: set[str] = set()
         stale = []
+        overtaken: set[str] = set()
+        finished = history.fresh_files()
         for step in history.steps:
-            # What a step has just written has changed, of course.
-            files = step.read if after_run else step.read | step.written
-            late = {path for path in files & changes.keys() if changes[path] > step.started}
-            if step.started >= self._started:
-                late.update(path for path in files & touched.keys() if touched[path] > step.started)
-            if late and step.runs:
+            late = _newer(step, step.read, changes)
+            if run := step.fresh_run:
+                late |= _newer(step, step.read, touched)
+                # Ninja's own order is exact, where dates are not.
+                late -= {path for path in late & finished.keys() if finished[path] <= run.start}
+            if late:
                 overtaken |= late
                 stale.append(step)
         self._discard(stale)
-
-        lasting = state.changes | changes
-        state.changes = {
-            path: lasting[path]
-            for path in lasting.keys() & state.files.saved.keys() - history.written
-            if lasting[path] > history.oldest_run
-        }
-        state.targets = self._targets
-        state.log = [stamp_of(self._manifest.log), stamp_of(self._manifest.file)]
+        self._remember(history, changes)
+        self._save()
         return overtaken
 
-    def _follow(self, history: History, changes: dict[str, int]) -> dict[str, int]:
-        """Watch the history's files from now on. Returns `changes`, with the dates of those that are new to us."""
-        state = self._state
-        files = history.files
-        is_first_look = not state.search.listings
-        known = state.files.saved.keys() | state.search.found
-        unknown = files - state.files.saved.keys()
-        state.files.track(sorted(files))
-        state.generated = sorted(history.written)
-        # The dates are taken after the digests, so that no change can fall between the two.
-        dates = {path: changed_at(stamp_of(path)) for path in unknown}
+    def _made_nothing(self, launch: Launch) -> bool:
+        """Whether only steps that always run did so, such as CMake's check of its globs, and to no effect."""
+        if self._has_other_steps():
+            return False
+        earlier = self._log.outputs_before(launch)
+        for output, run in self._log.runs(launch).items():
+            if run.is_fresh and (output not in earlier or changed_at(stamp_of(output)) >= launch.date):
+                return False
+        return True
 
-        probes = {path: names for path, names in state.probes.items() if path in files}
-        for path in files if is_first_look else unknown | (files & changes.keys()):
-            probes[path] = probed_names(path)
-        state.probes = {path: names for path, names in probes.items() if names}
+    def _changes_between(self, start: int, end: int) -> Dates:
+        changes = {}
+        for path in self._state.files.changed():
+            date = changed_at(stamp_of(path))
+            # A file that is older than the build was put in place by a link, or with its folder.
+            changes[path] = date if date >= start else end
+        return changes
 
-        names = history.library_names.union(*state.probes.values()) - {DATE}
-        folders = history.search_dirs | {os.path.dirname(path) for path in files}
-        state.search = Search.run(folders, names, files)
-        build_root = os.path.join(self._build.build_dir.root, "")
-        newcomers = [path for path in state.search.found - known if not path.startswith(build_root)]
-        rivals = self._rivals_by_name()
-        for newcomer in newcomers:
-            for path in rivals[_search_name(newcomer)]:
-                dates[path] = max(dates.get(path, 0), changed_at(stamp_of(newcomer)))
-        return {path: max(dates.get(path, 0), changes.get(path, 0)) for path in dates.keys() | changes.keys()}
+    def _touches_between(self, start: int, end: int) -> Dates:
+        dates = {path: modified_at(stamp_of(path)) for path in self._state.files.saved}
+        return {path: date for path, date in dates.items() if start < date <= end}
 
-    def _rivals_of(self, paths: Iterable[str]) -> set[str]:
-        """The inputs whose readers would now find one of these files, or would no longer."""
-        names = {_search_name(path) for path in paths}
-        if not names:
-            return set()
-        rivals = self._rivals_by_name()
-        return {path for name in names for path in rivals[name]}
-
-    def _rivals_by_name(self) -> dict[str, list[str]]:
-        rivals = defaultdict(list)
-        for path in self._state.files.saved:
-            rivals[_search_name(path)].append(path)
-        for path, names in self._state.probes.items():
-            for name in names:
-                rivals[_search_name(name)].append(path)
-        return rivals
+    def _learn(self, changes: Dates, launch: Launch | None) -> tuple[History, Dates]:
+        """Read what the steps did, and watch their files. Returns `changes` too, with the files that are new to us."""
+        history = read_history(self._manifest, self._current_edges(), self._state, launch)
+        dates = watch(self._state, history, changes, os.path.join(self._build.build_dir.root, ""))
+        for path, date in changes.items():
+            dates[path] = max(date, dates.get(path, 0))
+        return history, dates
 
     def _discard(self, steps: list[Step]) -> None:
-        for step in steps:
-            for output in step.runs:
-                # A step that finds its output in place may leave it, with a date that its users take for unchanged.
-                if self._is_in_folder(output):
-                    os.unlink(output)
-        self._manifest.drop({output for step in steps for output in step.runs})
+        outputs = {output for step in steps for output in step.runs}
+        # A step that finds its output in place may leave it, with a date that its users take for unchanged.
+        for output in filter(self._is_in_folder, outputs):
+            os.unlink(output)
+        self._log.drop(outputs)
+
+    def _remember(self, history: History, changes: Dates) -> None:
+        """Keep the changes that a step of another target may not have caught up with."""
+        state = self._state
+        changes = state.changes | changes
+        sources = state.files.saved.keys() - history.written
+        state.changes = {}
+        if history.other_runs:
+            oldest = min(run.date - run.duration for run in history.other_runs.values())
+            state.changes = {
+                path: date for path, date in changes.items() if path in sources and date > oldest
+            }
+        state.unchecked = sorted(history.other_runs)
+        state.targets = self._targets
+        state.log_stamp = stamp_of(self._log.file)
+        state.manifest_stamp = stamp_of(self._manifest.file)
 
     def _is_in_folder(self, path: str) -> bool:
         return Path(path).is_relative_to(self._folder) and os.path.isfile(path)
 
     def _current_edges(self) -> list[Edge]:
         stamp = stamp_of(self._manifest.file)
-        if self._edges[0] != stamp:
-            self._edges = (stamp, self._manifest.edges(self._targets))
-        return self._edges[1]
+        if self._edges_stamp != stamp:
+            self._edges = self._manifest.edges(self._targets)
+            self._edges_stamp = stamp
+        return self._edges
 
     def _is_behind_log(self) -> bool:
-        return self._has_other_steps() or self._state.log[0] != stamp_of(self._manifest.log)
+        return self._has_other_steps() or self._state.log_stamp != stamp_of(self._log.file)
 
     def _has_other_steps(self) -> bool:
-        return self._state.log[1:] != [stamp_of(self._manifest.file)] or self._state.targets != self._targets
+        state = self._state
+        return state.manifest_stamp != stamp_of(self._manifest.file) or state.targets != self._targets
 
     def _save(self) -> None:
         current = self._state.as_json()
@@ -241,15 +241,24 @@ class NinjaBuild:
             self._on_disk = current
 
 
-def _search_name(path: str) -> str:
-    """What a search asks for that could find this file. A linker takes libx.so and libx.a for the same."""
-    return _LIBRARY_SUFFIX.sub("", os.path.basename(path))
+def _live_modules(runs: dict[str, Run], declared: set[str]) -> set[str]:
+    """No manifest has the modules of Fortran and C++. The log shows which object each was made with."""
+    live = {(run.start, run.end) for path, run in runs.items() if path in declared}
+    modules = [path for path in runs if path.endswith(_MODULE_SUFFIXES)]
+    return {path for path in modules if (runs[path].start, runs[path].end) in live}
+
+
+def _newer(step: Step, files: set[str], dates: Dates) -> set[str]:
+    """Those of the files that are dated after the step's last start."""
+    if not step.runs:
+        return set()
+    return {path for path in files if path in dates and dates[path] > step.started}
 
 
 def explain_ninja(build: Build, folder: Path) -> str:
     """Why a build in this folder would or would not compile anything."""
     state = NinjaState.read(folder)
-    if not (state.log or state.files.saved) or not build.build_dir.is_current():
+    if not (state.manifest_stamp or state.files.saved) or not build.build_dir.is_current():
         return "it has not been built"
     if changed := build.build_dir.changed_files(state.files):
         return f"{names_of(build, changed)} changed"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.host.fingerprints import changed_at, stamp_of
+from wheelset.host.fingerprints import changed_at, now_in, stamp_of
 from wheelset.produce.inputs.command_lines import CommandReader, Mentions
 from wheelset.produce.inputs.depfiles import read_depfile
-from wheelset.produce.ninja.manifest import Edge, Manifest, Run
+from wheelset.produce.ninja.log import Launch, Run
+from wheelset.produce.ninja.manifest import Edge, Manifest
+from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.toolchain.identity import LIBRARY_VARIABLES, SEARCH_VARIABLES, folders_in
 
 # Ninja measures a duration in whole milliseconds, and by another clock than the one that dates files.
@@ -26,12 +29,17 @@ class Step(NamedTuple):
     written: set[str]
     """Outside the Ninja folder, where other builds write too."""
 
+    @property
+    def fresh_run(self) -> Run | None:
+        """Its run in the build that has just ended."""
+        return next((run for run in self.runs.values() if run.is_fresh), None)
+
 
 @dataclass
 class History:
     steps: list[Step] = field(default_factory=list)
-    oldest_run: int = 0
-    """When the first output in the log was made, which these steps may not need."""
+    other_runs: dict[str, Run] = field(default_factory=dict)
+    """Of the outputs in the log that only other targets need."""
     search_dirs: set[str] = field(default_factory=set)
     library_names: set[str] = field(default_factory=set)
     intermediates: set[str] = field(default_factory=set)
@@ -40,6 +48,15 @@ class History:
     @property
     def written(self) -> set[str]:
         return {path for step in self.steps for path in step.written}
+
+    def fresh_files(self) -> dict[str, int]:
+        """What the last build's steps wrote, with the time in Ninja's log at which the last of them ended."""
+        ends: dict[str, int] = {}
+        for step in self.steps:
+            if run := step.fresh_run:
+                for path in step.written:
+                    ends[path] = max(run.end, ends.get(path, 0))
+        return ends
 
     @property
     def files(self) -> set[str]:
@@ -50,20 +67,27 @@ class History:
         return (read - self.intermediates) | self.written
 
 
-def read_history(
-    manifest: Manifest, edges: list[Edge], known_inputs: Collection[str], known_outputs: Collection[str]
-) -> History:
-    return _Reader(manifest, known_inputs, known_outputs).read(edges)
+def read_history(manifest: Manifest, edges: list[Edge], state: NinjaState, launch: Launch | None) -> History:
+    """`launch` is that of the build that has just ended, if one has."""
+    return _Reader(manifest, state, launch).read(edges)
+
+
+def _launch_date(launch: Launch | None, runs: Iterable[Run], folder: Path) -> int:
+    """When Ninja began to count, at the earliest. No step can have dated its output after it ended."""
+    if launch is None:
+        return 0
+    now = now_in(folder)
+    bounds = [run.date - run.end for run in runs if run.is_fresh and run.date <= now]
+    return max([launch.date, *bounds])
 
 
 class _Reader:
-    def __init__(
-        self, manifest: Manifest, known_inputs: Collection[str], known_outputs: Collection[str]
-    ) -> None:
-        self._known_inputs = known_inputs
-        self._known_outputs = known_outputs
+    def __init__(self, manifest: Manifest, state: NinjaState, launch: Launch | None) -> None:
+        self._known_outputs = set(state.generated)
+        self._known_inputs = state.files.saved.keys() - self._known_outputs
         self._prefix = os.path.join(manifest.folder, "")
-        self._runs = manifest.runs()
+        self._runs = manifest.log.runs(launch)
+        self._launched = _launch_date(launch, self._runs.values(), manifest.folder)
         self._dependencies = manifest.dependencies()
         self._commands = CommandReader(str(manifest.cwd))
         self._header_dirs = folders_in(SEARCH_VARIABLES, manifest.env, manifest.cwd)
@@ -73,18 +97,21 @@ class _Reader:
 
     def read(self, edges: list[Edge]) -> History:
         history = History(search_dirs={*self._header_dirs, *self._library_dirs})
-        history.oldest_run = min((run.date - run.duration for run in self._runs.values()), default=0)
+        needed = {output for edge in edges for output in edge.outputs}
+        history.other_runs = {output: run for output, run in self._runs.items() if output not in needed}
         for edge in edges:
             mentions = self._commands.read(edge.command)
             history.search_dirs.update(mentions.search_dirs)
             history.library_names.update(mentions.library_names)
-            history.intermediates.update(filter(self._is_in_folder, edge.outputs))
+            # ExternalProject's build step declares the files that only its install step writes, unseen by Ninja.
+            if not any(output.endswith("-build") for output in edge.outputs):
+                history.intermediates.update(filter(self._is_in_folder, edge.outputs))
             history.steps.append(self._step(edge, mentions))
         return history
 
     def _step(self, edge: Edge, mentions: Mentions) -> Step:
         runs = {output: self._runs[output] for output in edge.outputs if output in self._runs}
-        started = min((run.started(output) for output, run in runs.items()), default=0)
+        started = min((self._started(output, run) for output, run in runs.items()), default=0)
         ended = started + max((run.duration for run in runs.values()), default=0)
         read = self._reported_inputs(edge, mentions)
         written = {path for path in edge.outputs if not self._is_in_folder(path)}
@@ -96,6 +123,11 @@ class _Reader:
             elif path in mentions.files:
                 read.add(path)
         return Step(runs, started, read, written)
+
+    def _started(self, output: str, run: Run) -> int:
+        if run.is_fresh:
+            return max(run.started(output), self._launched + run.start)
+        return run.started(output)
 
     def _reported_inputs(self, edge: Edge, mentions: Mentions) -> set[str]:
         read = set(filter(self._is_file, edge.inputs))

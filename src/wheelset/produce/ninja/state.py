@@ -16,8 +16,9 @@ _FILE = "wheelset-inputs.json"
 
 @dataclass
 class NinjaState:
-    log: list[list[int]] = field(default_factory=list)
-    """The stamps of Ninja's log and of build.ninja. While they and the targets hold, so does the rest."""
+    log_stamp: list[int] = field(default_factory=list)
+    manifest_stamp: list[int] = field(default_factory=list)
+    """While these stamps and the targets hold, so does the rest."""
     targets: list[str] = field(default_factory=list)
     files: Fingerprints = field(default_factory=Fingerprints)
     """What the steps read, and what they wrote outside the folder."""
@@ -25,6 +26,8 @@ class NinjaState:
     """The second kind."""
     changes: dict[str, int] = field(default_factory=dict)
     """When files were last seen to have changed. A step that other targets need may not have run since."""
+    unchecked: list[str] = field(default_factory=list)
+    """The outputs of such steps."""
     probes: dict[str, list[str]] = field(default_factory=dict)
     """The sources that test for headers, with their names."""
     search: Search = field(default_factory=Search)
@@ -40,11 +43,13 @@ class NinjaState:
             if not data:
                 return cls._read_format_1(folder)
             return cls(
-                log=stored.list_of(data.get("log"), list),
+                log_stamp=stored.list_of(data.get("log_stamp", []), int),
+                manifest_stamp=stored.list_of(data.get("manifest_stamp", []), int),
                 targets=stored.list_of(data.get("targets"), str),
                 files=stored.fingerprints(data.get("files")),
                 generated=stored.list_of(data.get("generated"), str),
                 changes=stored.dict_of(data.get("changes"), int),
+                unchecked=stored.list_of(data.get("unchecked", []), str),
                 probes=stored.dict_of(data.get("probes"), list),
                 search=Search.from_json(data.get("search")),
                 toolchain=stored.dict_of(data.get("toolchain"), str),
@@ -60,11 +65,13 @@ class NinjaState:
 
     def as_json(self) -> dict[str, object]:
         return {
-            "log": self.log,
+            "log_stamp": self.log_stamp,
+            "manifest_stamp": self.manifest_stamp,
             "targets": self.targets,
             "files": dict(self.files.saved),
             "generated": self.generated,
             "changes": self.changes,
+            "unchecked": self.unchecked,
             "probes": self.probes,
             "search": self.search.as_json(),
             "toolchain": self.toolchain,

@@ -7,6 +7,7 @@ SCCACHE_BASEDIRS is no remedy: older versions lack it, and newer ones have serve
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,7 +41,8 @@ def cache_variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
         variables["CCACHE_NODIRECT"] = "1"
     # With this, ccache shares entries between checkouts even where there is debug information.
     # It takes a dollar for the start of a variable, and not every version has an escape.
-    if "$" not in str(root):
+    # With a space in it, a hit brings a dependency file that names the other checkout's sources.
+    if not re.search(r"[$\s]", str(root)):
         variables["CCACHE_BASEDIR"] = str(root)
     return variables
 

@@ -40,6 +40,12 @@ def toolchain_identity(compilers: Iterable[str], env: Mapping[str, str]) -> dict
     return identity
 
 
+def changed_tools(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The names in which two identities differ. A compiler that only one of them has is on other command lines."""
+    names = (before.keys() & now.keys()).union(STEERING_VARIABLES)
+    return sorted(name for name in names if before.get(name) != now.get(name))
+
+
 def folders_in(variables: Iterable[str], env: Mapping[str, str], cwd: Path) -> list[str]:
     """The folders that these search variables list."""
     entries = [entry for name in variables if env.get(name) for entry in env[name].split(os.pathsep)]
