@@ -18,17 +18,20 @@ CMAKE = {
     "surroundings": {
         "globs": {"/p/*.c": ["/p/a.c"]},
         "installed": ["/p/*.h"],
+        "copied_modules": {"/b/a.py": "/p/a.py"},
         "search": SEARCH,
         "languages": ["C"],
         "toolchain": {"cc": "/bin/cc 1 2"},
         "programs": {"protoc": None},
         "commit": None,
+        "descriptions": {'["git", "describe"]': "v1"},
         "runs_programs": False,
         "own_variables": ["UNSET"],
         "period": [1, 2],
     },
     "edits": {"A": "edited"},
     "watched": ["*.c"],
+    "external": FILES,
     "wanted": {
         "cmake": ["/bin/cmake", "3.30.0", "/p", None],
         "defaults": {"CMAKE_BUILD_TYPE": "Release"},
@@ -51,11 +54,13 @@ CMAKE = {
 }
 NINJA = {
     "format": 2,
-    "log": [[1, 2, 3], [4, 5, 6]],
+    "log_stamp": [1, 2, 3],
+    "manifest_stamp": [4, 5, 6],
     "targets": ["all"],
     "files": FILES,
     "generated": ["/p/b.h"],
     "changes": {},
+    "unchecked": ["/p/build/b.o"],
     "probes": {"/p/a.c": ["c.h"]},
     "search": SEARCH,
     "toolchain": {"cc": "/bin/cc 1 2"},
@@ -99,7 +104,7 @@ def test_state_is_written_as_it_was_read(describe, tmp_path):
     ("describe", "is_empty"),
     [
         (cmake, lambda state: state.configured is None),
-        (ninja, lambda state: not state.log),
+        (ninja, lambda state: not state.log_stamp),
         (mirror, lambda state: not state.digests),
     ],
 )

@@ -97,7 +97,9 @@ def _split_inputs(tree: SourceTree, produced: Produced) -> tuple[dict[str, str],
     for path, digest in _by_relative_path(tree, sources).items():
         file = tree.absolute(path)
         is_local_choice = os.path.basename(path) in replaceable and _is_ignored_alone(tree, file)
-        if tree.is_in_any_checkout(file) or is_local_choice or digest == ABSENT:
+        if file in produced.uncertain:
+            optional[path] = digest
+        elif tree.is_in_any_checkout(file) or is_local_choice or digest == ABSENT:
             needed[path] = digest
         else:
             optional[path] = digest

@@ -14,6 +14,10 @@ from wheelset.wheel.manifest import Entry
 _VERSION_USES = ("", "release", "full")
 
 
+def most_version_use(first: str, second: str) -> str:
+    return max(first, second, key=_VERSION_USES.index)
+
+
 @dataclass
 class Lookups:
     """Where compilers, linkers and CMake searched for files. One that appears there may take another's place."""
@@ -37,6 +41,8 @@ class Produced:
     """Digests by absolute path."""
     prebuilt: dict[str, str] = field(default_factory=dict)
     """The same for binaries that were only picked up. A checkout need not have them."""
+    uncertain: set[str] = field(default_factory=set)
+    """The inputs that were not seen to be read, and may not have been. A checkout need not have them."""
     generated: set[str] = field(default_factory=set)
     """The files outside the build dir that the build itself wrote. They are not sources, though it may read them."""
     configured: set[str] = field(default_factory=set)
@@ -70,6 +76,7 @@ class Produced:
                 # It changed between two producers that both read it.
                 self.inputs[path] = UNSETTLED
         self.prebuilt |= other.prebuilt
+        self.uncertain |= other.uncertain
         self.generated |= other.generated
         self.configured |= other.configured
         self.variables |= other.variables
@@ -79,7 +86,7 @@ class Produced:
         self.globs |= other.globs
         self.lookups.add(other.lookups)
         self.library_dirs += other.library_dirs
-        self.version_use = max(self.version_use, other.version_use, key=_VERSION_USES.index)
+        self.version_use = most_version_use(self.version_use, other.version_use)
         self.toolkits |= other.toolkits
         self.options |= other.options
         self.provided |= other.provided

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wheelset.produce.cmake.defines import version_defines
-from wheelset.produce.cmake.observe import compiler_stamp, programs_on_path, toolchain_of
+from wheelset.produce.cmake.observe import compiler_stamp, descriptions_of, programs_on_path, toolchain_of
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
 from wheelset.produce.inputs.globs import changed_match, list_watched
@@ -37,6 +37,8 @@ def find_change(project: CMakeProject, arguments: Arguments) -> Change | None:
         return Change("the version changed", spoils_cache=False)
     if last.surroundings.commit not in (None, plan.commit):
         return Change("the project runs git, and the commit changed", spoils_cache=False)
+    if last.surroundings.descriptions != descriptions_of(project, last.surroundings.descriptions):
+        return Change("the project runs git describe, and its answer changed", spoils_cache=False)
     if last.listing != list_watched(plan.root, project.state.watched):
         return Change("a source file was added or removed", spoils_cache=False)
     return None

@@ -13,11 +13,12 @@ from wheelset.produce.cmake import replies, trace
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import compilers_changed, find_change, toolchain_changed
 from wheelset.produce.cmake.defines import version_defines
-from wheelset.produce.cmake.observe import observe
+from wheelset.produce.cmake.observe import add_earlier_run, observe
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
 from wheelset.produce.cmake.syntax import cache_script
-from wheelset.produce.cmake.written import note_written, remove_rewritten
+from wheelset.produce.cmake.timeline import Timeline
+from wheelset.produce.cmake.written import dates_of_rewritten, note_written, remove_rewritten, restore_dates
 from wheelset.produce.inputs.unsettled import names_of
 from wheelset.target.cross import python_objection
 
@@ -54,35 +55,53 @@ def _stamps(configured: Configured | None) -> object:
 def _configure(project: CMakeProject, arguments: Arguments, *, afresh: bool) -> list[str]:
     """Returns the inputs that changed while CMake ran, so that it may have read either content."""
     state = project.state
-    before = _current_digests(state.configured)
+    earlier = state.configured
+    before = _what_was_seen(earlier)
     tools_changed = _tools_changed(project)
     # If this run fails or is interrupted, the next build must find the folder not configured.
     state.configured = None
     state.edits = arguments.edits
     state.write(project.build.build_dir)
+    dates = dates_of_rewritten(project)
     if afresh:
         _discard_cache(project, tools_changed)
 
     started = now_in(project.build.build_dir.root)
     traced = _run_cmake(project, arguments, afresh)
+    restore_dates(dates)
     configured = observe(project, arguments, traced)
+    if earlier and not afresh:
+        add_earlier_run(configured, earlier)
     configured.surroundings.period = [started, now_in(project.build.build_dir.root)]
     state.configured = configured
 
-    now = _current_digests(configured)
-    suspects = [path for path in now if path not in state.written and now[path] != before.get(path)]
-    return [path for path in suspects if changed_at(stamp_of(path)) > started]
+    return sorted(_overtaken(configured, traced.timeline, before) - state.written.keys())
 
 
-def _current_digests(configured: Configured | None) -> dict[str, str]:
-    """Of the files that CMake read. Those that it only saw have an empty one."""
+def _what_was_seen(configured: Configured | None) -> dict[str, str]:
+    """The present digests of the files that CMake read. Those that it only listed have an empty one."""
     if configured is None:
         return {}
     configured.inputs.changed()
-    seen = [
-        path for matches in configured.surroundings.globs.values() for path in matches if os.path.isfile(path)
-    ]
-    return dict.fromkeys(seen, "") | configured.inputs.digests()
+    listed = [path for matches in configured.surroundings.globs.values() for path in matches]
+    return dict.fromkeys(listed, "") | configured.inputs.digests()
+
+
+def _overtaken(configured: Configured, timeline: Timeline, before: dict[str, str]) -> set[str]:
+    """The files that changed or appeared after CMake had looked."""
+    started, _ = configured.surroundings.period
+    overtaken = set()
+    configured.inputs.changed()
+    for path, digest in configured.inputs.digests().items():
+        date = changed_at(stamp_of(path))
+        if digest != before.get(path) and date > started and timeline.missed_edit(path, date):
+            overtaken.add(path)
+    for pattern, matches in configured.surroundings.globs.items():
+        for path in filter(os.path.isfile, set(matches).difference(before)):
+            date = changed_at(stamp_of(path))
+            if date > started and timeline.missed_match(pattern, date):
+                overtaken.add(path)
+    return overtaken
 
 
 def _discard_cache(project: CMakeProject, tools_changed: bool) -> None:

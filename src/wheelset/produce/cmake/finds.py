@@ -35,7 +35,8 @@ class Finds:
         """Take note of a call, if it is one that searches."""
         first, *rest = arguments
         if command.startswith("check_include_file"):
-            self._seek(_HEADER_DIRS, [word for word in arguments if "." in word])
+            headers = [word for word in arguments if "." in word and not word.startswith("-")]
+            self._seek(_HEADER_DIRS, headers)
         elif command in ("pkg_check_modules", "pkg_search_module"):
             modules = [re.split(r"[<>=]", word)[0] for word in rest]
             self._seek(_PACKAGE_DIRS, [f"pkgconfig/{module}.pc" for module in modules])
@@ -68,6 +69,8 @@ class Finds:
         return lists
 
     def _seek(self, folders: Iterable[str], names: list[str], suffixes: Iterable[str] = ()) -> None:
+        # An absolute path is not searched for, and would put this machine's folders in the build record.
+        names = [name for name in names if not os.path.isabs(name)]
         for folder in folders:
             for suffix in ("", *suffixes):
                 self._names.update("/".join(filter(None, [folder, suffix, name])) for name in names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,7 @@ from wheelset.produce.cmake.state import Arguments, Configured, Surroundings
 from wheelset.produce.cmake.trace import Trace
 from wheelset.produce.inputs.globs import list_watched, matches_of
 from wheelset.produce.inputs.search import Search
+from wheelset.produce.produced import most_version_use
 from wheelset.target.python import is_temporary
 
 SCRIPTS = ("hook.cmake", "defines.cmake", "edits.cmake")
@@ -61,15 +63,38 @@ def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Config
         surroundings=Surroundings(
             globs={glob: matches_of(glob) for glob in _own_inputs(project, trace.globs | trace.tested)},
             installed=_own_inputs(project, trace.installed),
+            copied_modules=_copied_modules(project, trace, scripts),
             search=_search(project, trace, reported),
             languages=sorted(found),
             toolchain=toolchain_of(project, found, found.values()),
             programs=programs_on_path(project, trace.finds.programs),
             commit=build.plan.commit if "git" in trace.programs else None,
+            descriptions=descriptions_of(project, map(json.dumps, trace.describe_commands)),
             runs_programs=bool(trace.programs - {"git"}),
             own_variables=scan.variables_read(own_text),
         ),
     )
+
+
+def add_earlier_run(configured: Configured, earlier: Configured) -> None:
+    """A run that keeps the cache skips the reads and searches whose results are there, and still depends on them."""
+    configured.inputs.saved = earlier.inputs.saved | configured.inputs.saved
+    configured.inputs.changed()
+    configured.read_variables = earlier.read_variables | configured.read_variables
+    configured.version_use = most_version_use(configured.version_use, earlier.version_use)
+    now = configured.surroundings
+    before = earlier.surroundings
+    now.globs |= {glob: matches_of(glob) for glob in before.globs.keys() - now.globs.keys()}
+    now.search = Search.run(
+        {*now.search.listings, *before.search.listings}, {*now.search.names, *before.search.names}
+    )
+    now.programs = before.programs | now.programs
+    now.own_variables = sorted({*now.own_variables, *before.own_variables})
+    now.runs_programs |= before.runs_programs
+
+
+def descriptions_of(project: CMakeProject, commands: Iterable[str]) -> dict[str, str | None]:
+    return {command: process.try_capture(json.loads(command), env=project.env) for command in commands}
 
 
 def compiler_stamp(path: str) -> list[int]:
@@ -105,6 +130,11 @@ def _own_inputs(project: CMakeProject, paths: Iterable[str]) -> list[str]:
     return sorted(
         path for path in own if not any(map(Path(path).is_relative_to, (project.folder, build_dir.stage)))
     )
+
+
+def _copied_modules(project: CMakeProject, trace: Trace, scripts: list[str]) -> dict[str, str]:
+    modules = set(filter(project.build.sources.is_module, trace.only_copied)).difference(scripts)
+    return {copy: source for copy, source in trace.copies.items() if source in modules}
 
 
 def _preset_files(project: CMakeProject) -> list[str]:

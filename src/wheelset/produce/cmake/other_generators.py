@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 
 from wheelset.host import patterns
@@ -19,12 +20,14 @@ from wheelset.produce.toolchain.identity import LIBRARY_VARIABLES, SEARCH_VARIAB
 
 _CODE_SUFFIXES = SOURCE_SUFFIXES + HEADER_SUFFIXES
 _NANOSECONDS = 1e9
+_CLEANED = re.compile(r'^  "(.+)"$', re.MULTILINE)
 
 
 def build_with_other_generator(
     project: CMakeProject, build: Callable[[], None], clean: Callable[[], None]
 ) -> Produced:
     state = project.state
+    generated = _declared_outputs(project)
     if _dates_would_mislead(project):
         clean()
     # Known before the build, these are compared even if it is killed.
@@ -36,11 +39,11 @@ def build_with_other_generator(
     try:
         build()
     finally:
-        overtaken = _review(project, started)
+        overtaken = _review(project, started, generated)
         project.save_state()
     if overtaken:
         warn_of_unsettled(project.build, overtaken)
-    return Produced(inputs=state.sources.digests(), lookups=state.search.lookups)
+    return Produced(inputs=state.sources.digests(), generated=generated, lookups=state.search.lookups)
 
 
 def _dates_would_mislead(project: CMakeProject) -> bool:
@@ -56,7 +59,7 @@ def _dates_would_mislead(project: CMakeProject) -> bool:
     return False
 
 
-def _review(project: CMakeProject, started: int) -> list[str]:
+def _review(project: CMakeProject, started: int, generated: set[str]) -> list[str]:
     """Note what was read. Returns the project's sources that changed meanwhile."""
     state = project.state
     read, folders, names = _reported(project)
@@ -68,6 +71,7 @@ def _review(project: CMakeProject, started: int) -> list[str]:
     overtaken = state.sources.changed() + [
         path for path in unknown if not path.startswith(str(project.source))
     ]
+    overtaken = [path for path in overtaken if path not in generated]
     state.sources.track(sorted(files))
     state.sources.unsettle(path for path in overtaken if path in files)
     for path in read:
@@ -76,6 +80,15 @@ def _review(project: CMakeProject, started: int) -> list[str]:
     state.search = Search.run(folders, names - {DATE}, read & files)
     state.built_at = now_in(project.folder) / _NANOSECONDS
     return overtaken
+
+
+def _declared_outputs(project: CMakeProject) -> set[str]:
+    """What Make's rules write outside its folder. CMake lists that for the target `clean`."""
+    outputs: set[str] = set()
+    for script in project.folder.glob("**/CMakeFiles/*.dir/cmake_clean.cmake"):
+        spellings = _CLEANED.findall(os.fsdecode(script.read_bytes()))
+        outputs.update(os.path.normpath(script.parents[2] / spelling) for spelling in spellings)
+    return {path for path in outputs if not path.startswith(f"{project.folder}{os.sep}")}
 
 
 def _own_code(project: CMakeProject) -> list[str]:

@@ -16,6 +16,7 @@ from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
 from wheelset.produce.cmake.compile import compile_targets
 from wheelset.produce.cmake.configure import configure_if_needed
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
+from wheelset.produce.cmake.external import follow_external_projects
 from wheelset.produce.cmake.install import install_components
 from wheelset.produce.cmake.installed_inputs import installed_inputs
 from wheelset.produce.cmake.project import CMakeProject
@@ -51,6 +52,7 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
 
     toolkits = used_toolkits(project)
     memory_per_job = resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB
+    external = follow_external_projects(project)
     compiled = compile_targets(project, targets or cmake.targets, build.jobs(memory_per_job))
     entries = []
     if cmake.install:
@@ -62,15 +64,17 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
         toolkits=toolkits,
     )
     produced.add(compiled)
-    produced.add(_configure_inputs(project, configured, compiled.generated))
+    external.uncertain -= compiled.inputs.keys()
+    produced.add(external)
+    produced.add(_configure_inputs(project, configured, compiled))
     if cmake.install:
         produced.add(installed_inputs(build, configured.surroundings.installed, entries))
     return produced
 
 
-def _configure_inputs(project: CMakeProject, configured: Configured, built: set[str]) -> Produced:
+def _configure_inputs(project: CMakeProject, configured: Configured, compiled: Produced) -> Produced:
     # If one was saved meanwhile, Ninja may have run CMake again by itself, at any point of the build.
-    changed = [path for path in configured.inputs.changed() if path not in built]
+    changed = [path for path in configured.inputs.changed() if path not in compiled.generated]
     if changed:
         configured.inputs.unsettle(changed)
         project.save_state()
@@ -78,6 +82,10 @@ def _configure_inputs(project: CMakeProject, configured: Configured, built: set[
     if unsettled := [path for path, digest in inputs.items() if digest == UNSETTLED]:
         warn_of_unsettled(project.build, unsettled)
     surroundings = configured.surroundings
+    # Projects copy their package beside the binaries to test it there. That makes it no input of them.
+    copies = surroundings.copied_modules
+    idle = set(copies.values()) - {copies[copy] for copy in copies.keys() & compiled.inputs.keys()}
+    inputs = {path: digest for path, digest in inputs.items() if path not in idle}
     return Produced(
         inputs=inputs,
         generated=project.state.written.keys() & inputs.keys(),

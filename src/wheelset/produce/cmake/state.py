@@ -43,6 +43,8 @@ class Surroundings:
     """The patterns that it expanded and the paths that it tested, with their matches."""
     installed: list[str] = field(default_factory=list)
     """Patterns of the files that its install rules copy."""
+    copied_modules: dict[str, str] = field(default_factory=dict)
+    """The copies that it made of the packages' Python files, with their sources, if it read those for nothing else."""
     search: Search = field(default_factory=Search)
     """What its find commands could have found."""
     languages: list[str] = field(default_factory=list)
@@ -51,6 +53,8 @@ class Surroundings:
     """Where PATH leads for the names that find_program was given."""
     commit: str | None = None
     """The checkout's commit, if the project ran git."""
+    descriptions: dict[str, str | None] = field(default_factory=dict)
+    """What its calls of `git describe` print, which a new tag changes. A key is a command, in JSON."""
     runs_programs: bool = False
     """Whether it ran any other program, of which it is not known what it read."""
     own_variables: list[str] = field(default_factory=list)
@@ -67,11 +71,13 @@ class Surroundings:
         return cls(
             globs=stored.dict_of(table.get("globs"), list),
             installed=stored.list_of(table.get("installed"), str),
+            copied_modules=stored.dict_of(table.get("copied_modules", {}), str),
             search=Search.from_json(table.get("search")),
             languages=stored.list_of(table.get("languages"), str),
             toolchain=stored.dict_of(table.get("toolchain"), str),
             programs=stored.dict_of(table.get("programs"), str | None),
             commit=stored.optional(table.get("commit"), str),
+            descriptions=stored.dict_of(table.get("descriptions", {}), str | None),
             runs_programs=stored.value(table.get("runs_programs"), bool),
             own_variables=stored.list_of(table.get("own_variables"), str),
             period=stored.list_of(stored.row(table.get("period"), 2), int),
@@ -112,6 +118,8 @@ class CMakeState:
     rewritten: list[str] = field(default_factory=list)
     """Those of them that must be removed before CMake runs again."""
     configured: Configured | None = None
+    external: Fingerprints = field(default_factory=Fingerprints)
+    """The sources of what ExternalProject builds."""
     sources: Fingerprints = field(default_factory=Fingerprints)
     """The sources at the last build, for generators other than Ninja."""
     search: Search = field(default_factory=Search)
@@ -130,6 +138,7 @@ class CMakeState:
                 written=stored.dict_of(data.get("written", {}), str),
                 rewritten=stored.list_of(data.get("rewritten", []), str),
                 search=Search.from_json(data.get("search", Search().as_json())),
+                external=stored.fingerprints(data.get("external", {})),
                 configured=_read_configured(data),
                 sources=stored.fingerprints(data.get("sources", {})),
                 built_at=stored.value(data.get("built_at", 0.0), float),
@@ -143,6 +152,7 @@ class CMakeState:
             "watched": self.watched,
             "written": self.written,
             "rewritten": self.rewritten,
+            "external": self.external.saved,
         }
         if configured := self.configured:
             data |= {

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from wheelset.host import patterns
 from wheelset.produce.cmake.finds import Finds
+from wheelset.produce.cmake.timeline import Timeline
 from wheelset.target.python import is_temporary
 
 FILE = "wheelset-trace.json"
@@ -39,6 +40,8 @@ _OWN_MODULE = re.compile(r"/share/cmake[^/]*/Modules/(.*)")
 _FIND_MODULE = re.compile(r"Find(?!Python)\w+\.cmake|CheckInclude\w+\.cmake")
 _READS = ("READ", "STRINGS", "SIZE", "MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512")
 _AFTER_INSTALLED_PATHS = ("DESTINATION", "TYPE", "COMPONENT", "PERMISSIONS", "CONFIGURATIONS", "RENAME")
+_WRITES_UNSEEN = ("DOWNLOAD", "ARCHIVE_EXTRACT", "RENAME", "TOUCH", "CREATE_LINK")
+_PROCESS_KEYWORD = re.compile(r"COMMAND|TIMEOUT|ENCODING|[A-Z]+_[A-Z_]+")
 _VOLATILE = ("/proc/", "/sys/", "/dev/")
 
 
@@ -70,6 +73,10 @@ class Trace:
     """The files that CMake made. One that it read and then changed is only among those read."""
     updated: set[str] = field(default_factory=set)
     """Those of them that it appends to, or copies only if the dates differ."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The source of each of the latter."""
+    only_copied: set[str] = field(default_factory=set)
+    """The files that were read for nothing else."""
     globs: set[str] = field(default_factory=set)
     tested: set[str] = field(default_factory=set)
     """The paths whose existence the project asked about."""
@@ -78,6 +85,9 @@ class Trace:
     finds: Finds = field(default_factory=Finds)
     programs: set[str] = field(default_factory=set)
     """What the project ran with execute_process."""
+    describe_commands: list[list[str]] = field(default_factory=list)
+    """Its calls of `git describe`, spelled so that they run in any folder."""
+    timeline: Timeline = field(default_factory=Timeline)
 
 
 def trace_arguments(folder: Path) -> list[str]:
@@ -87,7 +97,7 @@ def trace_arguments(folder: Path) -> list[str]:
 def take_trace(source: Path, folder: Path) -> Trace:
     """Read the trace in CMake's build dir, and remove it: it can have hundreds of megabytes."""
     trace = Trace()
-    for call in _calls(source, folder):
+    for call in _calls(source, folder, trace.timeline):
         module = _OWN_MODULE.search(call.file)
         if module is None:
             _note_own_call(trace, call)
@@ -101,7 +111,7 @@ def take_trace(source: Path, folder: Path) -> Trace:
     return trace
 
 
-def _calls(source: Path, folder: Path) -> Iterator[Call]:
+def _calls(source: Path, folder: Path, timeline: Timeline) -> Iterator[Call]:
     """The calls that matter, each with the folders that its relative paths refer to."""
     if not (folder / FILE).exists():
         return
@@ -109,12 +119,14 @@ def _calls(source: Path, folder: Path) -> Iterator[Call]:
     # A function that adds a subdirectory goes on in its caller's folder. `frame` starts again in each folder.
     source_dirs: dict[int, str] = {}
     with open(folder / FILE, encoding="utf-8", errors="surrogateescape") as lines:
-        for line in filter(_WORTH_PARSING.search, lines):
+        for line in _lines_worth_parsing(lines):
             try:
                 item = json.loads(line)
             except ValueError:
                 # A crash of CMake cuts the last line short.
                 continue
+            timeline.now = int(item["time"] * 1e9)
+            timeline.note_reads([os.path.normpath(item["file"])])
             depth = item.get("global_frame", item["frame"]) - item["frame"]
             if "/CMakeFiles/" in item["file"] or Path(item["file"]).parent == folder.parent:
                 # A trial compilation, or one of wheelset's own scripts.
@@ -131,6 +143,16 @@ def _calls(source: Path, folder: Path) -> Iterator[Call]:
                 yield call
 
 
+def _lines_worth_parsing(lines: Iterable[str]) -> Iterator[str]:
+    """Each script's first line is among them, to say when the script was read."""
+    scripts = {""}
+    for line in lines:
+        script = line[line.rfind('"file":') : line.rfind('"frame":')]
+        if script not in scripts or _WORTH_PARSING.search(line):
+            scripts.add(script)
+            yield line
+
+
 def _binary_dir_of(call: Call) -> str:
     source, *rest = [word for word in call.arguments if word not in ("EXCLUDE_FROM_ALL", "SYSTEM")]
     if rest:
@@ -143,13 +165,13 @@ def _note_own_call(trace: Trace, call: Call) -> None:
     command = call.command
     first, *rest = call.arguments
     if command in ("if", "elseif", "while"):
-        trace.tested.update(call.in_source(path) for path in call.after("EXISTS", "IS_DIRECTORY"))
+        _note_tested(trace, [call.in_source(path) for path in call.after("EXISTS", "IS_DIRECTORY")])
     elif command == "include" and "OPTIONAL" in rest:
-        trace.tested.add(call.in_source(first))
+        _note_tested(trace, [call.in_source(first)])
     elif command == "file" and first in ("GLOB", "GLOB_RECURSE"):
-        trace.globs.update(_globs(call))
+        _note_globs(trace, list(_globs(call)))
     elif command == "aux_source_directory":
-        trace.globs.add(call.in_source(f"{first}/*.*"))
+        _note_globs(trace, [call.in_source(f"{first}/*.*")])
     elif command == "install":
         _note_read(trace, [call.in_source(path) for path in call.after("SCRIPT")])
         trace.installed.update(_installed(call))
@@ -157,6 +179,8 @@ def _note_own_call(trace: Trace, call: Call) -> None:
         _note_read(trace, [call.in_source(word) for word in rest])
     elif command == "execute_process":
         _note_process(trace, call)
+    elif command == "file" and first in _WRITES_UNSEEN:
+        trace.timeline.last_program = trace.timeline.now
     else:
         trace.finds.note(command, call.arguments)
 
@@ -196,11 +220,23 @@ def _installed(call: Call) -> Iterator[str]:
 def _note_process(trace: Trace, call: Call) -> None:
     trace.programs.update(Path(program).stem for program in call.after("COMMAND"))
     cwd = call.in_binary(next(iter(call.after("WORKING_DIRECTORY")), ""))
+    trace.timeline.last_program = trace.timeline.now
+    _note_describe(trace, call, cwd)
     outputs = [os.path.normpath(os.path.join(cwd, path)) for path in call.after("OUTPUT_FILE", "ERROR_FILE")]
     _note_written(trace, outputs)
-    _note_read(
-        trace, [os.path.normpath(os.path.join(cwd, word.rpartition("=")[2])) for word in call.arguments]
-    )
+    named = [os.path.normpath(os.path.join(cwd, word.rpartition("=")[2])) for word in call.arguments]
+    _note_read(trace, named)
+
+
+def _note_describe(trace: Trace, call: Call, cwd: str) -> None:
+    if "COMMAND" not in call.arguments:
+        return
+    following = call.arguments[call.arguments.index("COMMAND") + 1 :]
+    words = list(takewhile(lambda word: not _PROCESS_KEYWORD.fullmatch(word), following))
+    if words[1:2] == ["describe"] or (words[1:2] == ["-C"] and words[3:4] == ["describe"]):
+        program, *arguments = words
+        if Path(program).stem == "git":
+            trace.describe_commands.append([program, "-C", cwd, *arguments])
 
 
 def _note_files(trace: Trace, call: Call) -> None:
@@ -208,6 +244,7 @@ def _note_files(trace: Trace, call: Call) -> None:
     if not rest:
         return
     if call.command == "configure_file":
+        trace.timeline.note_reads([call.in_source(mode)])
         output = call.in_binary(rest[0])
         if os.path.isdir(output):
             output = os.path.join(output, os.path.basename(mode))
@@ -236,16 +273,31 @@ def _note_copies(trace: Trace, call: Call) -> None:
         base = source if spelling.endswith("/") else source.parent
         files = [source]
         if source.is_dir():
-            trace.globs.add(str(source / "**"))
+            _note_globs(trace, [str(source / "**")])
             files = patterns.expand(source, "**")
         copies = {str(file): os.path.join(destination, file.relative_to(base)) for file in files}
         # Patterns may have left some out.
         copies = {file: copy for file, copy in copies.items() if os.path.isfile(copy)}
+        trace.copies |= {copy: file for file, copy in copies.items()}
+        unread = [file for file in copies if file in trace.only_copied or file not in trace.read]
         _note_read(trace, list(copies))
+        trace.only_copied.update(unread)
         _note_written(trace, list(copies.values()), is_update=True)
 
 
+def _note_globs(trace: Trace, globs: list[str]) -> None:
+    trace.globs.update(globs)
+    trace.timeline.note_globs(globs)
+
+
+def _note_tested(trace: Trace, paths: list[str]) -> None:
+    trace.tested.update(paths)
+    trace.timeline.note_tests(paths)
+
+
 def _note_read(trace: Trace, paths: list[str]) -> None:
+    trace.timeline.note_reads(paths)
+    trace.only_copied.difference_update(trace.copies.get(path, path) for path in paths)
     trace.read.update(path for path in paths if path not in trace.written and os.path.isfile(path))
 
 

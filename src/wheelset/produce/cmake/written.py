@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from wheelset.host.fingerprints import digest_of
+from wheelset.host.fingerprints import digest_of, modified_at, stamp_of
 from wheelset.host.languages import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.trace import Trace
@@ -22,10 +22,22 @@ def remove_rewritten(project: CMakeProject) -> None:
     project.state.rewritten = []
 
 
+def dates_of_rewritten(project: CMakeProject) -> dict[str, tuple[str, int]]:
+    """The digest and the date of each file that is about to be removed."""
+    return {path: (digest_of(path), modified_at(stamp_of(path))) for path in project.state.rewritten}
+
+
+def restore_dates(dates: dict[str, tuple[str, int]]) -> None:
+    """A file that came back the same must not have its readers compiled again."""
+    for path, (digest, date) in dates.items():
+        if date and digest_of(path) == digest:
+            os.utime(path, ns=(date, date))
+
+
 def note_written(project: CMakeProject, trace: Trace, *, is_complete: bool) -> None:
     """After CMake ran. If it did all that a first run does, what it no longer writes is removed."""
     state = project.state
-    written = {path for path in trace.written if _is_kept_track_of(project, path)}
+    written = {path for path in trace.written if _is_kept_track_of(project, trace, path)}
     guards = _guarded_folders(project, trace)
     if is_complete:
         for path in state.written.keys() - written - trace.read:
@@ -43,10 +55,13 @@ def note_written(project: CMakeProject, trace: Trace, *, is_complete: bool) -> N
     state.rewritten = sorted(path for path in rewritten if Path(path).is_relative_to(project.folder))
 
 
-def _is_kept_track_of(project: CMakeProject, path: str) -> bool:
+def _is_kept_track_of(project: CMakeProject, trace: Trace, path: str) -> bool:
     if Path(path).is_relative_to(project.folder):
         return not set(Path(path).relative_to(project.folder).parts).intersection(_LEFT_ALONE)
-    return True
+    # What is appended to may be the user's, and so may a namesake of a file that file(COPY) left out.
+    if path in trace.copies:
+        return digest_of(path) == digest_of(trace.copies[path])
+    return path not in trace.updated
 
 
 def _guarded_folders(project: CMakeProject, trace: Trace) -> set[Path]:

@@ -19,7 +19,7 @@ from wheelset.produce.produced import Produced
 from wheelset.wheel.build_record import short_hash
 
 # An untracked file of any other kind, such as a log, may come from the job itself.
-_NATIVE_SUFFIXES = (
+NATIVE_SUFFIXES = (
     *SOURCE_SUFFIXES, *HEADER_SUFFIXES,
     "CMakeLists.txt", ".cmake", ".in", "Makefile", ".mk", ".map", ".lds", ".def", ".asm", ".proto", ".rs",
 )  # fmt: skip
@@ -31,8 +31,7 @@ def uncommitted_edits(build: Build, produced: Produced) -> str:
     plan = build.plan
     if plan.checkout and plan.commit and tree.work_tree:
         changed, untracked = _uncommitted(Checkout(tree.work_tree, plan.env))
-        packages = [build.path(source) for source in plan.config.package_sources.values()]
-        edited = {path: state for path, state in changed.items() if not _is_module(path, packages)}
+        edited = {path: state for path, state in changed.items() if not tree.is_module(path)}
         edited |= {path: changed[path] for path in changed.keys() & produced.configured}
     else:
         untracked = list(_all_files(tree, skip_ignored=not plan.project.sdist))
@@ -43,7 +42,7 @@ def uncommitted_edits(build: Build, produced: Produced) -> str:
     if stamp and stamp.sources in (None, hash_native_files(tree.root, untracked)):
         return ""
     for path in untracked:
-        if path.endswith(_NATIVE_SUFFIXES) or path in produced.configured:
+        if path.endswith(NATIVE_SUFFIXES) or path in produced.configured:
             edited[path] = digest_of(path)
     states = {tree.relative(path): state for path, state in edited.items() if path not in produced.generated}
     return short_hash(states) if states else ""
@@ -53,11 +52,11 @@ def has_edits(checkout: Checkout) -> bool:
     changed, untracked = _uncommitted(checkout)
     if any(not path.endswith(".py") for path in changed):
         return True
-    return any(path.endswith(_NATIVE_SUFFIXES) for path in untracked)
+    return any(path.endswith(NATIVE_SUFFIXES) for path in untracked)
 
 
 def hash_native_files(root: Path, paths: Iterable[str]) -> str:
-    native = [path for path in paths if path.endswith(_NATIVE_SUFFIXES)]
+    native = [path for path in paths if path.endswith(NATIVE_SUFFIXES)]
     return short_hash({Path(os.path.relpath(path, root)).as_posix(): digest_of(path) for path in native})
 
 
@@ -85,10 +84,6 @@ def _uncommitted(checkout: Checkout) -> tuple[Mapping[str, str], list[str]]:
 def _ask_paths(checkout: Checkout, *arguments: str) -> list[str]:
     output = checkout.ask("--no-optional-locks", *arguments) or ""
     return [os.path.normpath(checkout.root / name) for name in output.split("\0") if name]
-
-
-def _is_module(path: str, packages: list[Path]) -> bool:
-    return path.endswith((".py", ".pyi")) and any(map(Path(path).is_relative_to, packages))
 
 
 def _all_files(tree: SourceTree, *, skip_ignored: bool) -> Iterator[str]:

@@ -21,8 +21,10 @@ def telling_matches(tree: SourceTree, pattern: str, matches: Iterable[str]) -> l
         if os.path.isdir(path):
             # CMake's recursive globs list only files.
             is_telling = "**" not in pattern and _holds_a_source(tree, path)
+        elif takes_anything:
+            is_telling = not tree.is_ignored(path) and not tree.is_module(path)
         else:
-            is_telling = not (takes_anything and tree.is_ignored(path))
+            is_telling = True
         if is_telling:
             telling.append(tree.relative(path))
     return telling

@@ -79,6 +79,13 @@ class SourceTree:
             return False
         return self._ignored.covers(path, is_folder)
 
+    def is_module(self, path: str) -> bool:
+        """Whether it is a Python file of one of the project's packages, which a wheel takes from the checkout."""
+        if not path.endswith((".py", ".pyi")):
+            return False
+        packages = map(self.absolute, self._spec.config.package_sources.values())
+        return any(map(Path(path).is_relative_to, packages))
+
     def is_in_any_checkout(self, path: str) -> bool:
         """Whether whoever has the project's sources has this one of them."""
         tops = [self.work_tree or self.root, *self._declared]

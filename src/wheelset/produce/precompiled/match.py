@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -168,8 +169,11 @@ class Comparer:
         for glob, before in sources.globs.items():
             pattern = tree.absolute(glob)
             now = telling_matches(tree, pattern, matches_of(pattern))
-            new.update(set(now).difference(before))
-            gone.update(set(before).difference(now))
+            # A file that was committed against .gitignore counts as ignored in an sdist, and only there.
+            new.update(set(now).difference(before, read))
+            gone.update(
+                path for path in set(before).difference(now) if not os.path.isfile(tree.absolute(path))
+            )
 
         found = search_project(tree, sources.search_dirs, sources.search_names, read)
         new.update(set(found).difference(sources.found))
