@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
@@ -25,8 +25,7 @@ from wheelset.wheel.content import BLOCK, Content, record_hash
 WHOLE_FILE_LIMIT = 16 << 20
 
 
-@dataclass(frozen=True)
-class Packing:
+class Packing(NamedTuple):
     """How archives are written."""
 
     compressor: codecs.Compressor | None

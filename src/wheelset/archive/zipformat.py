@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 STORED = 0
 DEFLATED = 8
@@ -66,8 +67,7 @@ def dos_time(epoch: int) -> int:
     return date << 16 | time_of_day
 
 
-@dataclass(frozen=True)
-class Headers:
+class Headers(NamedTuple):
     """Makes the records of a new archive. Tests lower `limit` to reach zip64 with small files."""
 
     stamp: int

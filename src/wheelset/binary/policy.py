@@ -8,8 +8,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 ALIASES = {
     "manylinux1": "manylinux_2_5",
@@ -102,8 +102,7 @@ _FORBIDDEN_SYMBOLS: dict[str, dict[str, Mapping[str, float]]] = {
 }
 
 
-@dataclass(frozen=True, order=True)
-class Policy:
+class Policy(NamedTuple):
     """What one platform tag promises."""
 
     libc: str

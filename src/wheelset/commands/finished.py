@@ -28,7 +28,7 @@ def open_wheel(path: Path) -> Wheel:
             f'{path.name} says in its METADATA that it is "{name}"', "give the file its original name back"
         )
     wheel.load_record()
-    wheel.id = replace(wheel.id, name=name)
+    wheel.id = wheel.id._replace(name=name)
     return wheel
 
 

@@ -81,7 +81,7 @@ def _part_of(whole: Wheel, name: str, manifest: Manifest) -> Wheel:
     for entry in whole.manifest:
         if entry.path.startswith(_SHARED_FILES) or entry.path in licenses:
             manifest.add(entry)
-    part = Wheel(replace(whole.id, name=name), manifest, whole.purelib, part=name)
+    part = Wheel(whole.id._replace(name=name), manifest, whole.purelib, part=name)
     part.set_text("METADATA", _part_metadata(whole, name))
     return part
 

@@ -73,7 +73,7 @@ class BuildOutputs:
 class _BuildWriter(Writer):
     def __init__(self, job_outputs: BuildOutputs, build: Build, produced: Produced) -> None:
         plan = build.plan
-        packing = replace(packing_for(plan.settings, plan.epoch), trust_stamps=not plan.release)
+        packing = packing_for(plan.settings, plan.epoch)._replace(trust_stamps=not plan.release)
         super().__init__(job_outputs.outputs, packing)
         self._goal = job_outputs.goal
         self._written = job_outputs.written
@@ -148,4 +148,4 @@ class _BuildWriter(Writer):
 def _without_variant_label(wheel: Wheel) -> LinkedWheel:
     """The null variant as an ordinary wheel, for installers that know nothing of variants."""
     manifest = Manifest(entry for entry in wheel.manifest if entry.path != f"{METADATA}/variant.json")
-    return LinkedWheel(replace(wheel, id=replace(wheel.id, label=None), manifest=manifest))
+    return LinkedWheel(replace(wheel, id=wheel.id._replace(label=None), manifest=manifest))

@@ -32,7 +32,8 @@ class Distribution:
     def text(self, name: str) -> str:
         """The text of a metadata file; empty if there is none."""
         try:
-            return (self.folder / name).read_text(encoding="utf-8", errors="replace")
+            with open(os.path.join(self.folder, name), encoding="utf-8", errors="replace") as file:
+                return file.read()
         except OSError:
             return ""
 
@@ -64,8 +65,12 @@ class Distribution:
         paths.sort(key=len, reverse=True)
         return {path.rpartition("/")[2]: path for path in paths}
 
+    @cached_property
+    def _entry_points_text(self) -> str:
+        return self.text("entry_points.txt")
+
     def entry_points(self, group: str) -> dict[str, str]:
-        if f"[{group}]" not in self.text("entry_points.txt"):
+        if f"[{group}]" not in self._entry_points_text:
             return {}
         # importlib.metadata is slow to import, and few builds get here.
         from importlib.metadata import PathDistribution

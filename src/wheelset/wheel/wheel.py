@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
@@ -19,8 +20,7 @@ from wheelset.wheel.names import escape
 MAX_TAGS = 1000
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(NamedTuple):
     """Each field may be several values joined by dots."""
 
     python: str = "py3"
@@ -37,8 +37,7 @@ class Tag:
         return ["-".join(parts) for parts in product(*choices)]
 
 
-@dataclass(frozen=True)
-class WheelName:
+class WheelName(NamedTuple):
     name: str
     version: str
     tag: Tag = Tag()
@@ -109,7 +108,7 @@ class Wheel:
         return self.metadata.all("Requires-Dist")
 
     def retag(self, **parts: str) -> None:
-        self.id = replace(self.id, tag=replace(self.id.tag, **parts))
+        self.id = self.id._replace(tag=self.id.tag._replace(**parts))
 
     def rename_part(self, old: str, new: str) -> None:
         """The record names each part's file, and that name holds the part's version and tags."""

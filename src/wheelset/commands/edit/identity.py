@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
@@ -64,16 +64,16 @@ def _validate(new: NewIdentity) -> None:
 
 
 def _new_id(old: WheelName, new: NewIdentity, mains: set[str]) -> WheelName:
-    wheel_id = replace(old, version=_new_version(old.version, new))
+    wheel_id = old._replace(version=_new_version(old.version, new))
     if new.name:
         (main,) = mains
         name = new.name if normalize(old.name) == main else part_name(old.name, main, new.name)
-        wheel_id = replace(wheel_id, name=name)
+        wheel_id = wheel_id._replace(name=name)
     if new.platform_tag:
         platform = ".".join(sorted(set(new.platform_tag.split("."))))
-        wheel_id = replace(wheel_id, tag=replace(old.tag, platform=platform))
+        wheel_id = wheel_id._replace(tag=old.tag._replace(platform=platform))
     if new.build_tag is not None:
-        wheel_id = replace(wheel_id, build=new.build_tag or None)
+        wheel_id = wheel_id._replace(build=new.build_tag or None)
     return wheel_id
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +40,7 @@ class RepairWriter(Rewriter):
         self._original_tags = {wheel: wheel.id.tag for wheel in wheels}
         self.staged: list[StagedWheel] = []
         if options.zip_level is not None:
-            self.packing = replace(self.packing, compressor=_zlib_at(options.zip_level))
+            self.packing = self.packing._replace(compressor=_zlib_at(options.zip_level))
             self._recompress = True
 
     def write(self, linked: list[LinkedWheel]) -> None:

@@ -14,7 +14,7 @@ from wheelset.host.languages import Language
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.toolchain import zig
 from wheelset.produce.toolchain.caches import cache_variables, with_relative_paths
-from wheelset.produce.toolchain.identity import toolchain_identity
+from wheelset.produce.toolchain.identity import describe_compiler, toolchain_identity
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
 from wheelset.target.msvc import developer_environment
@@ -236,8 +236,9 @@ class Toolchain:
         if self.is_msvc or self.is_zig:
             return False
         compiler = self.stated("CC", "CXX") or self.default("CC")
-        version = process.try_capture([*compiler, "-dumpversion"], env=self.env) or ""
-        return re.match(r"[1-7](\.|$)", version.strip()) is not None
+        # GCC says "(Debian 12.2.0-14) 12.2.0". Clang names itself first.
+        description = describe_compiler(compiler[0], self.env) or ""
+        return re.match(r"\(.*\) [1-7]\.", description) is not None
 
 
 def _split_command(value: str, label: str) -> list[str]:

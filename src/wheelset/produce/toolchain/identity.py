@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from wheelset.host import process
+from wheelset.host import process, storage
 from wheelset.host.fingerprints import ABSENT, digest_of
+from wheelset.host.user_cache import cache_dir
+
+FORMAT = 1
 
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "INCLUDE")
 """These add folders to the search for headers."""
@@ -57,11 +62,22 @@ def describe_compiler(name: str, env: Mapping[str, str]) -> str | None:
     path = _find_program(name, env)
     if path is None:
         return None
-    # GCC starts the line with the name that it was called by.
-    description = re.sub(r"^\S+ \(", "(", _version_line(name, env))
     if _is_script(path):
-        description += f" (through the script {digest_of(path)[:8]})"
+        return f"{_description(name, env)} (through the script {digest_of(path)[:8]})"
+    # Every build asks, and a program answers the same until it is replaced.
+    key = hashlib.sha256(os.fsencode(_program_identity(name, env))).hexdigest()[:32]
+    cache_file = cache_dir(env) / "probes" / "compilers" / f"{key}.json"
+    description = storage.load_state(cache_file, FORMAT).get("description")
+    if not isinstance(description, str):
+        description = _description(name, env)
+        with suppress(OSError):
+            storage.save_state(cache_file, FORMAT, {"description": description})
     return description
+
+
+def _description(name: str, env: Mapping[str, str]) -> str:
+    # GCC starts the line with the name that it was called by.
+    return re.sub(r"^\S+ \(", "(", _version_line(name, env))
 
 
 def _program_identity(name: str, env: Mapping[str, str]) -> str:
