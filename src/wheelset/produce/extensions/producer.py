@@ -86,7 +86,7 @@ def _run_ninja(build: Build, graph: Graph, outputs: list[Path]) -> Produced:
 def _check_exports(path: str, output: Path) -> None:
     """Check that the module exports the PyInit function that its name calls for."""
     name = path.partition(".")[0].replace("/", ".")
-    module = name.rpartition(".")[2]
+    module = name.removesuffix(".__init__").rpartition(".")[2]
     binary = read_binary(OnDisk(output), path)
     # A name outside ASCII is exported in Punycode.
     if not binary or not name.isascii() or module in binary.modules:
