@@ -95,4 +95,5 @@ def test_an_editable_install_imports_and_rebuilds_after_an_upgrade(installation,
         sample.edit("native/core.h", old, new)
         assert_sample_works(site, answer=new)
         assert log.take() == ["core.c", "module.c", "tool.c"]
-    assert take_events(sample) == []
+    # That release did not observe what a command wrote or CMake read, so both ran once more.
+    assert take_events(sample) == ["command", "configure"]
