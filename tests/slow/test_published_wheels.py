@@ -94,6 +94,14 @@ def test_torch_serves_as_a_precompiled_wheel(torch_wheel, site, tmp_path):
     checkout.append("EDITED = 'again'", "torch/nn/__init__.py")
     assert site.execute(TRAIN + "print(torch.nn.EDITED)") == "3.0\nagain"
 
+    # The compiler must know torch's own frames, and leave them alone.
+    compile_one = """
+        import torch._dynamo
+        torch.compile(lambda x: x + 1, backend="eager")(torch.ones(1))
+        print(torch._dynamo.utils.counters["frames"]["total"])
+    """
+    assert site.execute(compile_one) == "1"
+
     source = checkout / "torch/nn/modules/linear.py"
     line = source.read_text().splitlines().index("        return F.linear(input, self.weight, self.bias)") + 1
     (site.root / "use.py").write_text("import torch\ntorch.nn.Linear(1, 1)(torch.ones(1))\n")

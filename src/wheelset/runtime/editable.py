@@ -22,17 +22,42 @@ class _Finder:
 
     def __init__(self) -> None:
         self._install: Any = None
+        self._has_met_pytest = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
-        if name.partition(".")[0] not in PLAN["names"]:
+        if not self._has_met_pytest:
+            self._meet_pytest()
+        if not _is_own(name):
             return None
+        spec: ModuleSpec | None = self._opened().find_spec(name, path, target)
+        return spec
+
+    def _opened(self) -> Any:
         if self._install is None:
             support = __import__(f"{__name__}_support.install", fromlist=["Install"])
             self._install = support.Install.open(PLAN, __file__)
-        spec: ModuleSpec | None = self._install.find_root(name, path, target)
-        return spec
+        return self._install
+
+    def _meet_pytest(self) -> None:
+        """To rewrite assertions, pytest goes ahead of every finder, and loads tests and plug-ins by itself."""
+        loader: Any = getattr(sys.modules.get("_pytest.assertion.rewrite"), "AssertionRewritingHook", None)
+        if not hasattr(loader, "create_module"):
+            return
+        self._has_met_pytest = True
+        create_usual_module = loader.create_module
+
+        def create_module(hook: object, spec: ModuleSpec) -> Any:
+            if _is_own(spec.name) and (module := self._opened().module_for_pytest(spec)):
+                return module
+            return create_usual_module(hook, spec)
+
+        loader.create_module = create_module
+
+
+def _is_own(name: str) -> bool:
+    return name.partition(".")[0] in PLAN["names"]
 
 
 def install() -> None:

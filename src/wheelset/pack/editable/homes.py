@@ -50,7 +50,7 @@ def remove_abandoned(build_dir: Path, current: Path) -> None:
         state = home / STATE
         is_old = not state.exists() or time.time() - state.stat().st_mtime > _KEPT_SECONDS
         if is_old or all(finder.exists() for finder in finders):
-            bring_edits_home(home)
+            bring_edits_home(home, take_all=True)
             storage.remove_tree(home)
 
 

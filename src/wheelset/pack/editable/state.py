@@ -57,6 +57,7 @@ class EditableState:
     def write(self, path: Path) -> None:
         data = {
             "root": self.root,
+            "home": str(path.parent),
             "rebuild": self.rebuild,
             "packages": self.packages,
             "loaders": self.loaders,

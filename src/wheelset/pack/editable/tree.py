@@ -46,6 +46,9 @@ def bring_edits_home(home: Path, *, take_all: bool = False) -> None:
     state = stored.read(str(home / STATE))
     if state is None or not Path(state["root"]).is_dir():
         return
+    if Path(state.get("home", home)).resolve() != home.resolve():
+        # The build dir was copied with its checkout, and the state still leads to the original's sources.
+        return
     mirror = Mirror(str(home), View(str(home / TREE), state))
     with mirror.lock():
         mirror.update(take_all=take_all)

@@ -11,6 +11,8 @@ from . import stored
 from .view import FOLDER, View, join
 
 WRITTEN = "written"
+# A package may compile code as it runs, and keep the result beside itself.
+_COMPILED = (".so", ".pyd", ".dll", ".dylib", ".o", ".obj", ".pyc", ".partial")
 
 
 def written_stamps(home: str) -> dict[str, list[int]]:
@@ -28,7 +30,8 @@ def rescue(view: View, folder: str, name: str, home: str, take_all: bool) -> str
     if source in (None, FOLDER):
         sources = [source for source in view.sources(folder) if source.pattern is None]
         # Anything but a module may be an editor's swap file, or a cache that the package keeps beside itself.
-        if not sources or not (take_all or name.endswith((".py", ".pyi"))):
+        is_taken = name.endswith((".py", ".pyi")) or (take_all and not name.endswith(_COMPILED))
+        if not sources or not is_taken:
             return None
         source = os.path.join(sources[-1].path, name)
     assert source

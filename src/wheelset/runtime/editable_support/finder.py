@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.machinery import EXTENSION_SUFFIXES, SOURCE_SUFFIXES, ExtensionFileLoader, ModuleSpec
 
-from .loader import SourceLoader
+from .loader import SourceLoader, TraceRulesLoader
 from .view import BUILT, FOLDER, join
 
 TYPE_CHECKING = False
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from .install import Install
+    from .view import View
 
 _SUFFIXES = (*EXTENSION_SUFFIXES, *SOURCE_SUFFIXES)
 
@@ -22,8 +23,12 @@ class FolderFinder:
     def __init__(self, install: Install, folder: str, path: str) -> None:
         self.path = path
         self._install = install
-        self._view = install.view
         self._folder = folder
+
+    @property
+    def _view(self) -> View:
+        """A build replaces it, and Python keeps its finders."""
+        return self._install.view
 
     def find_spec(self, name: str, target: object = None) -> ModuleSpec | None:
         """In Python's order: a package, a module, and then a part of a namespace package."""
@@ -36,6 +41,9 @@ class FolderFinder:
         elif file := self._file_of(self._folder, stem):
             spec = self._spec(name, self._folder, file)
         elif is_folder and self._view.holds_files(inner):
+            if self._view.plain_source(inner) is None:
+                # Python reads a namespace package's resources without asking us.
+                self._install.refresh()
             spec = ModuleSpec(name, None)
             spec.submodule_search_locations = [self._install.location(inner)]
         else:
@@ -87,9 +95,11 @@ class FolderFinder:
             assert spec.origin
             spec.loader = ExtensionFileLoader(name, spec.origin)
             return spec
-        spec.loader = SourceLoader(self._install, spec, source, in_wheel)
+        loader = TraceRulesLoader if name == TraceRulesLoader.MODULE else SourceLoader
+        spec.loader = loader(self._install, spec, source, in_wheel)
         # pytest asks in the source folder, and wants to be answered with the very file that it has in mind.
         is_asked_in_tree = self.path == self._view.in_tree(self._folder)
-        if is_asked_in_tree and self._install.needs_tree(in_wheel, uses_file=False):
+        # Code may look beside a package without importing it. Any other module gets its link as it is loaded.
+        if is_asked_in_tree and file_name == "__init__.py" and self._install.lies_by_built_files(in_wheel):
             spec.origin = self._install.link_to(in_wheel, source)
         return spec

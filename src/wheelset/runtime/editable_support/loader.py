@@ -10,10 +10,15 @@ from .stored import stamp
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
-    from types import CodeType
+    from types import CodeType, ModuleType
     from typing import Any
 
     from .install import Install
+
+
+def asks_for_its_path(code: bytes) -> bool:
+    """Takes source or bytecode, which holds names as they are spelled in the source."""
+    return b"__file__" in code or b"getfile" in code
 
 
 class SourceLoader(SourceFileLoader):
@@ -26,7 +31,7 @@ class SourceLoader(SourceFileLoader):
         self._in_wheel = in_wheel
         self._folder, _, self._file_name = in_wheel.rpartition("/")
         self._code: CodeType | None = None
-        self._uses_file = False
+        self._asks_for_path = False
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         """Tools that pickle modules or their globals must not drag the whole install along."""
@@ -41,20 +46,27 @@ class SourceLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         code = self._code or super().get_code(fullname)
         self._code = None
-        if self._install.needs_tree(self._in_wheel, self._uses_file):
-            self._spec.origin = self._install.link_to(self._in_wheel, self.path)
+        file = self._install.file_of_module(self._in_wheel, self.path, asks_for_path=self._asks_for_path)
+        if file:
+            self._spec.origin = file
         return code
 
     def get_resource_reader(self, module: Any = None) -> Any:
-        self._install.mirror.refresh()
+        if self._install.view.plain_source(self._folder) is None:
+            self._install.refresh()
         path = os.path.join(self._install.view.location(self._folder), self._file_name)
         return SourceFileLoader(self.name, path).get_resource_reader(self.name)
 
     def get_data(self, path: str) -> bytes:
-        data = super().get_data(self._cache_for(path))
-        # Bytecode holds the name as it is spelled in the source.
-        self._uses_file = b"__file__" in data
-        return data
+        """Python reads the module's code through this, and `pkgutil.get_data` reads any file."""
+        path = os.fspath(path)
+        if path == self.path or self._is_bytecode(path):
+            code = super().get_data(self._cache_for(path))
+            self._asks_for_path = asks_for_its_path(code)
+            return code
+        if not os.path.islink(path):
+            self._install.refresh()
+        return super().get_data(path)
 
     def set_data(self, path: str, data: Any, *, _mode: int = 0o666) -> None:
         super().set_data(self._cache_for(path), data, _mode=_mode)
@@ -66,6 +78,24 @@ class SourceLoader(SourceFileLoader):
 
     def _cache_for(self, path: str) -> str:
         """Bytecode is kept out of the checkout."""
-        if not path.endswith(".pyc") or not os.path.basename(path).startswith(self._file_name[:-2]):
+        if not self._is_bytecode(path):
             return path
         return os.path.join(self._install.home, "bytecode", self._folder, os.path.basename(path))
+
+    def _is_bytecode(self, path: str) -> bool:
+        stem = self._file_name.rpartition(".")[0]
+        return path.endswith(".pyc") and os.path.basename(path).startswith(f"{stem}.")
+
+
+class TraceRulesLoader(SourceLoader):
+    """PyTorch's compiler knows torch's own frames by comparing their paths with `torch.__file__`, and skips them."""
+
+    MODULE = "torch._dynamo.trace_rules"
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        # Every `__file__` that it compares passes through this function.
+        folder_of = vars(module).get("_strip_init_py")
+        if folder_of:
+            source_of = self._install.real_paths.source_of
+            vars(module)["_strip_init_py"] = lambda path: folder_of(source_of(path))

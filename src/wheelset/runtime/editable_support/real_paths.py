@@ -25,8 +25,18 @@ class RealPaths:
         self._prefix = os.path.join(tree, "")
         self._own_names = own_names
         self._sources: dict[str, str] = {}
+        """By each link that is a module's `__file__`."""
+        self._links: dict[str, str] = {}
+        """By the source of each loaded module, whatever its `__file__` is."""
+        self._texts: dict[str, bytes] = {}
 
-    def add(self, link: str, source: str) -> None:
+    def source_of(self, path: str) -> str:
+        return self._sources.get(path, path)
+
+    def add_module(self, link: str, source: str) -> None:
+        self._links[source] = link
+
+    def add_file(self, link: str, source: str) -> None:
         """Note a module's `__file__`. Until there is one in the tree, nothing is wrapped."""
         if not self._sources:
             self._wrap_realpath()
@@ -39,37 +49,61 @@ class RealPaths:
     def _wrap_realpath(self) -> None:
         realpath = os.path.realpath
 
-        def realpath_in_tree(filename: Any, **options: Any) -> Any:
-            real = realpath(filename, **options)
-            path = os.path.abspath(filename)
-            if isinstance(path, str) and path.startswith(self._prefix) and self._stays(path):
-                folder = realpath(self._prefix)
-                return os.path.join(folder, path[len(self._prefix) :])
-            return real
+        def realpath_in_tree(*arguments: Any, **options: Any) -> Any:
+            real = realpath(*arguments, **options)
+            if not arguments:
+                return real
+            path = os.fspath(arguments[0])
+            if not isinstance(path, str) or not path.startswith(self._prefix):
+                return real
+            path = os.path.normpath(path)
+            if not path.startswith(self._prefix) or not self._stays_in_tree(path):
+                return real
+            return os.path.join(realpath(self._prefix), path.removeprefix(self._prefix))
 
-        os.path.realpath = realpath_in_tree
+        os.path.realpath = _named_as(realpath, realpath_in_tree)
         # In Python 3.10, pathlib keeps a reference of its own.
         accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
         if accessor is not None and hasattr(accessor, "realpath"):
             accessor.realpath = staticmethod(realpath_in_tree)
 
-    def _stays(self, path: str) -> bool:
-        caller = _caller()
+    def _stays_in_tree(self, path: str) -> bool:
+        caller = _package_of(_calling_frame())
         if caller in self._own_names:
             return True
         # A module that resolves its own path has built files beside it, for its users too.
-        return caller not in _TOOLS and path in self._sources and _resolves_paths(self._sources[path])
+        return (
+            caller not in _TOOLS
+            and self._mentions(path, b"__file__")
+            and self._mentions(path, b"resolve(", b"realpath(")
+        )
+
+    def _mentions(self, link: str, *words: bytes) -> bool:
+        """Whether the module with this `__file__` has one of the words in its source."""
+        if link not in self._sources:
+            return False
+        if link not in self._texts:
+            try:
+                with open(self._sources[link], "rb") as file:
+                    self._texts[link] = file.read()
+            except OSError:
+                return False
+        return any(word in self._texts[link] for word in words)
 
     def _wrap_getfile(self, inspect: Any) -> None:
         getfile = inspect.getfile
 
-        def get_source_file(object: Any) -> Any:
+        def getfile_for_caller(object: Any) -> Any:
             path = getfile(object)
-            if sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] in self._own_names:
+            if path not in self._sources and path not in self._links:
                 return path
-            return self._sources.get(path, path)
+            caller = str(_calling_frame().f_globals.get("__file__"))
+            # The project looks beside the answer or compares it with a `__file__`, unless it deals in frames' paths.
+            if caller in self._sources and not self._mentions(caller, b"co_filename", b".filename"):
+                return self._links.get(path, path)
+            return self.source_of(path)
 
-        inspect.getfile = get_source_file
+        inspect.getfile = _named_as(getfile, getfile_for_caller)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Wait for inspect on sys.meta_path, since importing it would take longer than all else here."""
@@ -92,23 +126,26 @@ class RealPaths:
         return spec
 
 
-def _caller() -> str:
-    """The top-level package that asks for a path to be resolved."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
-        spec = frame.f_globals.get("__spec__")
-        # A module that `python -m` runs has its real name only in its spec.
-        name = str(spec.name if spec else frame.f_globals.get("__name__", ""))
+def _named_as(original: Any, wrapper: Any) -> Any:
+    """pickle finds a function by its name. `functools.wraps` does the same, and is slow to import."""
+    for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(wrapper, name, getattr(original, name, ""))
+    wrapper.__wrapped__ = original
+    return wrapper
+
+
+def _calling_frame() -> FrameType:
+    """The nearest frame outside pathlib and the wrappers, of which each editable install has its own."""
+    frame = sys._getframe(1)
+    while frame.f_back:
+        name = str(frame.f_globals.get("__name__"))
         if name.partition(".")[0] != "pathlib" and not name.endswith("_support.real_paths"):
-            return name.partition(".")[0]
+            break
         frame = frame.f_back
-    return ""
+    return frame
 
 
-def _resolves_paths(source: str) -> bool:
-    try:
-        with open(source, "rb") as file:
-            text = file.read()
-    except OSError:
-        return False
-    return b"__file__" in text and (b"resolve(" in text or b"realpath(" in text)
+def _package_of(frame: FrameType) -> str:
+    # A module that `python -m` runs has its real name only in its spec.
+    name = getattr(frame.f_globals.get("__spec__"), "name", frame.f_globals.get("__name__"))
+    return str(name).partition(".")[0]

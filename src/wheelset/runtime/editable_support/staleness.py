@@ -20,7 +20,7 @@ _BINARY_WITHIN = 1 << 20
 
 def current_state(plan: dict[str, Any]) -> dict[str, Any]:
     """What the last build left, after a rebuild if one is due."""
-    state = _read_state(plan)
+    state = _required_state(plan)
     # A rebuild may itself import the project.
     if os.environ.get("WHEELSET_REBUILDING"):
         return state
@@ -36,15 +36,29 @@ def current_state(plan: dict[str, Any]) -> dict[str, Any]:
         return state
     # Of many processes that import at once, only the first one builds.
     with stored.locked(plan["state"] + ".lock"):
-        state = _read_state(plan)
+        state = _required_state(plan)
         changed = _changed_input(state)
         if changed:
             _rebuild(plan, state, _shown(changed, plan))
-    return _read_state(plan)
+    return _required_state(plan)
 
 
-def _read_state(plan: dict[str, Any]) -> dict[str, Any]:
+def read_state(plan: dict[str, Any]) -> dict[str, Any] | None:
+    """With the file's stamp, by which a later build is noticed."""
+    before = stamp(plan["state"])
     state = stored.read(plan["state"])
+    if state is not None:
+        state["stamp"] = before
+    return state
+
+
+def _required_state(plan: dict[str, Any]) -> dict[str, Any]:
+    if not os.path.isdir(plan["root"]):
+        raise ImportError(
+            f"the editable install of {plan['name']} points at {plan['root']}, which is gone. "
+            "Run `pip install -e` where the project is now."
+        )
+    state = read_state(plan)
     if state is None:
         raise ImportError(
             f"the editable install of {plan['name']} has lost its build dir. Run `pip install -e {plan['root']}` "
