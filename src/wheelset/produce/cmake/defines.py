@@ -161,8 +161,8 @@ def _cuda(build: Build) -> Defines:
 
 
 def _cuda_architectures(text: str) -> str:
-    if text.lower() == "native":
-        return "native"
+    if keyword := gpu.cuda_keyword(text):
+        return keyword
     archs = gpu.parse_cuda_archs(text, "TORCH_CUDA_ARCH_LIST")
     return ";".join(arch.cmake for arch in archs) or "native"
 

@@ -121,8 +121,11 @@ def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str
     if not gpu.split_list(text):
         source = f"cuda-archs of {extension.name}"
         text = ";".join(extension.cuda_archs)
-    if flags_say_native or gpu.split_list(text.lower()) in ([], ["native"]):
+    keyword = gpu.cuda_keyword(text)
+    if flags_say_native or keyword == "native" or not gpu.split_list(text):
         text = _local_gpu_archs(build, extension.name)
+    elif keyword:
+        return [f"-arch={keyword}"]
 
     archs = gpu.parse_cuda_archs(text, source)
     _check_supported(build, toolkit, archs, source)

@@ -24,7 +24,18 @@ _FAMILIES = {
     "Blackwell+Tegra": "11.0",
     "Blackwell": "10.0;10.3;12.0;12.1+PTX",
 }
-_ARCH = re.compile(r"(?P<major>\d{1,2})\.(?P<minor>\d)(?P<letter>[af]?)(?P<ptx>\+PTX)?", re.IGNORECASE)
+# Torch's CMake files take these in place of a list. The values are what nvcc and CMake call the nearest thing.
+_KEYWORDS = {
+    "auto": "native",
+    "native": "native",
+    "all": "all",
+    "common": "all-major",
+    "all-major": "all-major",
+}
+# In 8.6(8.0), torch's CMake files read the second number as the virtual architecture to compile through.
+_ARCH = re.compile(
+    r"(?P<major>\d{1,2})\.(?P<minor>\d)(?P<letter>[af]?)(\(\d+\.\d[af]?\))?(?P<ptx>\+PTX)?", re.IGNORECASE
+)
 
 
 class CudaArch(NamedTuple):
@@ -54,6 +65,11 @@ def split_list(text: str) -> list[str]:
     return [word for word in re.split(r"[;,\s]+", text) if word]
 
 
+def cuda_keyword(text: str) -> str | None:
+    """Which of native, all and all-major a list of architectures stands for, if it is such a word."""
+    return _KEYWORDS.get(" ".join(split_list(text.lower())))
+
+
 def parse_cuda_archs(text: str, source: str) -> list[CudaArch]:
     """Parse a list in the syntax of TORCH_CUDA_ARCH_LIST. `source` says where it is from, for messages."""
     found: dict[str, CudaArch] = {}
@@ -66,8 +82,10 @@ def parse_cuda_archs(text: str, source: str) -> list[CudaArch]:
 
 def _parse_word(word: str, source: str) -> list[CudaArch]:
     families = {name.lower(): members for name, members in _FAMILIES.items()}
+    # A family's newest member has PTX already.
+    members = families.get(word.lower().removesuffix("+ptx"), word)
     archs = []
-    for item in families.get(word.lower(), word).split(";"):
+    for item in members.split(";"):
         match = _ARCH.fullmatch(item)
         if not match:
             raise WheelsetError(f'{source} holds "{word}", which is not a GPU architecture', _hint_for(word))
