@@ -31,7 +31,7 @@ def develop(
 
 
 def install(root: Path, invocation: Invocation, python: str | None, *, dependencies: bool) -> None:
-    job = Job(root, invocation, Goal.RELEASE, interpreter=python)
+    job = Job(root, invocation._replace(installs=True), Goal.RELEASE, interpreter=python)
     with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
         wheels = [path for path in pipeline.run(job, Path(folder)) if path.suffix == ".whl"]
         if wheels:

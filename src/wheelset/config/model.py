@@ -97,6 +97,7 @@ class Flags(Table):
     cuda: list[str] = key([], "For nvcc.")
     hip: list[str] = key([], "For hipcc.")
     cython: list[str] = key([], "For Cython. `--cplus` makes it write C++.")
+    swig: list[str] = key([], "For SWIG. `-c++` makes it write C++.")
 
 
 class Compilers(Table):
@@ -110,7 +111,15 @@ class Extension(Table):
     """An extension module built without CMake. Entries with one `name` merge."""
 
     name: str = key(REQUIRED, "The module's import name.", convert=values.module_name)
-    sources: list[str] = key([], "Globs of C, C++, CUDA, HIP and Cython files. `!` takes matches out.")
+    sources: list[str] = key(
+        [],
+        "Globs of C, C++, CUDA, HIP, Cython and SWIG files, or a cffi builder as `build.py:ffi`. "
+        "`!` takes matches out.",
+    )
+    optional: bool = key(False, "Whether an install build goes on without it if it cannot be built.")
+    suffix: str | None = key(
+        None, "The end of its file name, such as `.so`, in place of Python's.", convert=values.file_suffix
+    )
     uses: list[str] = key([], "What it is built against.", choices=USES)
     include_dirs: list[str] = key([], "Folders of headers.")
     defines: dict[str, Scalar] | list[str] = key(
@@ -119,6 +128,7 @@ class Extension(Table):
         convert=values.macros,
     )
     flags: Flags = key(Flags(), "Compiler flags.")
+    file_flags: dict[str, list[str]] = key({}, "More compiler flags for the sources that each glob matches.")
     libraries: list[str] = key([], "Libraries to link, by name or by path.")
     library_dirs: list[str] = key([], "Folders of libraries.")
     link_flags: list[str] = key([], "Linker flags.")
@@ -136,6 +146,11 @@ class Extension(Table):
     torch_minimum: str | None = key(
         None, "With `torch-stable`, the oldest torch to run on.", convert=values.major_minor
     )
+
+    @property
+    def source_globs(self) -> list[str]:
+        """`sources`, without the variable that follows a cffi builder."""
+        return [values.split_builder(source)[0] for source in self.sources]
 
 
 class Files(Table):

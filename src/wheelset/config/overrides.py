@@ -27,6 +27,8 @@ class Invocation(NamedTuple):
     flags: Mapping[str, str]
     config_settings: Mapping[str, str]
     env: Mapping[str, str]
+    installs: bool = False
+    """Whether the wheels are only installed here, and nobody else gets them."""
 
 
 class OptionValue(NamedTuple):

@@ -43,6 +43,20 @@ def module_name(name: str) -> str:
     return name
 
 
+def file_suffix(suffix: str) -> str:
+    if not suffix.startswith((".", "{")) or re.search(r"[/\\]", suffix):
+        raise ValueError('must be the end of a file name, such as ".so"')
+    return suffix
+
+
+def split_builder(source: str) -> tuple[str, str]:
+    """The file and the variable in cffi's `build.py:ffi`. Any other source has no variable."""
+    file, _, variable = source.rpartition(":")
+    if file.endswith(".py") and variable.isidentifier():
+        return file, variable
+    return source, ""
+
+
 def wheel_folder(path: str) -> str:
     clean = posixpath.normpath(path.replace("\\", "/"))
     first = clean.split("/")[0]

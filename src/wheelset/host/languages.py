@@ -24,10 +24,13 @@ CXX = Language("cxx", (".cc", ".cpp", ".cxx", ".c++", ".C", ".mm"), (".hh", ".hp
 CUDA = Language("cuda", (".cu",), (".cuh",), toolkit="cuda")
 HIP = Language("hip", (".hip",), toolkit="rocm")
 CYTHON = Language("cython", (".pyx",), (".pxd", ".pxi"), requirement="cython")
+SWIG = Language("swig", (".i",), (".swg",))
+# A builder is a Python file, which its name does not tell from any other.
+CFFI = Language("cffi", (), requirement="cffi")
 FORTRAN = Language("fortran", (".f", ".f90", ".F90"), in_extensions=False)
 SYCL = Language("sycl", (".sycl",), in_extensions=False)
 
-LANGUAGES = (C, CXX, CUDA, HIP, CYTHON, FORTRAN, SYCL)
+LANGUAGES = (C, CXX, CUDA, HIP, CYTHON, SWIG, CFFI, FORTRAN, SYCL)
 SOURCE_SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.sources)
 HEADER_SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.headers)
 

@@ -30,7 +30,7 @@ def check_installed(spec: BuildSpec) -> None:
     """Refuse a build whose requirements are missing, as they can be without build isolation."""
     problems = Problems()
     installed = spec.target.installed
-    for line in [*spec.project.build_requires, *package_requires(spec)]:
+    for line in [*spec.project.build_requires, *package_requires(spec, only_essential=True)]:
         try:
             requirement = Requirement(line)
         except InvalidRequirement:

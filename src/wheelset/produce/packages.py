@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError, listing, nearest
@@ -50,6 +51,14 @@ def _collect_package(build: Build, path: str, spelling: str, generated: Generate
     if not packed:
         raise WheelsetError(f"{subject}, which has no file to pack", "`wheelset plan` shows what is skipped")
     return packed
+
+
+def source_of(build: Build, path: str) -> Path | None:
+    """Where a package's folder would hold this path of the wheel."""
+    for package, source in build.plan.config.package_sources.items():
+        if Path(path).is_relative_to(package):
+            return build.path(source) / Path(path).relative_to(package)
+    return None
 
 
 def report_ignored(build: Build, packed: set[str]) -> None:

@@ -37,6 +37,8 @@ class Lookups:
 @dataclass
 class Produced:
     entries: list[Entry] = field(default_factory=list)
+    overrides: dict[str, Entry | None] = field(default_factory=dict)
+    """By path in the wheel, what takes the place of any producer's entry. With None, the path stays empty."""
     inputs: dict[str, str] = field(default_factory=dict)
     """Digests by absolute path."""
     prebuilt: dict[str, str] = field(default_factory=dict)
@@ -69,8 +71,13 @@ class Produced:
     """The libraries that a precompiled wheel's build found in other distributions."""
     started: int = field(default_factory=time.time_ns)
 
+    def apply_overrides(self) -> None:
+        self.entries = [entry for entry in self.entries if entry.path not in self.overrides]
+        self.entries += filter(None, self.overrides.values())
+
     def add(self, other: Produced) -> None:
         self.entries += other.entries
+        self.overrides |= other.overrides
         for path, digest in other.inputs.items():
             if self.inputs.setdefault(path, digest) != digest:
                 # It changed between two producers that both read it.

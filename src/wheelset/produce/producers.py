@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelset.config.model import BuildConfig, CMake, Extension, Files
+from wheelset.host.languages import SWIG
 from wheelset.produce.cmake.versions import cmake_versions
 from wheelset.resolve.extension_languages import extension_languages
 from wheelset.resolve.spec import BuildSpec
@@ -31,6 +32,8 @@ class Requirements(NamedTuple):
     """Programs that it runs, each with the versions that will do. PyPI has them under these names."""
     may_need_editing: bool = False
     """Whether its binaries may need more than a run path laid over the padding that wheelset links into its own."""
+    optional_packages: Sequence[str] = ()
+    """Those of `packages` that this build can do without."""
 
 
 class Step(NamedTuple):
@@ -157,23 +160,31 @@ class ExtensionsProducer(Producer):
 
     def requires(self, spec: BuildSpec) -> Requirements:
         packages = []
+        essential = []
+        programs = {"ninja": tools.NINJA}
         for extension in self._extensions:
             # torch ships its own copy of pybind11.
             uses = [use for use in extension.uses if use != "pybind11" or "torch" not in extension.uses]
-            packages += [_DISTRIBUTION_OF_USE[use] for use in uses if use in _DISTRIBUTION_OF_USE]
+            needed = [_DISTRIBUTION_OF_USE[use] for use in uses if use in _DISTRIBUTION_OF_USE]
             if extension.torch_minimum:
-                packages.append(f"torch>={extension.torch_minimum}")
+                needed.append(f"torch>={extension.torch_minimum}")
             languages = extension_languages(spec.project.root, [extension])
-            packages += [language.requirement for language in languages if language.requirement]
-        return Requirements(packages, {"ninja": tools.NINJA}, may_need_editing=spec.release)
+            needed += [language.requirement for language in languages if language.requirement]
+            if SWIG in languages:
+                programs["swig"] = tools.SWIG
+            packages += needed
+            if spec.needs_optional_extensions or not extension.optional:
+                essential += needed
+        optional = [line for line in packages if line not in essential]
+        return Requirements(packages, programs, may_need_editing=spec.release, optional_packages=optional)
 
     def sources(self) -> list[str]:
-        return [pattern for item in self._extensions for pattern in (*item.sources, *item.include_dirs)]
+        return [pattern for item in self._extensions for pattern in (*item.source_globs, *item.include_dirs)]
 
     def explain(self, build: Build) -> list[Step]:
-        from wheelset.produce.ninja.build import explain_ninja
+        from wheelset.produce.extensions.producer import explain_extensions
 
-        why = explain_ninja(build, build.build_dir.extensions)
+        why = explain_extensions(build)
         return [Step(f"compile {extension.name}", why) for extension in self._extensions]
 
     def produce(self, build: Build, produced: Produced) -> None:

@@ -17,7 +17,7 @@ def isolated_build_requires(spec: BuildSpec) -> list[str]:
     return lines
 
 
-def package_requires(spec: BuildSpec) -> list[str]:
+def package_requires(spec: BuildSpec, *, only_essential: bool = False) -> list[str]:
     """Distributions that the build imports or compiles against, beyond build-system.requires."""
     if spec.settings.precompiled:
         return []
@@ -25,7 +25,8 @@ def package_requires(spec: BuildSpec) -> list[str]:
     for config in (spec.config, *spec.merged.undecided):
         lines += [name for name, kind in config.pins.items() if kind != "none"]
     for requirements in _of_producers(spec):
-        lines += requirements.packages
+        dispensable = requirements.optional_packages if only_essential else ()
+        lines += [line for line in requirements.packages if line not in dispensable]
     if spec.target.cross and spec.target.cross.zig:
         lines.append("ziglang")
     return list(dict.fromkeys(lines))

@@ -50,6 +50,7 @@ def produce(build: Build, produced: Produced) -> None:
     """Add every file of a configured build to `produced`."""
     for producer in producers_for(build.plan):
         producer.produce(build, produced)
+    produced.apply_overrides()
 
 
 def preview(build: Build) -> tuple[Build, Produced]:

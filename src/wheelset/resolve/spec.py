@@ -76,6 +76,11 @@ class BuildSpec(NamedTuple):
         return self.settings.release or self.settings.part is not None
 
     @property
+    def needs_optional_extensions(self) -> bool:
+        """`wheelset install` builds as a release does, but for this machine alone."""
+        return self.release and not self.request.invocation.installs
+
+    @property
     def blocks(self) -> list[When]:
         """The `when` blocks of the top table and of the variant, whether they hold or not."""
         return [block for _, block in blocks_for(self.project.config, self.variant)]

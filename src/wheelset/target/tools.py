@@ -21,6 +21,7 @@ CMAKE = ">=3.21"
 NINJA = ">=1.11"
 # Older versions, and 0.18.0, write libraries whose segments are misaligned.
 PATCHELF = ">=0.14.5,!=0.18.0.*"
+SWIG = ">=3"
 
 FORMAT = 1
 _VERSION = r"\d+\.\d+(?:\.\d+)?"
@@ -89,7 +90,9 @@ def _ask_version(path: str, env: Mapping[str, str]) -> str | None:
     # Imported here to keep subprocess out of the `get_requires` hooks, which rarely get this far.
     from wheelset.host import process
 
-    output = process.try_capture([path, "--version"], env=env) or ""
+    # SWIG knows the usual spelling only since 4.1.
+    flag = "-version" if Path(path).stem == "swig" else "--version"
+    output = process.try_capture([path, flag], env=env) or ""
     if match := re.search(_VERSION, output):
         return match[0]
     return None

@@ -230,10 +230,10 @@ def test_what_setup_py_writes_stays_in_the_copy_and_is_listed(project):
     data, by_hand = migrate(project, {"setup.py": setup})
     assert [path.read_text() for path in (project / "demo").iterdir()] == [""]
     assert data["tool"]["wheelset"]["cmake"] is False
+    assert data["tool"]["wheelset"]["extensions"][0]["optional"] is True
     for words in (
         "generates demo/made.py",
         "needs gen.c",
-        "was optional",
         "sets the variable CC",
         "cffi_modules",
     ):

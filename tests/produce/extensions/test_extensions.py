@@ -222,3 +222,30 @@ def test_max_jobs_reaches_cmake_and_ninja(copy_of):
     )
     plain.build("--verbose", env={"MAX_JOBS": "5"})
     assert "--parallel 5" in plain.log and "-j 5" in plain.log
+
+
+def test_a_suffix_replaces_pythons(project, site):
+    wheel = extension(project, {"m.c": module_source("_m")}, 'suffix = ".so"').build()
+    assert "demo/_m.so" in payload(wheel)
+    assert "-py3-none-" not in wheel.name
+    assert site.install(wheel).execute(VALUE) == "42"
+    assert "must be the end of a file name" in project.edit("pyproject.toml", '".so"', '"/m.so"').refuse()
+
+
+def test_file_flags_reach_only_their_files(project, site):
+    files = {
+        "m.c": module_source("_m", "N + other()", "int other(void);"),
+        "fast/other.c": "int other(void) { return N; }\n",
+    }
+    extension(project, files, 'flags.c = ["-DN=1"]\nfile-flags."fast/*.c" = ["-UN", "-DN=10"]')
+    assert site.install(project.build()).execute(VALUE) == "11"
+    assert (
+        '"slow/*.c" in file-flags matches no file'
+        in project.edit("pyproject.toml", "fast/*", "slow/*").refuse()
+    )
+
+
+def test_the_users_compiler_flags_reach_the_link(project, site):
+    files = {"m.c": module_source("_m"), "more.cpp": "int more() { return 1; }\n"}
+    wheel = extension(project, files).install_build(env={"CFLAGS": "--coverage -std=c11 -Werror"})
+    assert site.install(wheel).execute(VALUE) == "42"

@@ -1,4 +1,4 @@
-"""CUDA and HIP. All but the last test compile, link and inspect, and need no GPU."""
+"""CUDA and HIP. All but one test compile, link and inspect, and need no GPU."""
 
 import re
 import shutil
@@ -128,3 +128,14 @@ def test_a_kernel_runs_on_a_gpu(project, site):
     kernel = """__global__ void k(int *x) { *x = 42; }
 extern "C" int version() { int *x, v = 0; cudaMalloc(&x, 4); k<<<1, 1>>>(x); cudaMemcpy(&v, x, 4, cudaMemcpyDeviceToHost); return v; }"""
     assert site.install(extension(project, VERSION | {"k.cu": kernel}).install_build()).execute(VALUE) == "42"
+
+
+def test_nvcc_hands_cppflags_to_its_host_compiler_and_takes_torchs_keywords(project):
+    need("nvcc")
+    files = {"m.c": module_source("_m"), "k.cu": '#include "in.h"\nstatic_assert(A + B + IN == 6, "");\n'}
+    project.write({"my headers/in.h": "#define IN 3\n"})
+    flags = (
+        "-Wdate-time -Wformat -Werror=format-security -Wp,-DA=1 -D B=2 -Wa,--noexecstack -iquote 'my headers'"
+    )
+    extension(project, files).build(env={"CPPFLAGS": flags, "TORCH_CUDA_ARCH_LIST": "Common"})
+    assert "-arch=all-major" in commands(project)["k.cu"]

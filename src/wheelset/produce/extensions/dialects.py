@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
@@ -18,6 +19,9 @@ from wheelset.produce.toolchain.linkers import DEPFILE_FLAG, writes_depfiles
 _STANDARD_FLAG = re.compile(r"(--?|/)std[=:]")
 # nvcc splits the value of -Xcompiler at commas and hands it to a shell.
 _SAFE_FOR_NVCC = re.compile(r"[\w./=+:-]+")
+# The preprocessor's options that nvcc knows, with their value in the next word or in the same.
+_NVCC_OPTIONS = ("-D", "-U", "-I", "-isystem", "-include")
+_NVCC_PREFIXES = ("-D", "-U", "-I", "-std=c++")
 _GNU_TYPES = {
     "Release": ["-O3", "-DNDEBUG"],
     "Debug": ["-O0", "-g"],
@@ -81,10 +85,15 @@ class Gnu:
     def compile(self, source: Source, output: Path) -> list[str]:
         """The command that compiles a source. Flags that the project or the user gave come last, and so win."""
         language = source.language
-        debug = source.path in self.build.debug_files or self.settings.debug_symbols
-        given = [self.build.expand(flag) for flag in self.recipe.own_flags(language)]
-        given += self.toolchain.flags("CPPFLAGS")
+        debug = source.original in self.build.debug_files or self.settings.debug_symbols
+        given = self._declared_flags(language)
+        given += [self.build.expand(flag) for flag in self.recipe.own_flags(language)]
+        if language == CUDA:
+            given += _through_nvcc(self.toolchain.flags("CPPFLAGS"))
+        else:
+            given += self.toolchain.flags("CPPFLAGS")
         given += self.toolchain.flags(f"{language.name.upper()}FLAGS")
+        given += self.recipe.file_flags.get(source.original, [])
 
         flags = self._nvcc_flags(debug) if language == CUDA else self._base_flags(debug)
         names_standard = any(_STANDARD_FLAG.match(flag) for flag in given)
@@ -95,6 +104,14 @@ class Gnu:
         flags += given
         files = self._file_arguments(language, self.path(source.path), self.path(output))
         return [*self.compiler(language), *flags, *files]
+
+    def _declared_flags(self, language: Language) -> list[str]:
+        """Those that Cython's directives and cffi's builders ask for. Clang refuses the other language's standard."""
+        if language not in (C, CXX):
+            return []
+        is_cxx = language == CXX
+        flags = self.recipe.declared_flags
+        return [flag for flag in flags if not _STANDARD_FLAG.match(flag) or ("++" in flag) == is_cxx]
 
     def _standard_flag(self, language: Language) -> str:
         return f"-std={self.recipe.standard}"
@@ -176,12 +193,24 @@ class Gnu:
         command += [self._library_argument(name) for name in recipe.libraries]
         if recipe.openmp:
             command.append("-lomp" if self.platform.os == "macos" else "-fopenmp")
-        given = recipe.link_flags + self.toolchain.flags("LDFLAGS")
+        given = self._compile_flags_for_link(language) + recipe.link_flags + self.toolchain.flags("LDFLAGS")
         depfile = f"{objects_file}.d"
         # -Wl splits its value at commas.
         if "," not in depfile and writes_depfiles(self.build, self.compiler(language), given):
             command.append(f"-Wl,{DEPFILE_FLAG}={depfile}")
         return [*command, *given, "-o", self.path(output)]
+
+    def _compile_flags_for_link(self, language: Language) -> list[str]:
+        """Flags such as --coverage, -fsanitize, -flto and --sysroot count at the link too."""
+        flags = self.toolchain.flags("CPPFLAGS")
+        if self.recipe.has(C):
+            flags += self.toolchain.flags("CFLAGS")
+        if language == CXX:
+            flags += self.toolchain.flags("CXXFLAGS")
+        if not flags:
+            return []
+        # Clang warns of those that only compiling uses, and -Werror may be among them.
+        return [*flags, "-Wno-unused-command-line-argument"]
 
     def _platform_link_flags(self, output: Path) -> list[str]:
         if self.platform.os == "linux":
@@ -286,6 +315,20 @@ class Msvc(Gnu):
         if name != compiler.name and linker.is_file():
             return str(linker)
         return "link"
+
+
+def _through_nvcc(flags: list[str]) -> list[str]:
+    """CPPFLAGS are written for the host compiler, and nvcc refuses those that it does not know."""
+    words = []
+    for flag in flags:
+        words += flag.split(",")[1:] if flag.startswith("-Wp,") else [flag]
+    spelled = []
+    for previous, word in pairwise(["", *words]):
+        if previous in _NVCC_OPTIONS or word in _NVCC_OPTIONS or word.startswith(_NVCC_PREFIXES):
+            spelled.append(word)
+        else:
+            spelled.append("-Xcompiler=" + re.sub(r"([,\\])", r"\\\1", process.join([word])))
+    return spelled
 
 
 def compiler_variable(language: Language) -> str:

@@ -50,6 +50,7 @@ class Graph:
 
     def __init__(self, root: Path, folder: Path, gpu_jobs: int) -> None:
         self._root = root
+        self.folder = folder
         self._lines = [
             f"builddir = {_escape(relative(folder, root))}",
             # A bar cannot be escaped in a path, but a variable can hold one.
@@ -59,6 +60,8 @@ class Graph:
         ]
         self._compilations: list[_Compilation] = []
         self.compilers: set[str] = set()
+        self.targets: dict[str, list[str]] = {}
+        """By extension, the outputs that it needs, as Ninja spells them."""
 
     def add(
         self,
@@ -78,14 +81,19 @@ class Graph:
         for name, value in variables.items():
             self._lines.append(f"  {name} = {_escape(value)}")
 
+    def add_target(self, extension: str, output: Path) -> None:
+        self.targets.setdefault(extension, []).append(relative(output, self._root))
+
     def note_compilation(self, source: Path, output: Path, command: Sequence[str]) -> None:
         self.compilers.add(command[0])
         self._compilations.append(
             _Compilation(directory=str(self._root), file=str(source), output=str(output), arguments=command)
         )
 
-    def text(self) -> str:
-        return "\n".join(self._lines) + "\n"
+    def text(self, targets: Sequence[str]) -> str:
+        """Only `targets` are built, since an optional extension that was given up may have left steps."""
+        default = "default " + " ".join(map(_escape_path, targets))
+        return "\n".join([*self._lines, default]) + "\n"
 
     def compile_commands(self) -> str:
         return json.dumps(self._compilations, indent=1) + "\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +10,10 @@ from typing import NamedTuple
 from wheelset.config.model import Extension, Scalar
 from wheelset.host import patterns, process
 from wheelset.host.errors import Problems, WheelsetError
-from wheelset.host.languages import HEADER_SUFFIXES, LANGUAGES, Language, language_of
+from wheelset.host.languages import HEADER_SUFFIXES, LANGUAGES, Language
 from wheelset.produce.build import Build
+from wheelset.produce.ninja.spelling import relative
+from wheelset.resolve.extension_languages import source_language
 from wheelset.target.toolkits import split_launcher
 
 _LINKED_AS_IS = (".o", ".obj", ".a", ".lib")
@@ -19,6 +22,12 @@ _LINKED_AS_IS = (".o", ".obj", ".a", ".lib")
 class Source(NamedTuple):
     path: Path
     language: Language
+    translated_from: Path | None = None
+
+    @property
+    def original(self) -> Path:
+        """The file as the project knows it."""
+        return self.translated_from or self.path
 
 
 def _no_flags() -> dict[Language, list[str]]:
@@ -35,6 +44,13 @@ class Recipe:
     """Names to search for, and absolute paths."""
     library_dirs: list[Path]
     link_flags: list[str]
+    file_flags: dict[Path, list[str]] = field(default_factory=dict)
+    declared_flags: list[str] = field(default_factory=list)
+    """For C and C++, from Cython's directives and cffi's builders."""
+    links_as_cxx: bool = False
+    """Whether it needs the C++ library even if its sources are all C."""
+    python_modules: list[Path] = field(default_factory=list)
+    """Those that SWIG and cffi wrote, which belong beside the extension."""
     system_include_dirs: list[Path] = field(default_factory=list)
     flags: dict[Language, list[str]] = field(default_factory=_no_flags)
     """The flags that wheelset adds. The extension's own come after them, and so win."""
@@ -81,14 +97,23 @@ def read_recipe(build: Build, extension: Extension) -> Recipe:
         libraries=objects + [_expand_library(build, name) for name in extension.libraries],
         library_dirs=library_dirs,
         link_flags=[build.expand(flag) for flag in extension.link_flags],
+        file_flags=_file_flags(build, extension),
     )
+
+
+def short_name(build: Build, recipe: Recipe, source: Path) -> str:
+    """For what is made from a source. It stays short however deep that lies, because of Windows' limit on paths."""
+    key = f"{recipe.extension.name} {relative(source, build.plan.root)}"
+    digest = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
+    stem = "".join(letter for letter in source.stem if letter.isascii() and letter.isalnum())
+    return f"{stem[:24]}-{digest[:8]}"
 
 
 def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], list[str]]:
     """The files to compile, and the objects and archives to link as they are."""
     root = build.plan.root
     problems = Problems()
-    globs = [build.expand(pattern) for pattern in extension.sources]
+    globs = [build.expand(pattern) for pattern in extension.source_globs]
     for pattern, glob in zip(extension.sources, globs, strict=True):
         if not glob.startswith("!") and not patterns.expand_files(root, [glob]):
             problems.add(
@@ -99,7 +124,7 @@ def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], lis
     sources = []
     objects = []
     for path in patterns.expand_files(root, globs):
-        language = language_of(path.suffix)
+        language = source_language(extension, path)
         if language and language.in_extensions:
             sources.append(Source(path, language))
         elif path.suffix in _LINKED_AS_IS:
@@ -107,12 +132,26 @@ def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], lis
         elif path.suffix not in HEADER_SUFFIXES:
             problems.add(
                 f"{extension.name}: no compiler is known for {path.name}",
-                f"sources end in {', '.join(_known_suffixes())}",
+                f"sources end in {', '.join(_known_suffixes())}; a cffi builder is written build.py:ffi",
             )
     problems.raise_any()
     if not sources:
         raise WheelsetError(f"the extension {extension.name} has no sources", 'add sources = ["..."]')
     return sources, objects
+
+
+def _file_flags(build: Build, extension: Extension) -> dict[Path, list[str]]:
+    found: dict[Path, list[str]] = {}
+    for pattern, flags in extension.file_flags.items():
+        paths = patterns.expand_files(build.plan.root, [build.expand(pattern)])
+        if not paths:
+            raise WheelsetError(
+                f'{extension.name}: "{pattern}" in file-flags matches no file',
+                "correct the pattern; it is relative to the project",
+            )
+        for path in paths:
+            found.setdefault(path, []).extend(map(build.expand, flags))
+    return found
 
 
 def _known_suffixes() -> list[str]:
@@ -136,4 +175,4 @@ def _expand_library(build: Build, name: str) -> str:
     expanded = build.expand(name)
     if "/" in expanded or "\\" in expanded:
         return str(build.path(name))
-    return name
+    return expanded

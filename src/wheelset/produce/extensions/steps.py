@@ -1,18 +1,15 @@
-"""The steps that build one extension: translating Cython, compiling, and linking."""
+"""The steps that build one extension: compiling and linking."""
 
 from __future__ import annotations
 
-import hashlib
 from pathlib import Path
 
-from wheelset.host.languages import CUDA, CXX, CYTHON, C, Language
+from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.devices import is_relocatable
 from wheelset.produce.extensions.dialects import Gnu, compiler_variable, dialect_for
 from wheelset.produce.extensions.graph import Graph
-from wheelset.produce.extensions.recipe import Recipe, Source
-from wheelset.produce.extensions.uses import require_distribution
-from wheelset.produce.ninja.spelling import relative
+from wheelset.produce.extensions.recipe import Recipe, Source, short_name
 
 _MPI_FAMILIES = ("OMPI", "MPICH", "I_MPI")
 
@@ -25,6 +22,7 @@ def add_extension(build: Build, graph: Graph, recipe: Recipe, output: Path) -> N
     if is_relocatable(recipe):
         steps.link_device_code()
     steps.link(output)
+    graph.add_target(recipe.extension.name, output)
 
 
 class _Steps:
@@ -37,13 +35,11 @@ class _Steps:
 
     def compile(self, source: Source) -> None:
         dialect = self._dialect
-        output = self._intermediate(source.path, dialect.object_suffix)
+        output = self._intermediate(source.original, dialect.object_suffix)
         variables = {
-            "title": f"compiling {dialect.path(source.path)}",
+            "title": f"compiling {dialect.path(source.original)}",
             "dependencies": f"{dialect.path(output)}.d",
         }
-        if source.language == CYTHON:
-            source = self._translate_cython(source.path)
         language = source.language
         if language.toolkit:
             variables["pool"] = "gpu"
@@ -65,54 +61,16 @@ class _Steps:
 
     def link(self, output: Path) -> None:
         dialect = self._dialect
-        language = C if set(self._objects.values()) == {C} else CXX
+        is_c = set(self._objects.values()) == {C} and not self._recipe.links_as_cxx
+        language = C if is_c else CXX
         objects_file = dialect.path(self._intermediate(Path("objects"), ".rsp"))
         command = self._mpi_prefix(language) + dialect.link(language, objects_file, output)
         variables = {"title": f"linking {self._recipe.extension.name}", "objects": objects_file}
         self._graph.add("link", output, list(self._objects), command, variables, dialect.library_files())
 
-    def _translate_cython(self, source: Path) -> Source:
-        """Add the step that translates a .pyx file, and return the C or C++ file that it makes."""
-        recipe = self._recipe
-        path = self._dialect.path
-        cython = require_distribution(self._build, "cython")
-        recipe.include_dirs.append(source.parent)
-
-        command = [self._build.target.python.executable, "-m", "cython", "-M"]
-        if self._is_cython_for_cxx(source):
-            output = Source(self._intermediate(source, ".cpp"), CXX)
-            command.append("--cplus")
-        else:
-            output = Source(self._intermediate(source, ".c"), C)
-        command += recipe.own_flags(CYTHON)
-        for folder in dict.fromkeys(recipe.include_dirs):
-            command += ["-I", path(folder)]
-        if self._is_cython_module(source):
-            command += ["--module-name", recipe.extension.name]
-        command += [path(source), "-o", path(output.path)]
-
-        # This file holds Cython's version, so an upgrade translates again.
-        version_file = cython.site / "Cython/Shadow.py"
-        implicit = [version_file] if version_file.exists() else []
-        variables = {"title": f"translating {path(source)}", "dependencies": f"{path(output.path)}.dep"}
-        self._graph.add("gcc", output.path, [source], command, variables, implicit)
-        return output
-
-    def _is_cython_for_cxx(self, source: Path) -> bool:
-        head = source.read_bytes()[:2000].replace(b" ", b"")
-        return "--cplus" in self._recipe.own_flags(CYTHON) or b"distutils:language=c++" in head
-
-    def _is_cython_module(self, source: Path) -> bool:
-        """Whether this .pyx file defines the extension's module: it is the only one, or has the module's name."""
-        count = sum(other.language == CYTHON for other in self._recipe.sources)
-        return count == 1 or source.stem == self._recipe.module
-
     def _intermediate(self, source: Path, suffix: str) -> Path:
-        """A path that stays short however deep the source lies, because of Windows' limit on paths."""
-        key = f"{self._recipe.extension.name} {relative(source, self._build.plan.root)}"
-        digest = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
-        stem = "".join(letter for letter in source.stem if letter.isascii() and letter.isalnum())
-        return self._build.build_dir.extensions / "obj" / f"{stem[:24]}-{digest[:8]}{suffix}"
+        name = short_name(self._build, self._recipe, source)
+        return self._build.build_dir.extensions / "obj" / f"{name}{suffix}"
 
     def _mpi_prefix(self, language: Language) -> list[str]:
         """Words that tell MPI's wrapper which compiler to run. On the command line, Ninja sees them change."""

@@ -151,7 +151,7 @@ def _declared_folders(spec: BuildSpec) -> list[Path]:
     if spec.cmake:
         globs.append(spec.cmake.source_dir)
     for extension in config.extensions:
-        globs += [*extension.sources, *extension.include_dirs]
+        globs += [*extension.source_globs, *extension.include_dirs]
     for command in config.commands:
         globs += command.inputs
     bases = [

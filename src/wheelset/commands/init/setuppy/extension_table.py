@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelset.commands.init.draft import Draft, TomlTable, short_list, unique, without_empty
 from wheelset.commands.init.setuppy.observed import Observed, ObservedExtension, project_path
 from wheelset.commands.init.starters import CUDA_ARCHS
-from wheelset.host.languages import CUDA, CXX, CYTHON, C, language_of
+from wheelset.host.languages import CUDA, CXX, CYTHON, SWIG, C, language_of
 
 _INSTALLED_DISTRIBUTION = re.compile(r"-packages/(numpy|pybind11|torch)/")
 _OPENMP_FLAGS = ("-fopenmp", "/openmp", "-lgomp", "-lomp")
@@ -43,13 +43,10 @@ class ExtensionTranslator:
         link_flags = self._link_flags()
         objects = self._project_paths(self._extension["extra_objects"])
         self._check_inputs(objects)
-        if self._extension["optional"]:
-            self._by_hand(
-                "was optional, and a failure to compile it now stops the build. An option can turn it off."
-            )
         table = {
             "name": self._name,
             "sources": self._sources,
+            "optional": self._extension["optional"],
             "uses": unique(self._uses),
             "include-dirs": include_dirs,
             "defines": self._defines(),
@@ -132,6 +129,9 @@ class ExtensionTranslator:
             cython_flags.append("--cplus")
         elif CYTHON in languages:
             languages.add(C)
+        swig_flags = self._portable_flags(self._extension["swig_opts"] or [])
+        if SWIG in languages:
+            languages.add(CXX if "-c++" in swig_flags else C)
 
         by_language = {
             # setuptools gives one list to every source, and Clang refuses a C++ standard for C.
@@ -139,6 +139,7 @@ class ExtensionTranslator:
             CXX: [flag for flag in host_flags if not _C_STANDARD.match(flag)],
             CUDA: cuda_flags,
             CYTHON: cython_flags,
+            SWIG: swig_flags,
         }
         return {
             language.name: flags for language, flags in by_language.items() if flags and language in languages

@@ -46,6 +46,7 @@ class ObservedExtension(TypedDict):
     language: str | None
     optional: bool | None
     py_limited_api: bool | None
+    swig_opts: list[str] | None
     wheelset_uses: list[str] | None
     """Set by the probe on an extension that torch's helpers made."""
     wheelset_cython: list[str] | None

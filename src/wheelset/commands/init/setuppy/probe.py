@@ -33,7 +33,7 @@ _METADATA_FIELDS = (
 _EXTENSION_FIELDS = (
     "name", "sources", "include_dirs", "define_macros", "undef_macros", "library_dirs", "libraries",
     "runtime_library_dirs", "extra_objects", "extra_compile_args", "extra_link_args", "language", "optional",
-    "py_limited_api", "wheelset_uses", "wheelset_cython",
+    "py_limited_api", "swig_opts", "wheelset_uses", "wheelset_cython",
 )  # fmt: skip
 # The standard library's functions that look up one variable on behalf of their caller.
 _LOOKUP_FUNCTIONS = ("get", "getenv", "__contains__", "setdefault", "pop")
