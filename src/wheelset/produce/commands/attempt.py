@@ -146,7 +146,7 @@ class Attempt:
         failure: BaseException | None = None
         with journal(self.job, self.record, before):
             try:
-                execute(self.job, self.situation.earlier.library_dirs)
+                execute(self.situation)
                 self._check_outputs()
             except BaseException as error:
                 # An interrupted run is recorded like any other that failed.

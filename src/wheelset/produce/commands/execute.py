@@ -7,27 +7,38 @@ from pathlib import Path
 
 from wheelset.host import process, report
 from wheelset.produce.commands.job import CommandJob
+from wheelset.produce.commands.situation import Situation
 
 _LIBRARY_PATH_VARIABLES = {"linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}
 
 
-def execute(job: CommandJob, library_dirs: list[Path]) -> None:
+def execute(situation: Situation) -> None:
+    job = situation.job
     report.step(f"running {job.label}")
-    process.run(job.words, what=job.label, env=_environment(job, library_dirs), cwd=job.cwd)
+    env = _environment(job)
+    package = situation.package
+    if package is None:
+        process.run(job.words, what=job.label, env=env, cwd=job.cwd)
+        return
+    with package.laid_out():
+        _prepend(env, "PYTHONPATH", package.python_path)
+        env.setdefault("PYTHONDONTWRITEBYTECODE", "1")
+        # Run paths are set only later.
+        variable = _LIBRARY_PATH_VARIABLES.get(job.build.target.host.os, "PATH")
+        _prepend(env, variable, situation.earlier.library_dirs + package.library_dirs)
+        process.run(job.words, what=job.label, env=env, cwd=job.cwd)
 
 
-def _environment(job: CommandJob, library_dirs: list[Path]) -> dict[str, str]:
+def _environment(job: CommandJob) -> dict[str, str]:
     build = job.build
     jobs = build.jobs()
     env = {**build.toolchain.env, "MAX_JOBS": str(jobs), **job.variables}
     env.setdefault("MAKEFLAGS", f"-j{jobs}")
     # Importing an editable install of the project must not start a build, which would wait for this one.
     env["WHEELSET_REBUILDING"] = "1"
-    if library_dirs:
-        # A generator may import the extensions, whose run paths are set only later.
-        variable = _LIBRARY_PATH_VARIABLES.get(build.target.host.os, "PATH")
-        folders = [str(folder) for folder in library_dirs]
-        if env.get(variable):
-            folders.append(env[variable])
-        env[variable] = os.pathsep.join(folders)
     return env
+
+
+def _prepend(env: dict[str, str], variable: str, folders: list[Path]) -> None:
+    if folders:
+        env[variable] = os.pathsep.join(filter(None, [*map(str, folders), env.get(variable)]))

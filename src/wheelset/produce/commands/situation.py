@@ -6,6 +6,7 @@ from functools import cached_property
 
 from wheelset.host.fingerprints import ABSENT
 from wheelset.produce.commands import kinds
+from wheelset.produce.commands.assembled import AssembledPackage
 from wheelset.produce.commands.conditions import conditions_of
 from wheelset.produce.commands.inputs import evident_inputs, traced_inputs
 from wheelset.produce.commands.job import CommandJob
@@ -43,6 +44,13 @@ class Situation:
             return False
         entry = self.entry(path)
         return entry is not None and entry.is_at(path)
+
+    @cached_property
+    def package(self) -> AssembledPackage | None:
+        """What the command can import, if it runs after the extensions."""
+        if self.job.command.stage != "after":
+            return None
+        return AssembledPackage(self.job, self.earlier, self.fresh)
 
     @cached_property
     def scripts(self) -> Scripts:

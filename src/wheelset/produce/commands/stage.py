@@ -9,6 +9,7 @@ from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.fingerprints import UNSETTLED
 from wheelset.produce.build import Build
 from wheelset.produce.commands import kinds
+from wheelset.produce.commands.assembled import written_into_package
 from wheelset.produce.commands.attempt import Attempt
 from wheelset.produce.commands.conclusion import conclude, warn_of_unwritten
 from wheelset.produce.commands.conditions import read_variables
@@ -62,6 +63,8 @@ def _bring_up_to_date(situation: Situation) -> Produced:
     reason = situation.why_run()
     if reason is None and situation.upstream != situation.state.upstream:
         reason = "what was built before it has changed"
+    if reason is None and situation.package and situation.package.has_changed():
+        reason = "the package that it imports has changed"
     if reason:
         report.detail(f"{job.label} must run: {reason}")
         situation = _run_until_settled(situation)
@@ -90,6 +93,7 @@ def _describe(situation: Situation) -> Produced:
         generated=generated,
         variables=read_variables(job, situation.scripts),
         watched=watched,
+        overrides=written_into_package(job),
     )
 
 
