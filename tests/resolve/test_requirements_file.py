@@ -115,3 +115,8 @@ def test_a_secret_in_a_variable_stays_out_of_the_metadata(project):
     result = project.run("build", env={"TOKEN": "hunter2"}, status=None)
     assert "hunter2" not in result.stderr
     assert not any(b"hunter2" in member(wheel, "METADATA") for wheel in project.root.glob("dist/*.whl"))
+
+
+def test_what_a_constraints_file_includes_is_a_constraint_too(project):
+    files = {"r.txt": "a\n-c c.txt\n", "c.txt": "-r d.txt\n", "d.txt": "a<2\nb\n"}
+    assert required(project, files) == ["a<2"]

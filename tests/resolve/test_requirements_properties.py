@@ -1,5 +1,8 @@
 """Any requirements file is read as pip reads it."""
 
+from dataclasses import replace
+from unittest import mock
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,10 +62,20 @@ def facts(requirement, marker, url):
 
 def as_pip_reads(path):
     from pip._internal.req.constructors import install_req_from_parsed_requirement
-    from pip._internal.req.req_file import parse_requirements
+    from pip._internal.req.req_file import RequirementsFileParser, parse_requirements
+
+    parse_file = RequirementsFileParser._parse_and_recurse
+
+    def keep_constraints(parser, filename, constraint, *more):
+        # The one difference: pip installs what a constraints file includes with -r.
+        for line in parse_file(parser, filename, constraint, *more):
+            yield replace(line, constraint=line.constraint or constraint)
+
+    with mock.patch.object(RequirementsFileParser, "_parse_and_recurse", keep_constraints):
+        lines = list(parse_requirements(str(path), session=None))
 
     found = {False: set(), True: set()}
-    for parsed in parse_requirements(str(path), session=None):
+    for parsed in lines:
         item = install_req_from_parsed_requirement(parsed)
         found[parsed.constraint].add(
             facts(Requirement(str(item.req)), item.markers, item.link and item.link.url)

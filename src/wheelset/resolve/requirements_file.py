@@ -108,7 +108,8 @@ class RequirementsReader:
         words = process.split(rest[0], where) if rest else []
         for option, value in _options(words, where):
             if option in ("--requirement", "--constraint") and not text:
-                self._include(value, option == "--constraint", where, parents)
+                # pip would install what a constraints file includes with -r. Like uv, we take that as constraints.
+                self._include(value, constraint or option == "--constraint", where, parents)
             elif option == "--editable":
                 text = value
             elif not text:
