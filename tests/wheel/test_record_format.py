@@ -34,6 +34,7 @@ FIRST_RELEASE_SOURCES = {
     "listing": ["native/core.c"],
 }
 LATER_SOURCES = {
+    "machine": {"compiler": "gcc 12.2.0"},
     "optional": {"native/local.h": "abc"},
     "globs": {"native/*.c": ["native/core.c"]},
     "search-dirs": ["native"],

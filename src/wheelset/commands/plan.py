@@ -12,6 +12,7 @@ from wheelset.produce.environment import in_own_environment
 from wheelset.produce.produced import Produced
 from wheelset.produce.producers import producers_for
 from wheelset.produce.run import preview, resolve_build
+from wheelset.resolve.conditions import tests_any
 from wheelset.resolve.job import Job, check_distinct, load_specs
 from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.resolve.requirements import pin_kinds
@@ -74,7 +75,8 @@ def explain(job: Job) -> PlanReport:
 
 
 def _metadata_needs_packages(spec: BuildSpec) -> bool:
-    return bool(pin_kinds(spec.config)) or "{torch." in repr(spec.config)
+    tests_torch = any(tests_any(block, "torch") for block in spec.blocks)
+    return bool(pin_kinds(spec.config)) or tests_torch or "{torch." in repr(spec.config)
 
 
 def _describe_wheels(plans: list[Plan]) -> list[PlannedWheel]:

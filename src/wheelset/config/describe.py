@@ -143,6 +143,8 @@ def _default_cell(key: Key) -> str:
 
 def _meaning_cell(key: Key) -> str:
     meaning = key.help
+    if key.templates:
+        meaning += " Takes templates."
     if key.choices:
         meaning += f" One of {_code_list(key.choices)}."
     return meaning.replace("|", "\\|")

@@ -1,7 +1,7 @@
 """Every key of `[tool.wheelset]`. Validation, the reference page and the JSON schema all come from here."""
 
 from wheelset.config import values
-from wheelset.config.table import REQUIRED, Affects, Table, key
+from wheelset.config.table import REQUIRED, Affects, Table, Templating, key
 
 Scalar = bool | int | str
 Conditions = dict[str, Scalar | list[Scalar]]
@@ -167,6 +167,14 @@ class Files(Table):
     hint: str | None = key(None, "What to tell the user when nothing matches.")
 
 
+class Generate(Table):
+    """A file that is written into the wheel, such as the project's own version module."""
+
+    path: str = key(REQUIRED, "Its path in the wheel.", convert=values.wheel_file)
+    template: str | None = key(None, "Its text, with templates.", templates=Templating.FILE)
+    template_file: str | None = key(None, "A file that holds that text, in place of `template`.")
+
+
 class FromWheel(Table):
     """A library that another distribution supplies."""
 
@@ -203,14 +211,16 @@ class Libraries(Table):
         None, "The loader's module name, if the project imports it itself.", convert=values.module_name
     )
     clear_execstack: bool = key(False, "Clear the executable-stack flag of prebuilt libraries.")
-    from_wheel: list[FromWheel] = key([], "Libraries that other distributions supply.")
+    from_wheel: list[FromWheel] = key(
+        [], "Libraries that other distributions supply.", templates=Templating.STRICT
+    )
     preload: list[Preload] = key([], "Groups of libraries to load at import.")
 
 
 class Precompiled(Table):
     """Where binaries come from when nothing is compiled."""
 
-    stores: list[str] = key([], "Folders, find-links pages and simple indexes. Templates apply.")
+    stores: list[str] = key([], "Folders, find-links pages and simple indexes.", templates=Templating.STRICT)
     inputs: list[str] = key(
         [], "Globs of native sources that a build outside wheelset reads, so that they are compared too."
     )
@@ -231,11 +241,15 @@ class Part(Table):
 
     files: list[str] = key([], "Globs on paths in the wheel. `!` takes matches out.")
     name: str | None = key(
-        None, "Its name. The default is its key, with the project's name replaced by the variant's."
+        None,
+        "Its name. The default is its key, with the project's name replaced by the variant's.",
+        templates=Templating.STRICT,
     )
     package: str | None = key(None, "Move its files to this import package.", convert=values.identifier)
     extra: str | None = key(None, "The main wheel needs it only with this extra.")
-    dependencies: list[str] = key([], "Its requirements. Naming another part pins that part.")
+    dependencies: list[str] = key(
+        [], "Its requirements. Naming another part pins that part.", templates=Templating.STRICT
+    )
     cmake: PartCMake = key(PartCMake(), "How to build it alone.")
     prebuilt_defines: dict[str, Scalar] = key(
         {}, "Defines for the rest of the build when `prebuilt-part` supplies it."
@@ -264,20 +278,29 @@ def _required(items: list[str | Required]) -> list[Required]:
 class BuildConfig(Table):
     """The keys that the top table, a variant and a `when` block share."""
 
-    name: str | None = key(None, "The name of release builds. Templates apply.")
-    local: str | None = key(None, 'The local version label of release builds, or `"none"`. Templates apply.')
-    local_suffix: str | None = key(None, "Joined to the label with a dot.")
-    version: VersionSource = key(VersionSource(), "Where a dynamic version comes from.")
-    readme: str | None = key(None, "The readme file.", field="readme")
-    license_files: list[str] = key([], "Globs of more licence files.", field="license-files")
-    classifiers: list[str] = key([], "More classifiers.", field="classifiers")
-    dependencies: list[str] = key([], "More requirements. Templates apply.", field="dependencies")
-    extras: dict[str, list[str]] = key(
-        {}, "More optional requirements, by extra. Templates apply.", field="optional-dependencies"
+    name: str | None = key(None, "The name of release builds.", templates=Templating.STRICT)
+    local: str | None = key(
+        None, 'The local version label of release builds, or `"none"`.', templates=Templating.STRICT
     )
-    requirements: list[str] = key([], "Requirements files, in pip's format.", field="dependencies")
+    local_suffix: str | None = key(None, "Joined to the label with a dot.", templates=Templating.STRICT)
+    version: VersionSource = key(VersionSource(), "Where a dynamic version comes from.")
+    readme: str | None = key(None, "The readme file.", field="readme", templates=Templating.TEXT)
+    license_files: list[str] = key(
+        [], "Globs of more licence files.", field="license-files", templates=Templating.TEXT
+    )
+    classifiers: list[str] = key([], "More classifiers.", field="classifiers")
+    dependencies: list[str] = key([], "More requirements.", field="dependencies", templates=Templating.STRICT)
+    extras: dict[str, list[str]] = key(
+        {},
+        "More optional requirements, by extra.",
+        field="optional-dependencies",
+        templates=Templating.STRICT,
+    )
+    requirements: list[str] = key(
+        [], "Requirements files, in pip's format.", field="dependencies", templates=Templating.TEXT
+    )
     extras_requirements: dict[str, list[str]] = key(
-        {}, "Requirements files, by extra.", field="optional-dependencies"
+        {}, "Requirements files, by extra.", field="optional-dependencies", templates=Templating.TEXT
     )
     url_requirements: str = key(
         "keep", "`name` reduces a URL requirement to its name, as PyPI demands.", choices=("keep", "name")
@@ -290,25 +313,40 @@ class BuildConfig(Table):
     scripts: dict[str, str] = key({}, "More console scripts.", field="scripts")
     entry_points: dict[str, dict[str, str]] = key({}, "More entry points, by group.", field="entry-points")
     build_requires: list[str] = key(
-        [], "More build requirements.", affects=Affects.METADATA | Affects.CONFIGURING
+        [],
+        "More build requirements.",
+        affects=Affects.METADATA | Affects.CONFIGURING,
+        templates=Templating.TEXT,
     )
     packages: dict[str, str] | list[str] = key(
         {},
         "Folders or modules, or a table from import name to folder. The default is `src/NAME`, `NAME` or `python/NAME`.",
         convert=values.packages,
         affects=Affects.FILES,
+        templates=Templating.TEXT,
     )
     exclude: list[str] = key(
-        [], "Paths in the wheel to leave out, in gitignore syntax.", affects=Affects.FILES
+        [],
+        "Paths in the wheel to leave out, in gitignore syntax.",
+        affects=Affects.FILES,
+        templates=Templating.TEXT,
     )
     require: list[str | Required] = key(
-        [], "Globs that must each match a file in the wheel.", convert=_required, affects=Affects.NOTHING
+        [],
+        "Globs that must each match a file in the wheel.",
+        convert=_required,
+        affects=Affects.NOTHING,
+        templates=Templating.TEXT,
     )
     build_info: str | None = key(
         None,
         "The path in the wheel of a generated module that describes the build.",
         convert=values.module_path,
         affects=Affects.NOTHING,
+        templates=Templating.TEXT,
+    )
+    generate: list[Generate] = key(
+        [], "Files that are written from templates.", affects=Affects.FILES, templates=Templating.TEXT
     )
     python_tag: str | None = key(
         None,
@@ -328,7 +366,9 @@ class BuildConfig(Table):
     toolkit: str | None = key(
         None, "The GPU toolkit that is needed, such as `cuda` or `cuda>=13,<14`.", convert=values.toolkit
     )
-    sdist: Sdist = key(Sdist(), "Changes to the files of the sdist.", affects=Affects.NOTHING)
+    sdist: Sdist = key(
+        Sdist(), "Changes to the files of the sdist.", affects=Affects.NOTHING, templates=Templating.TEXT
+    )
     options: dict[str, Scalar | Option] = key(
         {},
         "Options, declared by a table. A bare value sets one.",
@@ -344,22 +384,35 @@ class BuildConfig(Table):
         affects=Affects.METADATA | Affects.CONFIGURING,
     )
     commands: list[Command] = key(
-        [], "Other build systems, and generators.", affects=Affects.FILES | Affects.BINARIES
+        [],
+        "Other build systems, and generators.",
+        affects=Affects.FILES | Affects.BINARIES,
+        templates=Templating.TEXT,
     )
     cmake: bool | CMake = key(
         True,
         "The CMake build.",
         affects=Affects.METADATA | Affects.FILES | Affects.CONFIGURING | Affects.BINARIES,
+        templates=Templating.TEXT,
     )
     extensions: list[Extension] = key(
         [],
         "Extension modules built without CMake.",
         affects=Affects.METADATA | Affects.FILES | Affects.BINARIES,
+        templates=Templating.TEXT,
     )
-    files: list[Files] = key([], "Files from anywhere.", affects=Affects.FILES)
-    libraries: Libraries = key(Libraries(), "Where the shared libraries that binaries depend on come from.")
-    precompiled: Precompiled = key(Precompiled(), "Where binaries come from when nothing is compiled.")
-    parts: dict[str, Part] = key({}, "More distributions, each made of some of the files.")
+    files: list[Files] = key([], "Files from anywhere.", affects=Affects.FILES, templates=Templating.TEXT)
+    libraries: Libraries = key(
+        Libraries(),
+        "Where the shared libraries that binaries depend on come from.",
+        templates=Templating.TEXT,
+    )
+    precompiled: Precompiled = key(
+        Precompiled(), "Where binaries come from when nothing is compiled.", templates=Templating.TEXT
+    )
+    parts: dict[str, Part] = key(
+        {}, "More distributions, each made of some of the files.", templates=Templating.TEXT
+    )
 
     @property
     def package_sources(self) -> dict[str, str]:

@@ -24,8 +24,12 @@ from wheelset.host.errors import Problems, UsageError, WheelsetError, suggest
 AUTO = "auto"
 PLATFORMS = ("linux", "macos", "windows")
 ARCHS = ("x86_64", "aarch64", "i686", "armv7l", "ppc64le", "ppc64", "s390x", "riscv64", "loongarch64")
-FACTS = ("platform", "arch", "variant", "nightly", "build-type", "cuda", "rocm")
+VERSIONED = ("cuda", "rocm", "torch", "python")
+FACTS = ("platform", "arch", "variant", "nightly", "build-type", "free-threaded", "compiler", *VERSIONED)
+COMPILERS = ("gcc", "clang", "msvc")
 _ARCH_ALIASES = {"arm64": "aarch64", "amd64": "x86_64"}
+_NUMBERS = r"[0-9]{1,9}(?:\.[0-9]{1,9})*"
+_CLAUSE = re.compile(rf"[<>]=?{_NUMBERS}|[=!]={_NUMBERS}(?:\.\*)?|~=[0-9]{{1,9}}\.{_NUMBERS}")
 
 FIELDS = {name: key.field for name, key in BuildConfig.keys.items() if key.field}
 """The keys that add to a field of `[project]`, each with that field."""
@@ -101,6 +105,7 @@ def check_rules(config: Config, table: Mapping[str, Any], problems: Problems) ->
                 with problems.collect():
                     need_dynamic(table, FIELDS[name], f"{where}.{name}")
         _check_assignments(where, layer, options, problems)
+        _check_generate(where, layer, problems)
         if isinstance(layer, When):
             _check_conditions(where, layer, config, options, problems)
             _check_auto_conditions(where, layer, options, problems)
@@ -156,12 +161,14 @@ def condition_value(
     text = spell(value)
     if name in options:
         return parse_option(options[name], text, source)
-    if name == "nightly":
+    if name in ("nightly", "free-threaded"):
         return parse_switch(text, source)
-    if name in ("cuda", "rocm"):
-        if isinstance(value, bool):
+    if name in VERSIONED:
+        if isinstance(value, bool) and name != "python":
             return value
-        return parse_number(text, source)
+        return _version_range(text, source)
+    if name == "compiler":
+        return _compiler_range(text, source)
     if name == "platform":
         return parse_choice(text, PLATFORMS, source)
     if name == "arch":
@@ -171,6 +178,36 @@ def condition_value(
     if name == "build-type":
         return parse_choice(text, BUILD_TYPES, source)
     raise UsageError(f"{source} is not a condition", suggest(name, [*FACTS, *options]))
+
+
+def _version_range(text: str, source: str) -> str:
+    """A bare version stands for its whole series."""
+    if re.fullmatch(_NUMBERS, text.strip()):
+        return f"=={text.strip()}.*"
+    clauses = ["".join(clause.split()) for clause in text.split(",")]
+    if not all(_CLAUSE.fullmatch(clause) for clause in clauses):
+        raise UsageError(
+            f'{source} is "{text}", which is neither a version nor a range of versions',
+            'write it like "12.8" or ">=12.8,<13"; only numbers are compared',
+        )
+    return ",".join(clauses)
+
+
+def _compiler_range(text: str, source: str) -> str:
+    """A family of compilers, then a space and a range of versions if there is one."""
+    family, versions = re.findall(r"(?s)^\s*([A-Za-z-]*)\s*(.*)", text)[0]
+    family = parse_choice(family or text, COMPILERS, source)
+    if not versions:
+        return family
+    return f"{family} {_version_range(versions, source)}"
+
+
+def _check_generate(where: str, layer: BuildConfig, problems: Problems) -> None:
+    for index, table in enumerate(layer.generate):
+        if (table.template is None) == (not table.template_file):
+            problems.add(
+                f'{where}.generate[{index}] needs either "template" or "template-file"', "give one of the two"
+            )
 
 
 def _check_conditions(

@@ -21,6 +21,7 @@ HONOURED = (
 
 
 _DEFAULT_EPOCH = 946684800  # 2000-01-01
+_DATE_DIGITS = 8
 
 
 def _is_number(text: str) -> bool:
@@ -34,9 +35,12 @@ def _positive(number: int) -> int:
 
 
 def _nightly_run(text: str) -> str:
+    if _is_number(text) and len(text) > _DATE_DIGITS:
+        # Azure Pipelines numbers a day's runs so.
+        text = f"{text[:_DATE_DIGITS]}.{text[_DATE_DIGITS:]}"
     date, _, run = text.rpartition(".")
     is_run = _is_number(run) and int(run) <= 999
-    is_date = len(date) == 8 and date.isdigit()
+    is_date = len(date) == _DATE_DIGITS and _is_number(date)
     if not is_run or (date and not is_date):
         raise ValueError('must be a run from 0 to 999, alone or after a date, such as "3" or "20270105.3"')
     return text
@@ -77,6 +81,11 @@ class Settings(Table):
     version: str | None = key(
         None, "The version, in place of the project's.", affects=Affects.METADATA | Affects.VERSION
     )
+    exact_version: str | None = key(
+        None,
+        "The whole version, with or without a label. Only `build-number` adds to it.",
+        affects=Affects.METADATA | Affects.VERSION,
+    )
     local: str | None = key(
         None, "The local version label of a release build; `none` drops it.", release_only=True
     )
@@ -87,7 +96,9 @@ class Settings(Table):
         False, "Make a dated development version.", affects=Affects.METADATA | Affects.VERSION
     )
     nightly_run: str | None = key(
-        None, "The nightly's run, 0 to 999, alone or as `DATE.RUN`.", convert=_nightly_run
+        None,
+        "The nightly's run, 0 to 999, alone or after its date, with or without a dot.",
+        convert=_nightly_run,
     )
     extra_requires: str | None = key(None, "More requirements, separated by `|`.", separator="|")
     cuda_version: str | None = key(

@@ -29,6 +29,18 @@ class Affects(Flag):
     """What the native build makes, so that a precompiled wheel must have been built with the same value."""
 
 
+class Templating(Flag):
+    """How a key's strings take templates. The keys of a nested table follow the key that holds it."""
+
+    NONE = 0
+    TEXT = auto()
+    """Other braces are text, since the string may be code."""
+    STRICT = auto()
+    """Other braces are an error. The code that reads the key expands it."""
+    FILE = auto()
+    """It is the text of a file, and its values are quoted to suit."""
+
+
 class Key:
     """One key of a table, with every fact about it."""
 
@@ -40,6 +52,7 @@ class Key:
         choices: tuple[str, ...] = (),
         convert: Callable[[Any], Any] | None = None,
         affects: Affects = Affects.METADATA,
+        templates: Templating = Templating.NONE,
         field: str | None = None,
         short: str | None = None,
         separator: str | None = None,
@@ -55,6 +68,7 @@ class Key:
         """Normalizes a value, and raises ValueError for a bad value."""
         self.affects = affects
         """The default is the cautious one: the metadata waits until the value is known."""
+        self.templates = templates
         self.field = field
         """The field of `[project]` that it adds to."""
         self.short = short

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 
 _SCHEME_FOLDERS = ("{scripts}", "{headers}", "{data}", "{metadata}")
+# A template. The path is checked again once that is filled in.
+_DOTTED_BRACES = re.compile(r"\{\w+\.[\w.-]+\}")
 _UNITS = {
     "": 1,
     "b": 1,
@@ -62,10 +64,17 @@ def wheel_folder(path: str) -> str:
     first = clean.split("/")[0]
     if clean.startswith("/") or first == ".." or re.match(r"[A-Za-z]:", clean):
         raise ValueError(f'must stay inside the wheel, and "{path}" does not')
-    if first.startswith("{") and first not in _SCHEME_FOLDERS:
+    if first.startswith("{") and first not in _SCHEME_FOLDERS and not _DOTTED_BRACES.match(first):
         raise ValueError(f'may start with {{scripts}}, {{headers}} or {{data}}, but not as "{path}" does')
     if clean == ".":
         return ""
+    return clean
+
+
+def wheel_file(path: str) -> str:
+    clean = wheel_folder(path)
+    if not clean or clean in _SCHEME_FOLDERS or path.endswith("/"):
+        raise ValueError(f'must be the path of a file in the wheel, and "{path}" is a folder')
     return clean
 
 
@@ -91,8 +100,13 @@ def packages(value: list[str] | dict[str, str]) -> dict[str, str]:
 
 def _package_path(import_name: str, source: str) -> str:
     if source.endswith(".py"):
-        return wheel_folder(import_name.removesuffix(".py").replace(".", "/")) + ".py"
-    return wheel_folder(import_name.replace(".", "/"))
+        return _as_folder(import_name.removesuffix(".py")) + ".py"
+    return _as_folder(import_name)
+
+
+def _as_folder(import_name: str) -> str:
+    """The dots inside a template stay."""
+    return wheel_folder(re.sub(r"\.(?![^{}]*\})", "/", import_name))
 
 
 def macros(value: list[str] | Mapping[str, bool | int | str]) -> dict[str, bool | int | str]:

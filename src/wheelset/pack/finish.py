@@ -35,6 +35,8 @@ class NewTags(NamedTuple):
     """Whether the main wheel needs a platform tag even if it holds no binary."""
     extensions: Sequence[Extension] = ()
     """For what they claim about torch's stable ABI."""
+    is_python_specific: bool = False
+    """Whether the main wheel is for this Python alone, whatever its binaries need."""
 
 
 class FinishOptions(NamedTuple):
@@ -78,6 +80,8 @@ def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) ->
     configured = None if serves_every_python else new_tags.configured
     tag = python_tag(result.nodes, configured, new_tags.python, new_tags.stable_abi)
     wheel.retag(python=tag.python, abi=tag.abi)
+    if new_tags.is_python_specific and not wheel.part:
+        wheel.retag(python=new_tags.python.tag, abi=new_tags.python.abi)
     if not (result.nodes or wheel.part or new_tags.is_platform_specific):
         wheel.retag(platform="any")
         wheel.purelib = True

@@ -112,6 +112,7 @@ def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: 
         plan.stable_abi,
         is_platform_specific,
         plan.config.extensions,
+        plan.differs_by_python,
     )
     return FinishOptions(link, new_tags)
 
@@ -219,6 +220,6 @@ def _torch_cxx11_abi(build: Build) -> bool | None:
 def _is_platform_specific(plan: Plan, main: Wheel) -> bool:
     if plan.config.pure is not None:
         return not plan.config.pure
-    if plan.compiles or plan.config.parts or plan.differs_by_platform:
+    if plan.compiles or plan.config.parts or plan.differs_by_platform or plan.differs_by_python:
         return True
     return any(entry.native and entry.path.endswith((".a", ".lib")) for entry in main.manifest)

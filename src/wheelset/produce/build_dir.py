@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelset.config.templates import BRACES, is_in_value
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import Fingerprints
@@ -122,14 +124,18 @@ class BuildDir:
     def expand(self, text: str, python: str | None = None) -> str:
         """Fill in placeholders such as {build}."""
         values = {
-            "{build}": self.root,
-            "{cmake}": self.cmake,
-            "{extensions}": self.extensions / "lib",
-            "{python}": python or self._plan.target.python.executable,
+            "build": self.root,
+            "cmake": self.cmake,
+            "extensions": self.extensions / "lib",
+            "python": python or self._plan.target.python.executable,
         }
-        for placeholder, value in values.items():
-            text = text.replace(placeholder, str(value))
-        return text
+
+        def replacement(match: re.Match[str]) -> str:
+            if match[1] not in values or is_in_value(text, match):
+                return match[0]
+            return str(values[match[1]])
+
+        return BRACES.sub(replacement, text)
 
     @contextmanager
     def hold(self, *, fresh: bool = False) -> Iterator[None]:

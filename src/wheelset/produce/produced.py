@@ -45,6 +45,8 @@ class Produced:
     """The same for binaries that were only picked up. A checkout need not have them."""
     uncertain: set[str] = field(default_factory=set)
     """The inputs that were not seen to be read, and may not have been. A checkout need not have them."""
+    templates: dict[str, str] = field(default_factory=dict)
+    """The same for the templates of generated files. They have no bearing on the binaries."""
     generated: set[str] = field(default_factory=set)
     """The files outside the build dir that the build itself wrote. They are not sources, though it may read them."""
     configured: set[str] = field(default_factory=set)
@@ -84,6 +86,7 @@ class Produced:
                 self.inputs[path] = UNSETTLED
         self.prebuilt |= other.prebuilt
         self.uncertain |= other.uncertain
+        self.templates |= other.templates
         self.generated |= other.generated
         self.configured |= other.configured
         self.variables |= other.variables

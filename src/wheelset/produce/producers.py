@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from wheelset.config.model import BuildConfig, CMake, Extension, Files
+from wheelset.config.model import BuildConfig, CMake, Extension, Files, Generate
 from wheelset.host.languages import SWIG
 from wheelset.produce.cmake.versions import cmake_versions
 from wheelset.resolve.extension_languages import extension_languages
@@ -279,7 +279,33 @@ class BuildInfoProducer(Producer):
     def produce(self, build: Build, produced: Produced) -> None:
         from wheelset.produce.build_info import build_info
 
+        if build.precompiled:
+            produced.entries = [entry for entry in produced.entries if entry.path != self._path]
         produced.entries.append(build_info(self._path, build.plan, produced.toolkits))
+
+
+class GenerateProducer(Producer):
+    def __init__(self, tables: list[Generate]) -> None:
+        self._tables = tables
+
+    def sources(self) -> list[str]:
+        return [table.template_file for table in self._tables if table.template_file]
+
+    def preview(self, build: Build, produced: Produced) -> None:
+        self.produce(build, produced)
+
+    def configure(self, build: Build, produced: Produced) -> None:
+        from wheelset.resolve.generate import generated_text
+
+        # A mistake in a template should not wait for the compilers.
+        for table in self._tables:
+            if not build.plan.undecided_options:
+                generated_text(table, build.plan, build.plan.toolkits)
+
+    def produce(self, build: Build, produced: Produced) -> None:
+        from wheelset.produce.generate import generate_files
+
+        generate_files(build, self._tables, produced)
 
 
 def producers_for(plan: Plan) -> list[Producer]:
@@ -313,4 +339,9 @@ def _checkout_producers(config: BuildConfig) -> list[Producer]:
 
 
 def _generated_producers(config: BuildConfig) -> list[Producer]:
-    return [BuildInfoProducer(config.build_info)] if config.build_info else []
+    producers: list[Producer] = []
+    if config.generate:
+        producers.append(GenerateProducer(config.generate))
+    if config.build_info:
+        producers.append(BuildInfoProducer(config.build_info))
+    return producers

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from wheelset.produce.producers import Requirements, compiling_producers, precompiled_producers
 from wheelset.resolve.spec import BuildSpec
 from wheelset.target import tools
@@ -21,7 +23,7 @@ def package_requires(spec: BuildSpec, *, only_essential: bool = False) -> list[s
     """Distributions that the build imports or compiles against, beyond build-system.requires."""
     if spec.settings.precompiled:
         return []
-    lines = list(spec.config.build_requires)
+    lines = _build_requires(spec)
     for config in (spec.config, *spec.merged.undecided):
         lines += [name for name, kind in config.pins.items() if kind != "none"]
     for requirements in _of_producers(spec):
@@ -30,6 +32,23 @@ def package_requires(spec: BuildSpec, *, only_essential: bool = False) -> list[s
     if spec.target.cross and spec.target.cross.zig:
         lines.append("ziglang")
     return list(dict.fromkeys(lines))
+
+
+def _build_requires(spec: BuildSpec) -> list[str]:
+    """Less those whose templates need what is not installed yet. The build itself reports that."""
+    lines = spec.config.build_requires
+    if not spec.templates_used("build-requires"):
+        return list(lines)
+    # These are slow to import, and few projects get here.
+    from wheelset.host.git import Checkout
+    from wheelset.resolve.templates import Templates, Unavailable
+
+    templates = Templates(spec, Checkout.find(spec.project.root, spec.target.env))
+    filled = []
+    for line in lines:
+        with suppress(Unavailable):
+            filled.append(str(templates.fill(line)))
+    return filled
 
 
 def missing_programs(spec: BuildSpec) -> list[str]:

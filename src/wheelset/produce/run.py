@@ -89,9 +89,8 @@ def _check_decided(build: Build) -> None:
     if not build.plan.undecided_options:
         return
     name = build.plan.undecided_options[0]
+    use = "a template holds" if name in build.spec.options_in_templates() else "a condition tests"
     reason = "there is no CMake build to decide it"
     if build.precompiled:
         reason = "the precompiled wheel has no record of it"
-    raise WheelsetError(
-        f'a condition tests {name}, which is "auto", and {reason}', f"set it, such as with -C {name}=on"
-    )
+    raise WheelsetError(f'{use} {name}, which is "auto", and {reason}', f"set it, such as with -C {name}=on")

@@ -94,7 +94,7 @@ def _one_for_each_abi(specs: list[BuildSpec]) -> list[BuildSpec]:
     for spec in sorted(specs, key=lambda spec: spec.target.python.version):
         tag = spec.config.python_tag or ""
         is_shared = tag.endswith("-none") or spec.target.python.stable_abi(tag)
-        by_abi.setdefault("shared" if is_shared else spec.target.python.abi, spec)
+        by_abi.setdefault(tag if is_shared else spec.target.python.abi, spec)
     return list(by_abi.values())
 
 

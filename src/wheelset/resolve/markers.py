@@ -1,7 +1,7 @@
-"""Turns requirements that depend on the platform into requirements with markers.
+"""Turns requirements that depend on the platform or on Python into requirements with markers.
 
 Lock tools read one wheel of a release and assume that the others agree. So the configuration is merged
-for every platform that its conditions can tell apart, and each requirement is marked with those that have it.
+for every platform and Python that its conditions can tell apart, and each requirement is marked with those that have it.
 """
 
 from __future__ import annotations
@@ -13,8 +13,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 
 from wheelset.config.model import BuildConfig
-from wheelset.config.rules import declared_options
-from wheelset.resolve.conditions import conditions_of
+from wheelset.resolve.pythons import OLDEST, PythonRange, PythonVersion, dotted, python_ranges
 from wheelset.resolve.requirements import WheelRequirement, with_marker
 from wheelset.resolve.spec import BuildSpec
 
@@ -38,37 +37,60 @@ class _Platform(NamedTuple):
 def across_platforms(
     spec: BuildSpec, requirements_of: Callable[[BuildConfig], list[WheelRequirement]]
 ) -> list[WheelRequirement]:
-    """The requirements of all platforms, each with a marker unless every platform has it."""
-    systems = _tested_values(spec, "platform")
-    archs = _tested_values(spec, "arch")
-    is_same_everywhere = systems == archs == [_OTHER]
+    """The requirements of all platforms and Pythons, each with a marker unless all of them have it."""
+    systems = [*spec.tested_values("platform"), _OTHER]
+    archs = [*spec.tested_values("arch"), _OTHER]
+    pythons = python_ranges(spec)
+    is_same_everywhere = len(systems) == len(archs) == len(pythons) == 1
 
-    platforms_of: dict[WheelRequirement, list[_Platform]] = {}
-    for system, arch in product(systems, archs):
-        config = spec.config if is_same_everywhere else spec.config_on(system, arch)
+    places_of: dict[WheelRequirement, dict[PythonRange, list[_Platform]]] = {}
+    for python, system, arch in product(pythons, systems, archs):
+        config = spec.config
+        if not is_same_everywhere:
+            facts = spec.facts._replace(platform=system, archs=(arch,), python=dotted(python.start))
+            config = spec.config_under(facts)
         for requirement in dict.fromkeys(requirements_of(config)):
-            platforms_of.setdefault(requirement, []).append(_Platform(system, arch))
+            places_of.setdefault(requirement, {}).setdefault(python, []).append(_Platform(system, arch))
 
     marked = []
-    for requirement, platforms in platforms_of.items():
+    for requirement, places in places_of.items():
         if requirement.line:
-            marker = _marker(platforms, systems, archs)
-            line = str(with_marker(Requirement(requirement.line), marker))
+            by_python = {python: _marker(platforms, systems, archs) for python, platforms in places.items()}
+            line = str(with_marker(Requirement(requirement.line), _with_pythons(by_python)))
             requirement = requirement._replace(line=line)
         marked.append(requirement)
     return marked
 
 
-def _tested_values(spec: BuildSpec, name: str) -> list[str]:
-    """The values that conditions on `name` list, and then one for all the rest."""
-    config = spec.project.config
-    options = declared_options(config)
-    values: set[str] = set()
-    for block in spec.blocks:
-        for condition in conditions_of(block):
-            if condition.name == name:
-                values.update(map(str, condition.values(config, options)))
-    return [*sorted(values), _OTHER]
+def _with_pythons(markers: dict[PythonRange, str]) -> str:
+    """One marker from those that hold in some ranges of Pythons, which are in order."""
+    joined: list[tuple[PythonRange, str]] = []
+    for pythons, marker in markers.items():
+        if joined and joined[-1][0].end == pythons.start and joined[-1][1] == marker:
+            earlier, _ = joined.pop()
+            pythons = PythonRange(earlier.start, pythons.end)
+        joined.append((pythons, marker))
+
+    alternatives = []
+    for pythons, marker in joined:
+        tests = []
+        if pythons.start != OLDEST:
+            tests.append(_python_test(">=", pythons.start))
+        if pythons.end:
+            tests.append(_python_test("<", pythons.end))
+        if marker and tests:
+            marker = f"({marker})"
+        if marker:
+            tests.append(marker)
+        alternatives.append(" and ".join(tests))
+    return " or ".join(alternatives)
+
+
+def _python_test(operator: str, version: PythonVersion) -> str:
+    major, minor, patch = version
+    if patch:
+        return f'python_full_version {operator} "{dotted(version)}"'
+    return f'python_version {operator} "{major}.{minor}"'
 
 
 def _marker(platforms: list[_Platform], systems: list[str], archs: list[str]) -> str:

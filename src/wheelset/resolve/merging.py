@@ -11,8 +11,9 @@ from wheelset.config.overrides import OptionValue
 from wheelset.config.project import TOP, Project
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, declared_options, parse_option, spell
+from wheelset.config.templates import templates_in
 from wheelset.host.errors import UsageError, WheelsetError
-from wheelset.resolve.conditions import TOOLKITS, Facts, blocks_for, conditions_of
+from wheelset.resolve.conditions import MACHINE_FACTS, Facts, blocks_for, conditions_of
 
 
 def merge_tables(
@@ -53,11 +54,14 @@ class MergedConfig:
         """The blocks that depend on an "auto" option which CMake has yet to decide."""
         self.tested: set[str] = set()
         """The options that a condition has read."""
+        self.machine: dict[str, str] = {}
+        """What the conditions have found on the machine."""
 
     def add_table(self, path: str, table: BuildConfig) -> None:
         if isinstance(table.cmake, CMake):
             for name, define in table.cmake.defines.items():
-                self._set_option(path, name, define)
+                if not templates_in(str(define), self._declared):
+                    self._set_option(path, name, define)
         for name, value in table.options.items():
             self._set_option(path, name, value)
         self.applied.append(path)
@@ -84,20 +88,22 @@ class MergedConfig:
 
     def add_block(self, path: str, block: When, facts: Facts) -> None:
         """Merge a block if its conditions hold, or set it aside if they cannot be decided yet."""
-        # Toolkits come last because looking for one starts a process.
-        conditions = sorted(conditions_of(block), key=lambda condition: condition.name in TOOLKITS)
+        # The machine comes last, because a look at it may start a process.
+        conditions = sorted(conditions_of(block), key=lambda condition: condition.name in MACHINE_FACTS)
         is_decided = True
         for condition in conditions:
-            if condition.name in self.options:
-                self.tested.add(condition.name)
-                actual: tuple[object, ...] = (self.options[condition.name].value,)
-                if actual == (AUTO,):
+            name = condition.name
+            listed = condition.values(self._source, self._declared)
+            if name in self.options:
+                self.tested.add(name)
+                if self.options[name].value == AUTO:
                     is_decided = False
                     continue
+                matches = self.options[name].value in listed
             else:
-                actual = facts.values_of(condition.name)
-            listed = condition.values(self._source, self._declared)
-            matches = any(value in actual for value in listed)
+                matches = any(facts.matches(name, value) for value in listed)
+            if name in MACHINE_FACTS and (found := facts.find(name)):
+                self.machine[name] = found
             if matches != condition.must_match:
                 return
         if is_decided:

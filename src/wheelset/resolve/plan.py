@@ -1,4 +1,4 @@
-"""What a build will make. No stage after `resolve` knows of variants, conditions or templates."""
+"""What a build will make. No stage after `resolve` knows of variants or conditions."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from wheelset.config.overrides import OptionValue
 from wheelset.config.project import Project, SdistStamp
 from wheelset.config.settings import Settings
 from wheelset.host.git import Checkout
+from wheelset.resolve.templates import Templates
 from wheelset.target import Target
 from wheelset.wheel.names import normalize
 
@@ -40,11 +41,13 @@ class Plan(NamedTuple):
     variant: str | None
     options: Mapping[str, OptionValue]
     undecided_options: tuple[str, ...]
-    """The "auto" options that conditions test and CMake has yet to decide. With any, this is a draft."""
+    """The "auto" options that conditions or templates use and CMake has yet to decide. With any, this is a draft."""
     tested: frozenset[str]
-    """The options that a condition has read."""
+    """The options that a condition or a template has read."""
     config: BuildConfig
     cmake: CMake | None
+    templates: Templates
+    """For generated files, whose text waits for the build."""
     user_defines: Mapping[str, str]
     version: str
     commit: str | None
@@ -62,6 +65,8 @@ class Plan(NamedTuple):
     """Prefixes of the names that the project is released under. Empty if it has only one name."""
     differs_by_platform: bool
     """Whether another platform's wheel would hold other files."""
+    differs_by_python: bool
+    """Whether another Python's wheel would hold other files, so that the tag must name this one."""
     origins: Mapping[str, str]
     """Where the value of each key and setting came from."""
 

@@ -190,11 +190,17 @@ class RequirementCollector:
         if not self._other_platform:
             raise error
         message, hint = error.problems[0]
-        report.warn(f"a requirement of another platform is left out: {message}", hint)
+        report.warn(f"a requirement of another platform or Python is left out: {message}", hint)
 
     def _read_files(self, names: list[str]) -> Requirements:
         keep_urls = self._config.url_requirements == "keep"
-        return RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(names)
+        paths = []
+        for name in names:
+            try:
+                paths.append(self._templates.fill(name))
+            except Unavailable as error:
+                self._skip_or_raise(error)
+        return RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(paths)
 
     def _static(self, extra: str | None) -> list[Requirement]:
         """The requirements that `[project]` itself lists."""

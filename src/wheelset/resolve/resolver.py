@@ -2,38 +2,48 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
+
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelset.config.model import BuildConfig
+from wheelset.config.model import BuildConfig, CMake
 from wheelset.config.project import layers
+from wheelset.config.reader import FILE
 from wheelset.config.settings import Settings, epoch_from
-from wheelset.config.table import Affects
+from wheelset.config.table import Affects, Templating
+from wheelset.config.templates import OPTION_PREFIX, as_written, sites, templates_in
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
-from wheelset.resolve.conditions import TOOLKITS, conditions_of
+from wheelset.resolve.conditions import TOOLKITS, tests_any
 from wheelset.resolve.metadata import Metadata
+from wheelset.resolve.near_misses import warn_of_near_misses
 from wheelset.resolve.plan import Plan, WheelPlan
+from wheelset.resolve.pythons import differs_by_python
 from wheelset.resolve.requirements import pin_kinds, pin_range
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates, missing_toolkit_hint
 from wheelset.resolve.toolkits import ANY_VERSION, required_toolkits, stated_version
 from wheelset.resolve.variants import uses_torch
-from wheelset.resolve.version import decide_version, with_local
 from wheelset.resolve.wheel_plans import plan_wheels, variant_label
 from wheelset.target.toolkits import INSTALL_HINTS
 from wheelset.wheel.names import escape, normalize, requirement_name
 
+_NATIVE_KEYS = ("commands", "cmake", "extensions")
+
 
 def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
     templates = Templates(spec, checkout)
-    metadata = Metadata(spec.project, spec.config)
     _check_python(spec)
+    _check_templates(spec)
     toolkits = _toolkit_versions(spec)
-    name = _name(spec, templates)
-    version, version_origin = _version(spec, checkout, templates)
+    name = templates.name
+    version = str(templates.version)
+    _, version_origin = templates.decided_version
+    config = _filled_config(spec, templates)
+    metadata = Metadata(spec.project, config)
     _note_ignored_settings(spec)
     wheels = plan_wheels(spec, templates, metadata, name, version)
     pins = _pins(spec.config, templates)
@@ -48,9 +58,10 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
         variant=spec.variant,
         options=spec.merged.options,
         undecided_options=spec.undecided_options,
-        tested=frozenset(spec.merged.tested),
-        config=_expand_from_wheel_rules(spec.config, templates),
-        cmake=spec.cmake,
+        tested=frozenset([*spec.merged.tested, *spec.options_in_templates()]),
+        config=config,
+        cmake=config.cmake if isinstance(config.cmake, CMake) else spec.cmake,
+        templates=templates,
         user_defines=spec.overrides.defines,
         version=version,
         commit=templates.commit,
@@ -62,46 +73,53 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
         toolkits=toolkits,
         conflicting_dists=_conflicting_dists(spec, name),
         differs_by_platform=_differs_by_platform(spec),
+        differs_by_python=_differs_by_python(spec),
         origins=_origins(spec, version_origin),
     )
 
 
-def release_name(spec: BuildSpec, templates: Templates) -> str:
-    """The main distribution's name in a release build."""
-    project = spec.project
-    settings = spec.settings
-    name = project.name
-    # A variant's sdist already has its final name in `[project]`.
-    is_renamed_sdist = project.name != project.base_name
-    if settings.name:
-        name = settings.name
-    elif spec.config.name and not is_renamed_sdist:
-        name = spec.config.name
-    name = templates.expand(name)
-    if settings.name_suffix:
-        name += "-" + settings.name_suffix.lstrip("-_.")
-    return name
+def _filled_config(spec: BuildSpec, templates: Templates) -> BuildConfig:
+    config = _with_package_names(spec.config, templates)
+    if spec.settings.precompiled:
+        # Nothing is compiled, so the native build's keys may name what this machine lacks.
+        native = {name: getattr(config, name) for name in _NATIVE_KEYS if name in config.given()}
+        rest = BuildConfig(**{name: value for name, value in vars(config).items() if name not in native})
+        config = templates.fill_table(rest).changed(**native)
+    else:
+        config = templates.fill_table(config)
+    return _expand_from_wheel_rules(config, templates)
 
 
-def _name(spec: BuildSpec, templates: Templates) -> str:
-    if spec.release:
-        return release_name(spec, templates)
-    return spec.project.name
+def _with_package_names(config: BuildConfig, templates: Templates) -> BuildConfig:
+    """A package that is named after its folder takes the last part of a template's value."""
+    if not config.packages:
+        return config
+    packages = {}
+    for name, source in config.package_sources.items():
+        if "{" in as_written(name) and as_written(name) == PurePath(as_written(source)).name:
+            name = PurePath(templates.fill(source)).name
+        packages[name] = source
+    return config.changed(packages=packages)
 
 
-def _version(spec: BuildSpec, checkout: Checkout | None, templates: Templates) -> tuple[str, str]:
-    """The version with its local label, and where it came from."""
-    if spec.request.version:
-        return spec.request.version, "the metadata hook"
-    version, origin = decide_version(spec, checkout)
-    settings = spec.settings
-    # A label within the `version` setting outranks the configuration, and yields only to the `local` setting.
-    keeps_label = settings.version and version.local and not settings.local
-    if spec.release and not keeps_label:
-        label = templates.local()
-        if label or settings.local or spec.config.local:
-            version = with_local(version, label)
-    return str(version), origin
+def _check_templates(spec: BuildSpec) -> None:
+    options = spec.merged.options
+    for site in sites(spec.config):
+        if site.templating is Templating.TEXT:
+            warn_of_near_misses(as_written(site.text), f"{FILE}: {site.path}", options)
+
+    before = [command for command in spec.config.commands if command.stage == "before"]
+    configuring = BuildConfig(
+        cmake=spec.config.cmake, commands=before, build_requires=spec.config.build_requires
+    )
+    for site in sites(configuring):
+        for name in templates_in(site.text, options):
+            option = name.removeprefix(OPTION_PREFIX)
+            if option in spec.undecided_options and not spec.settings.precompiled:
+                raise WheelsetError(
+                    f'{FILE}: {site.path} holds {{{name}}}, and that option is "auto"',
+                    "CMake must be configured before it is known; set the option, or give it another default",
+                )
 
 
 def _origins(spec: BuildSpec, version_origin: str) -> dict[str, str]:
@@ -146,8 +164,8 @@ def _toolkit_versions(spec: BuildSpec) -> dict[str, str]:
     for kind, accepted in ranges.items():
         version = spec.toolkit_version(kind)
         if not version:
-            # A toolkit that only sources call for is reported when they are compiled, which may be never.
-            if kind in required_toolkits(root, spec.config.changed(extensions=[])):
+            # A toolkit that only the native build calls for is reported by that build, which may never run.
+            if kind in required_toolkits(root, spec.config.changed(extensions=[], commands=[], cmake=False)):
                 raise WheelsetError(
                     f"{subject} needs {kind}, and no such toolkit is present", missing_toolkit_hint(kind)
                 )
@@ -213,14 +231,25 @@ def _conflicting_dists(spec: BuildSpec, name: str) -> list[str]:
         return []
     prefixes = set()
     for item in names:
-        before_template = item.partition("{")[0]
+        before_template = item.replace("{project.name}", spec.project.base_name).partition("{")[0]
         prefixes.add(escape(before_template).rstrip("_"))
     return sorted(prefixes)
 
 
 def _differs_by_platform(spec: BuildSpec) -> bool:
-    for block in spec.blocks:
-        tests_platform = any(condition.name in ("platform", "arch") for condition in conditions_of(block))
-        if tests_platform and block.given_affecting(Affects.FILES):
-            return True
+    blocks = [block for block in spec.blocks if tests_any(block, "platform", "arch")]
+    return any(block.given_affecting(Affects.FILES) for block in blocks)
+
+
+def _differs_by_python(spec: BuildSpec) -> bool:
+    """A tag that the project has chosen stands, with a warning."""
+    if not differs_by_python(spec):
+        return False
+    tag = spec.config.python_tag or ""
+    if not tag.endswith("-none") and not spec.target.python.stable_abi(tag):
+        return True
+    report.warn(
+        f"the tag {tag} lets in Pythons for which a condition chooses other files than for this one",
+        "set python-tag under the same condition, or leave it out",
+    )
     return False

@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import NamedTuple
 
-from wheelset.config.model import BuildConfig, CMake, Config, Scalar, When
+from wheelset.config.model import BuildConfig, CMake, Config, When
 from wheelset.config.overrides import Invocation, Overrides, read_overrides
 from wheelset.config.project import Project, layers
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, declared_options
 from wheelset.config.settings import Settings
+from wheelset.config.templates import OPTION_PREFIX, sites, templates_in
 from wheelset.host.errors import WheelsetError
 from wheelset.resolve.conditions import Facts, blocks_for, conditions_of
+from wheelset.resolve.early_values import early_values, with_early_values
+from wheelset.resolve.machine import Detected as Detected
+from wheelset.resolve.machine import Machine
 from wheelset.resolve.merging import MergedConfig, merge_tables
-from wheelset.resolve.toolkits import stated_version
 from wheelset.resolve.variants import choose_variant
 from wheelset.target import Target
 
 _MAX_ROUNDS = 4
-
-
-class Detected(NamedTuple):
-    """What is known from configuring CMake, or from a precompiled wheel's build record."""
-
-    options: Mapping[str, Scalar] = {}
-    toolkits: Mapping[str, str] = {}
-    versions: Mapping[str, str] = {}
-    """The versions of the distributions that a precompiled wheel was built against."""
 
 
 class Request(NamedTuple):
@@ -87,8 +80,8 @@ class BuildSpec(NamedTuple):
 
     @property
     def undecided_options(self) -> tuple[str, ...]:
-        """The "auto" options that the undecided blocks depend on."""
-        names = []
+        """The "auto" options that the undecided blocks and the templates depend on."""
+        names = [name for name in self.options_in_templates() if self.merged.options[name].value == AUTO]
         for block in self.merged.undecided:
             for condition in conditions_of(block):
                 option = self.merged.options.get(condition.name)
@@ -96,14 +89,35 @@ class BuildSpec(NamedTuple):
                     names.append(condition.name)
         return tuple(dict.fromkeys(names))
 
-    def toolkit_version(self, kind: str) -> str | None:
-        return self.facts.toolkit_version(kind)
+    def templates_used(self, *keys: str) -> list[str]:
+        """The templates in these keys of the merged configuration, or in any key."""
+        names = []
+        for site in sites(self.config):
+            if not keys or site.path.split(".")[2] in keys:
+                names += templates_in(site.text, self.merged.options)
+        return list(dict.fromkeys(names))
 
-    def config_on(self, platform: str, arch: str) -> BuildConfig:
-        """The merged configuration as it is on some platform, which need not be the target's."""
-        facts = self.facts._replace(platform=platform, archs=(arch,))
-        merged = merge_tables(self.project, facts, self.overrides.options, self.request.detected.options)
-        return merged.config
+    def options_in_templates(self, *keys: str) -> list[str]:
+        used = self.templates_used(*keys)
+        return [name for name in self.merged.options if OPTION_PREFIX + name in used]
+
+    def tested_values(self, name: str) -> list[str]:
+        """The values that conditions on `name` list."""
+        config = self.project.config
+        options = declared_options(config)
+        values: set[str] = set()
+        for block in self.blocks:
+            for condition in conditions_of(block):
+                if condition.name == name:
+                    values.update(map(str, condition.values(config, options)))
+        return sorted(values)
+
+    def toolkit_version(self, kind: str) -> str | None:
+        return Machine(self.settings, self.request.detected, self.target).toolkit_version(kind)
+
+    def config_under(self, facts: Facts) -> BuildConfig:
+        """The merged configuration as it is on some platform and Python, which need not be the target's."""
+        return _merge(self.request, self.overrides, self.target, facts).config
 
 
 def resolve_spec(request: Request) -> BuildSpec:
@@ -128,27 +142,28 @@ def _spec_with(request: Request, overrides: Overrides) -> BuildSpec:
     project = request.project
     settings = overrides.settings
     target = request.target_for(settings, overrides.env)
-    toolkit_version = partial(_toolkit_version, settings, request.detected, target)
-    choice = choose_variant(project, overrides, target, toolkit_version)
+    machine = Machine(settings, request.detected, target)
+    choice = choose_variant(project, overrides, target, machine.toolkit_version)
     facts = Facts(
         platform=target.platform.os,
         archs=target.platform.archs,
         variant=choice.name,
         nightly=settings.nightly,
         build_type=settings.build_type,
-        toolkit_version=toolkit_version,
+        python=target.python.dotted,
+        free_threaded=target.python.free_threaded,
+        find=machine.find,
     )
-    merged = merge_tables(project, facts, overrides.options, request.detected.options)
+    merged = _merge(request, overrides, target, facts)
     cmake = _cmake_table(project, merged.config)
     return BuildSpec(request, overrides, target, facts, choice.origin, merged, cmake)
 
 
-def _toolkit_version(settings: Settings, detected: Detected, target: Target, kind: str) -> str | None:
-    known = stated_version(settings, kind) or detected.toolkits.get(kind)
-    if known:
-        return ".".join(known.split(".")[:2])
-    toolkit = target.toolkit(kind)
-    return toolkit.version if toolkit else None
+def _merge(request: Request, overrides: Overrides, target: Target, facts: Facts) -> MergedConfig:
+    merged = merge_tables(request.project, facts, overrides.options, request.detected.options)
+    values = early_values(merged.config, merged.options, facts.variant, target)
+    merged.config = with_early_values(merged.config, values)
+    return merged
 
 
 def _cmake_table(project: Project, config: BuildConfig) -> CMake | None:

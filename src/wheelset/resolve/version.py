@@ -31,16 +31,33 @@ def decide_version(spec: BuildSpec, checkout: Checkout | None) -> tuple[Version,
             return Version(project.sdist.version), "the sdist"
         need_dynamic(project.table, "version", f"in an install build, {origins[0]}")
 
-    if settings.version:
+    if settings.exact_version:
+        version = parse_version(settings.exact_version, spec.overrides.sources["exact-version"])
+    elif settings.version:
         version = parse_version(settings.version, spec.overrides.sources["version"])
     else:
         version, origin = project_version(project, spec.config.version, checkout)
         origins.insert(0, origin)
     if settings.build_number > 1:
         version = with_segments(version, post=settings.build_number, dev=version.dev)
-    if settings.nightly:
+    if settings.nightly and not settings.exact_version:
         version = with_segments(version, post=version.post, dev=_nightly_number(spec))
     return version, ", ".join(origins)
+
+
+def is_given_exactly(spec: BuildSpec, version: Version) -> bool:
+    """Whether a version from outside keeps its own label, or its lack of one."""
+    settings = spec.settings
+    if settings.exact_version:
+        return True
+    if not settings.version or not version.local:
+        return False
+    # A label within `version` yields only to `local`. Where one variable sets both, "none" is meant for the configured one.
+    sources = spec.overrides.sources
+    is_one_variable = sources["version"] == sources.get("local") and sources["version"].startswith(
+        "the variable"
+    )
+    return not settings.local or (is_one_variable and settings.local.lower() == "none")
 
 
 def with_local(version: Version, label: str | None) -> Version:

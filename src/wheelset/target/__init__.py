@@ -32,6 +32,7 @@ class Target:
         self.env = env
         self.cross = cross
         self.host = cross.host if cross else platform
+        self._compilers: dict[str | None, str | None] = {}
 
     @classmethod
     def probe(cls, executable: str | None, env: Mapping[str, str]) -> Target:
@@ -69,6 +70,14 @@ class Target:
         if kind == "cuda":
             return self.cuda
         return self.rocm
+
+    def compiler(self, stated: str | None) -> str | None:
+        """The family and version of this compiler, or of the default one."""
+        from wheelset.target.compiler import identify_compiler
+
+        if stated not in self._compilers:
+            self._compilers[stated] = identify_compiler(self, stated)
+        return self._compilers[stated]
 
     @cached_property
     def torch(self) -> Torch | None:

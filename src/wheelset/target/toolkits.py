@@ -26,6 +26,8 @@ class Toolkit(NamedTuple):
     compiler: str
     home: Path
     """The folder that CUDA_HOME or ROCM_HOME would name."""
+    release: str = ""
+    """The version with its patch number, where that is known."""
 
     @property
     def library_dirs(self) -> list[Path]:
@@ -81,10 +83,10 @@ def find_rocm(python: Python, env: Mapping[str, str]) -> Toolkit | None:
     else:
         hipconfig = Path(compiler).with_name(executable_name("hipconfig"))
         text = process.capture([hipconfig, "--version"], env=env, hint=INSTALL_HINTS["rocm"])
-    version = re.search(r"\d+\.\d+", text)
+    version = re.search(r"(\d+\.\d+)(?:\.\d+)?", text)
     if not version:
         raise WheelsetError(f"the ROCm in {root} does not report a version", INSTALL_HINTS["rocm"])
-    return Toolkit(version[0], compiler, root)
+    return Toolkit(version[1], compiler, root, release=version[0])
 
 
 def _find_compiler(

@@ -57,6 +57,8 @@ class Sources(NamedTuple):
     variables: dict[str, str] | None = None
     """None if it is not known what they were."""
     compilers: Mapping[str, str] = {}
+    machine: Mapping[str, str] = {}
+    """The toolkits, torch and compiler that conditions found."""
 
     @property
     def paths(self) -> list[str]:
@@ -195,6 +197,7 @@ def _read_sources(data: Any) -> Sources:
         installed=_strings(data, "installed"),
         variables=None if data.get("variables") is None else _table(data, "variables", str),
         compilers=_table(data, "compilers", str),
+        machine=_table(data, "machine", str),
     )
     if data["format"] == 1:
         _check_inside_project([path for path in sources.paths if path != "."])

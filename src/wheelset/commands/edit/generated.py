@@ -9,6 +9,7 @@ from wheelset import runtime
 from wheelset.commands.edit.renames import Renames
 from wheelset.link import sbom
 from wheelset.link.loader_data import LARGEST_GENERATED, LOADER, LauncherPlan, Library, LoaderPlan, parse_plan
+from wheelset.produce.build_info import version_values
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry
 from wheelset.wheel.names import escape
@@ -41,8 +42,9 @@ def _updated_text(entry: Entry, old: WheelName, renames: Renames) -> str | None:
     new = renames.new_ids[old]
     text = entry.content.read().decode(errors="surrogateescape")
     if text.startswith(runtime.BUILD_INFO_HEADER):
-        text = re.sub(r"(?m)^(version|__version__) = .*", rf"\1 = {new.version!a}", text)
-        return re.sub(r"(?m)^name = .*", f"name = {new.name!a}", text)
+        for name, value in {"name": new.name, **version_values(new.version)}.items():
+            text = re.sub(rf"(?m)^{name} = .*", f"{name} = {value!a}", text)
+        return text
     plan = parse_plan(text)
     if isinstance(plan, LoaderPlan):
         plan = _updated_loader(plan, old, renames)

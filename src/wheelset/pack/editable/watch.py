@@ -62,7 +62,7 @@ def _inputs(
     digests |= {
         path: digest_of(path) for path in _picked_up(produced) - live - digests.keys() if tree.holds(path)
     }
-    digests |= produced.inputs
+    digests |= produced.inputs | produced.templates
     if build.plan.settings.rebuild:
         pyproject = build.plan.root / "pyproject.toml"
         digests[str(pyproject)] = digest_of(pyproject)

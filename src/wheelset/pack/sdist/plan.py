@@ -9,6 +9,7 @@ from wheelset.config.merge import merge_configs
 from wheelset.config.model import BuildConfig, CMake
 from wheelset.config.project import Project, SdistStamp, layers
 from wheelset.config.settings import epoch_from
+from wheelset.config.templates import map_text, sites
 from wheelset.host.git import Checkout
 from wheelset.produce.producers import compiling_producers
 from wheelset.resolve.metadata import Metadata
@@ -16,7 +17,7 @@ from wheelset.resolve.plan import SdistPlan
 from wheelset.resolve.project_table import IMPORT_FIELDS
 from wheelset.resolve.requirements import RequirementCollector, WheelRequirement
 from wheelset.resolve.requirements_file import RequirementsReader
-from wheelset.resolve.resolver import release_name
+from wheelset.resolve.sdist_tables import possible_tables
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates
 from wheelset.resolve.version import decide_version
@@ -27,7 +28,8 @@ def resolve_sdist(spec: BuildSpec, checkout: Checkout | None) -> SdistPlan:
     templates = Templates(spec, checkout)
     name = _name(spec, templates)
     version, _ = decide_version(spec, checkout)
-    metadata = Metadata(project, spec.config)
+    config = map_text(spec.config, lambda site: templates.fill_known(site.text))
+    metadata = Metadata(project, config)
     requirements = _common_requirements(spec, templates)
     pkg_info = metadata.render(name, str(version), requirements, _dynamic_fields(project))
     variant = spec.variant if _is_for_one_variant(spec) else None
@@ -35,7 +37,7 @@ def resolve_sdist(spec: BuildSpec, checkout: Checkout | None) -> SdistPlan:
     required = list(metadata.source_files)
     sources = []
     include = []
-    tables = [spec.config, *(table for _, table in layers(project.config))]
+    tables = possible_tables(spec, templates)
     for table in tables:
         required += _metadata_inputs(spec, table)
         sources += _source_patterns(table)
@@ -50,7 +52,7 @@ def resolve_sdist(spec: BuildSpec, checkout: Checkout | None) -> SdistPlan:
         required=list(dict.fromkeys(required)),
         sources=list(dict.fromkeys(sources)),
         include=list(dict.fromkeys(include)),
-        exclude=spec.config.sdist.exclude,
+        exclude=config.sdist.exclude,
     )
 
 
@@ -63,7 +65,7 @@ def _is_for_one_variant(spec: BuildSpec) -> bool:
 def _name(spec: BuildSpec, templates: Templates) -> str:
     is_renamed = _is_for_one_variant(spec) or spec.settings.name or spec.settings.name_suffix
     if spec.release and is_renamed:
-        return release_name(spec, templates)
+        return templates.release_name()
     return spec.project.name
 
 
@@ -73,6 +75,10 @@ def _common_requirements(spec: BuildSpec, templates: Templates) -> list[WheelReq
     common = top.changed(
         dependencies=_without_templates(top.dependencies),
         extras={extra: _without_templates(lines) for extra, lines in top.extras.items()},
+        requirements=_without_templates(top.requirements),
+        extras_requirements={
+            extra: _without_templates(names) for extra, names in top.extras_requirements.items()
+        },
     )
     return RequirementCollector(spec, templates, common).listed()
 
@@ -87,6 +93,9 @@ def _dynamic_fields(project: Project) -> list[str]:
     may_differ = {"dependencies", "optional-dependencies"}
     for _, table in layers(project.config):
         if table is project.config:
+            may_differ.update(
+                filter(None, (table.keys[site.path.split(".")[2]].field for site in sites(table)))
+            )
             continue
         for name in table.given():
             if field := table.keys[name].field:

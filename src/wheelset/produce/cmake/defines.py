@@ -222,9 +222,9 @@ def _expand_table(build: Build, table: Mapping[str, object]) -> Defines:
         if isinstance(value, bool):
             found[name] = value
         elif isinstance(value, list):
-            found[name] = build.expand(cmake_list(value))
+            found[name] = cmake_list(map(build.expand, value))
         else:
-            found[name] = build.expand(str(value))
+            found[name] = build.expand(value) if isinstance(value, str) else str(value)
     return found
 
 

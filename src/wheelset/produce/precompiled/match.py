@@ -121,11 +121,15 @@ class Comparer:
         if sources.build_type != spec.settings.build_type:
             yield f"the build type is {spec.settings.build_type}, and was {sources.build_type}"
         for name, digest in self._query.recipe(wheel.detected(spec.merged.options)).items():
-            if sources.recipe.get(name) != digest:
+            if sources.recipe.get(name) == digest:
+                continue
+            if "{" in name:
+                yield f"{name} is compiled in, and had another value"
+            else:
                 yield f"pyproject.toml or the command line: {name} changed"
         version = self._query.version
         if spec.release and self._query.label:
-            version += f"+{self._query.label}"
+            version = f"{version.partition('+')[0]}+{self._query.label}"
         if self._compiled_in(version, sources) != self._compiled_in(sources.version, sources):
             yield f"the version is compiled in, and is {version} where it was {sources.version}"
 

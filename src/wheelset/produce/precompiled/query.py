@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host.git import Checkout
 from wheelset.produce.inputs.tree import SourceTree
-from wheelset.produce.recipe import recipe_of
+from wheelset.produce.recipe import LABELS, recipe_of
 from wheelset.produce.sources import Ignored
-from wheelset.resolve.resolver import release_name
 from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.resolve.version import decide_version
@@ -19,6 +19,7 @@ from wheelset.target import Target
 
 class WheelQuery(NamedTuple):
     spec: BuildSpec
+    checkout: Checkout | None
     templates: Templates
     tree: SourceTree
     names: list[str]
@@ -43,7 +44,8 @@ class WheelQuery(NamedTuple):
     def label_is_fixed(self) -> bool:
         """False if it holds the commit, which no other build's label shares."""
         config = self.spec.config
-        return bool(self.label) and "{commit}" not in f"{config.local}{config.local_suffix}"
+        holds_commit = re.search(r"\{(project\.)?commit", f"{config.local}{config.local_suffix}")
+        return bool(self.label) and not holds_commit
 
     @property
     def stated_toolkits(self) -> dict[str, str]:
@@ -54,9 +56,13 @@ class WheelQuery(NamedTuple):
         return [self.templates.expand(store) for store in self.spec.config.precompiled.stores]
 
     def recipe(self, detected: Detected) -> dict[str, str]:
-        """With the wheel's own options, since blocks that test them may add extensions."""
-        request = self.spec.request._replace(detected=Detected(detected.options))
-        return recipe_of(resolve_spec(request))
+        """With the wheel's own options and toolkits, since blocks that test them may add extensions."""
+        spec = resolve_spec(self.spec.request._replace(detected=detected))
+        recipe = recipe_of(spec, Templates(spec, self.checkout))
+        # An install build drops the label, and binaries that show one are no worse for that.
+        if not spec.release and "+" not in self.version:
+            return {name: digest for name, digest in recipe.items() if name not in LABELS}
+        return recipe
 
 
 def query_for(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
@@ -65,9 +71,9 @@ def query_for(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
     label = None
     # A name or label may mention a toolkit that this machine lacks, which is the very reason not to compile.
     with suppress(Unavailable):
-        label = templates.local()
+        label = templates.release_label()
     with suppress(Unavailable):
-        names.insert(0, release_name(spec, templates))
+        names.insert(0, templates.release_name())
     version, _ = decide_version(spec, checkout)
     tree = SourceTree(spec, checkout, Ignored(spec.project.root, checkout))
-    return WheelQuery(spec, templates, tree, list(dict.fromkeys(names)), str(version), label)
+    return WheelQuery(spec, checkout, templates, tree, list(dict.fromkeys(names)), str(version), label)

@@ -60,7 +60,7 @@ class PrecompiledWheel:
             return Detected()
         automatic = [name for name, option in options.items() if option.value == AUTO]
         decided = {name: self.sources.options[name] for name in automatic if name in self.sources.options}
-        return Detected(decided, self.sources.toolkits, self.sources.built_against)
+        return Detected(decided, self.sources.toolkits, self.sources.built_against, self.sources.machine)
 
 
 def record_of(file: WheelFile) -> BuildRecord | None:
