@@ -4,9 +4,10 @@ import sys
 
 import pytest
 from support.commands import run, source_env
-from support.compiling import CompilerLog
+from support.compiling import CompilerLog, module_source
 from support.environments import Site
-from support.wheels import metadata
+from support.extensions import extension
+from support.wheels import member, metadata
 
 CHECK = "import plain; print(plain.value())"
 
@@ -132,3 +133,12 @@ def test_the_hooks_import_nothing_that_only_the_command_line_needs(copy_of, tmp_
         run(sys.executable, "-c", code, tmp_path, cwd=copy_of("plain").root, env=source_env()).stdout
         == "[]\n"
     )
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_the_prepared_metadata_has_the_wheel_file_of_the_wheel(project, tmp_path, compiles):
+    project.configure()
+    if compiles:
+        extension(project, {"m.c": module_source("_m")})
+    folder = tmp_path / project.call_hook("prepare_metadata_for_build_wheel", tmp_path)
+    assert (folder / "WHEEL").read_bytes() == member(project.install_build(), "/WHEEL")

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wheelset import __version__
+from wheelset.archive.codecs import Compressor
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.reuse import MemberStore
 from wheelset.archive.writer import Item, Packing, ZipWriter
@@ -44,7 +45,8 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     stem = wheel.id.stem
     entries = sorted(wheel.manifest, key=lambda entry: (entry.path.startswith(METADATA), entry.path))
     items = [Item(archive_name(entry.path, stem), entry.content, entry.executable) for entry in entries]
-    items.append(Item(f"{stem}.dist-info/WHEEL", Generated(_wheel_file(wheel, packing))))
+    generator = wheel.generator or default_generator(packing.compressor)
+    items.append(Item(f"{stem}.dist-info/WHEEL", Generated(wheel_file(wheel.id, generator, wheel.purelib))))
     store = None
     if reuse and packing.compressor:
         store = MemberStore(reuse, packing.compressor, trust_stamps=packing.trust_stamps)
@@ -60,16 +62,20 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     return {entry.path: item.digest for entry, item in zip(entries, items, strict=False)}
 
 
-def _wheel_file(wheel: Wheel, packing: Packing) -> str:
-    generator = wheel.generator or f"wheelset {__version__} ({packing.compressor or 'stored'})"
+def default_generator(compressor: Compressor | None) -> str:
+    return f"wheelset {__version__} ({compressor or 'stored'})"
+
+
+def wheel_file(name: WheelName, generator: str, purelib: bool) -> str:
+    """The text of WHEEL."""
     lines = [
         "Wheel-Version: 1.0",
         f"Generator: {generator}",
-        f"Root-Is-Purelib: {str(wheel.purelib).lower()}",
+        f"Root-Is-Purelib: {str(purelib).lower()}",
     ]
-    lines += [f"Tag: {tag}" for tag in wheel.id.tag.expand()]
-    if wheel.id.build:
-        lines.append(f"Build: {wheel.id.build}")
+    lines += [f"Tag: {tag}" for tag in name.tag.expand()]
+    if name.build:
+        lines.append(f"Build: {name.build}")
     return "\n".join(lines) + "\n"
 
 

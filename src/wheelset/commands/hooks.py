@@ -6,13 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wheelset import pipeline
-from wheelset.config.table import Affects
+from wheelset.archive import codecs
+from wheelset.archive.wheelfile import default_generator, wheel_file
+from wheelset.config.model import BuildConfig
+from wheelset.config.table import Affects, Templating
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.run import configure, resolve_build
 from wheelset.resolve.job import Goal, Job
 from wheelset.resolve.load import hook_invocation, load_spec
+from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.resolve.spec import BuildSpec
-from wheelset.wheel.wheel import WheelName
+from wheelset.wheel.wheel import Tag, WheelName
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -24,14 +28,40 @@ def prepare_metadata(folder: str, config_settings: ConfigSettings) -> str:
             build, _ = configure(build)
     wheel = build.plan.only or build.plan.main
     dist_info = Path(folder, f"{WheelName(wheel.name, build.plan.version).stem}.dist-info")
-    for path, text in wheel.dist_info.items():
+    files = {**wheel.dist_info, "WHEEL": _expected_wheel_file(build.plan, wheel)}
+    for path, text in files.items():
         (dist_info / path).parent.mkdir(parents=True, exist_ok=True)
         (dist_info / path).write_bytes(text.encode())
     return dist_info.name
 
 
+def _expected_wheel_file(plan: Plan, planned: WheelPlan) -> str:
+    """PEP 517 wants a whole dist-info folder. The tag follows from binaries that do not exist yet, so it is a forecast."""
+    config = plan.config
+    python = plan.target.python
+    tag = Tag()
+    if config.python_tag and config.python_tag.endswith("-none"):
+        tag = Tag(*config.python_tag.split("-"))
+    elif plan.compiles and plan.stable_abi:
+        tag = Tag(f"cp3{plan.stable_abi[1]}", "abi3")
+    elif plan.compiles or plan.differs_by_python:
+        tag = Tag(python.tag, python.abi)
+    is_pure = config.pure
+    if is_pure is None:
+        differs = plan.differs_by_platform or plan.differs_by_python
+        is_pure = not (plan.compiles or config.commands or config.parts or differs)
+    if not is_pure:
+        tag = tag._replace(platform=plan.target.platform.tag)
+    compressor = codecs.compressor(plan.settings.compression, plan.settings.codec)
+    return wheel_file(WheelName(planned.name, plan.version, tag), default_generator(compressor), is_pure)
+
+
 def _metadata_waits_for_cmake(spec: BuildSpec) -> bool:
-    """Whether a block that tests an "auto" option can change the metadata."""
+    """Whether a block or a template that uses an "auto" option can change the metadata."""
+    keys = [name for name, key in BuildConfig.keys.items() if key.field or key.templates is Templating.STRICT]
+    in_templates = spec.options_in_templates(*keys, "parts", "libraries")
+    if any(name in spec.undecided_options for name in in_templates):
+        return True
     # Import names follow from the files.
     if "import-names" in spec.project.dynamic:
         return bool(spec.merged.undecided)
