@@ -6,7 +6,7 @@ import json
 import pytest
 from support.commands import written
 from support.compiling import module_source
-from support.editable import develop
+from support.editable import develop, with_wheelset
 from support.extensions import extension
 from support.plans import failure
 from support.wheels import member
@@ -47,8 +47,11 @@ def test_it_replaces_a_leftover_and_is_in_the_plan_and_an_editable_install(proje
     assert [file["from"] for file in build["files"] if file["path"] == "demo/version.py"] == [
         "tool.wheelset.generate"
     ]
-    develop(project, site)
+    env = with_wheelset(site)
+    develop(project, site, "--rebuild")
     assert site.execute("import demo.version as m; print(m.v)") == "1.0"
+    project.write({"version.py.in": "v = '{project.name}'"})
+    assert site.execute("import demo.version as m; print(m.v)", env=env) == "demo"
     assert (project / "demo/version.py").read_text() == "v = 'old'"
 
 

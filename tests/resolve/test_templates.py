@@ -176,6 +176,18 @@ def test_an_sdist_holds_the_files_of_every_variant_and_choice(project, tmp_path)
     assert requires(wheel) == ["b"]
 
 
+def test_a_module_suffix_does_not_draw_untracked_files_into_the_sdist(project):
+    project.configure('files = [{ from = "*{python.ext-suffix}", to = "demo" }]').commit()
+    with tarfile.open(project.write({"notes.txt": ""}).build("--sdist")) as archive:
+        assert "demo-1.0/notes.txt" not in archive.getnames()
+
+
+def test_files_that_a_python_template_chooses_are_for_that_python(project):
+    assert plan(
+        project.configure('files = [{ from = "{python.version}/a.py", to = "demo" }]')
+    ).differs_by_python
+
+
 def test_the_hook_that_asks_for_requirements_needs_no_toolkit(project):
     tool = 'build-requires = ["core=={project.version}", "kit{rocm.major}"]\n' + command(
         "x", "{rocm.major}{torch.minor}"

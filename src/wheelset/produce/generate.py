@@ -21,7 +21,8 @@ def generate_files(build: Build, tables: list[Generate], produced: Produced) -> 
             produced.templates[str(source)] = digest_of(source)
         text = generated_text(table, plan, toolkits)
         _drop_others(build, table.path, produced)
-        produced.entries.append(Entry(table.path, Generated(text), "tool.wheelset.generate"))
+        is_script = text.startswith("#!")
+        produced.entries.append(Entry(table.path, Generated(text), "tool.wheelset.generate", is_script))
 
 
 def _drop_others(build: Build, path: str, produced: Produced) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Mapping
 
@@ -24,7 +25,7 @@ _QUOTING_SUFFIXES = (".json", ".toml", ".yaml", ".yml", ".js", ".c", ".cc", ".cp
 # A template is not yet Python, so the tokenize module may refuse it.
 _COMMENT_OR_STRING = re.compile(
     r"""\#[^\n]*
-    | (?P<prefix>\b[A-Za-z]{1,2})?
+    | (?P<prefix>\b[bfruBFRU]{1,2})?
       (?: (?P<triple>\"\"\"|''') (?:\\.|[^\\])*? (?P=triple) | (?P<quote>["']) (?:\\.|[^\\\n])*? (?P=quote) )
     """,
     re.VERBOSE | re.DOTALL,
@@ -48,7 +49,8 @@ def generated_text(table: Generate, plan: Plan, toolkits: Mapping[str, str]) -> 
 
     renderer = _Renderer(plan, toolkits, source, table.path)
     text = TEMPLATE.sub(renderer.replacement, source)
-    if is_python:
+    # An older Python than the target may not know its syntax.
+    if is_python and sys.version_info[:2] >= plan.target.python.version[:2]:
         _check_syntax(text, table.path)
     return text
 

@@ -15,6 +15,7 @@ from wheelset.resolve.spec import BuildSpec
 
 PythonVersion = tuple[int, int, int]
 OLDEST: PythonVersion = (3, 0, 0)
+_FILE_KEYS = {name: key for name, key in BuildConfig.keys.items() if key.affects & Affects.FILES}
 
 
 class PythonRange(NamedTuple):
@@ -43,7 +44,10 @@ def python_ranges(spec: BuildSpec) -> list[PythonRange]:
 
 
 def differs_by_python(spec: BuildSpec) -> bool:
-    """Whether conditions would give other files to a Python that a shared tag, such as py3 or abi3, lets in."""
+    """Whether a Python that a shared tag, such as py3 or abi3, lets in would get other files."""
+    in_templates = any(name.startswith("python.") for name in spec.templates_used(*_FILE_KEYS))
+    if in_templates and not spec.config.python_tag:
+        return True
     if not any(tests_any(block, "python", "free-threaded") for block in spec.blocks):
         return False
     oldest = _oldest_served(spec)
@@ -69,4 +73,4 @@ def _oldest_served(spec: BuildSpec) -> PythonVersion:
 
 
 def _file_keys(config: BuildConfig) -> list[object]:
-    return [getattr(config, key.attribute) for key in config.keys.values() if key.affects & Affects.FILES]
+    return [getattr(config, key.attribute) for key in _FILE_KEYS.values()]

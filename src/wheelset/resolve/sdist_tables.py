@@ -19,7 +19,8 @@ from wheelset.resolve.templates import Templates
 
 # A line of code may hold any number of options, and no path holds enough to come near this.
 _MOST_SPELLINGS = 256
-_ANY = "*"
+_ANY_VERSION = "[0-9]*"
+_ANY_WORD = "[a-z0-9]*"
 
 
 def possible_tables(spec: BuildSpec, templates: Templates) -> list[BuildConfig]:
@@ -56,7 +57,7 @@ class _Speller:
         found = []
         for spelling, values in zip(spellings, choices, strict=True):
             matches = self._matches(spelling)
-            if _ANY in values:
+            if _ANY_VERSION in values or _ANY_WORD in values:
                 found += matches
             elif matches:
                 found.append(spelling)
@@ -81,13 +82,15 @@ class _Speller:
             return self._option_values(name.removeprefix(OPTION_PREFIX))
         if name == "project.variant":
             return [*self._project.config.variants, ""]
-        if name.startswith("project.version."):
+        if name.startswith("project.version.") or name == "python.ext-suffix":
             return [as_text(self._templates.value(name, name))]
         if name == "project.version":
             return [self._templates.decided_version[0].public]
         if name == "project.name":
             return [self._project.name, self._project.base_name]
-        return [_ANY]
+        if name.startswith("project."):
+            return [_ANY_WORD]
+        return [_ANY_VERSION]
 
     def _option_values(self, name: str) -> list[str]:
         option = self._options[name]

@@ -9,10 +9,10 @@ from wheelset import runtime
 from wheelset.commands.edit.renames import Renames
 from wheelset.link import sbom
 from wheelset.link.loader_data import LARGEST_GENERATED, LOADER, LauncherPlan, Library, LoaderPlan, parse_plan
-from wheelset.produce.build_info import version_values
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry
 from wheelset.wheel.names import escape
+from wheelset.wheel.version_values import version_values
 from wheelset.wheel.wheel import Wheel, WheelName
 
 
