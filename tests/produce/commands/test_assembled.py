@@ -86,3 +86,29 @@ def test_a_declared_output_that_is_written_beside_a_module_reaches_the_sources(p
     tool = 'commands = [{ stage = "after", run = ["{python}", "write.py"], outputs = ["demo/seen.txt"] }]'
     project.write({"demo/__init__.py": "WORD = 1\n", "write.py": WRITE}).configure(tool)
     assert member(project.build(), "seen.txt") == (project / "demo/seen.txt").read_bytes() == b"1"
+
+
+def test_a_generator_in_the_package_finds_the_project_and_imports_what_it_has_just_written(project):
+    generator = """
+        import pathlib
+        here = pathlib.Path(__file__).parent
+        text = (here.parent.parent / "data/number").read_text() + (here / "tail.in").read_text()
+        pathlib.Path("src/demo/made.py").write_text(f"N = {text}")
+        from . import made
+        (here.parent.parent / "report.txt").write_text(str(made.N))
+    """
+    files = {
+        "src/demo/__init__.py": "",
+        "src/demo/gen.py": generator,
+        "src/demo/tail.in": "0",
+        "data/number": "1",
+    }
+    tool = """
+        exclude = ["*.in"]
+        commands = [{ stage = "after", run = ["{python}", "-m", "demo.gen"] }]
+    """
+    project.write(files).configure(tool).build()
+    assert (project / "report.txt").read_text() == "10"
+    wheel = project.write({"data/number": "2"}).build()
+    assert (project / "report.txt").read_text() == "20"
+    assert payload(wheel) == ["demo/__init__.py", "demo/gen.py", "demo/made.py"]

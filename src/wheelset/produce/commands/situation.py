@@ -50,7 +50,7 @@ class Situation:
         """What the command can import, if it runs after the extensions."""
         if self.job.command.stage != "after":
             return None
-        return AssembledPackage(self.job, self.earlier, self.fresh)
+        return AssembledPackage(self.job, self.earlier, self.fresh, self.is_product)
 
     @cached_property
     def scripts(self) -> Scripts:
