@@ -1,5 +1,6 @@
 """The project's code finds its built files, and other code is not disturbed by how that is done."""
 
+import os
 import shutil
 import sys
 
@@ -10,17 +11,17 @@ from support.editable import develop
 from support.environments import Site
 from support.projects import Project
 
-EXTENSION = 'extensions = [{ name = "NAME._m", sources = ["m.c"] }]\n'
 BY_FRAME = """
     import inspect, os
     found = os.path.exists(os.path.dirname(inspect.getfile(inspect.currentframe())) + "/../built.txt")
 """
 
 
-def native(folder, name="demo"):
-    files = {"m.c": module_source("_m"), "built.txt": "built", f"src/{name}/__init__.py": "import inspect"}
+def with_built_file(folder, name="demo"):
+    """A file that is not in the package's folder stands for a built one, and needs no compiler."""
+    files = {"built.txt": "built", f"src/{name}/__init__.py": "import inspect"}
     rule = f'files = [{{ from = "built.txt", to = "{name}" }}]'
-    return Project(folder).write(files).configure(EXTENSION.replace("NAME", name) + rule, name=name)
+    return Project(folder).write(files).configure(rule, name=name)
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +29,8 @@ def installed(tmp_path_factory):
     """Two editable installs in one environment. Each test adds modules of its own."""
     folder = tmp_path_factory.mktemp("paths")
     site = Site(folder / "venv").share("pytest")
-    develop(native(folder / "second", "second"), site)
-    return develop(native(folder / "demo"), site), site
+    develop(with_built_file(folder / "second", "second"), site)
+    return develop(with_built_file(folder / "demo"), site), site
 
 
 def test_built_files_lie_beside_a_module_that_never_asks(installed):
@@ -53,6 +54,38 @@ def test_a_module_knows_its_own_frames(installed):
     same = "import inspect, sys\nsame = inspect.getfile(sys.modules[__name__]) == sys._getframe().f_code.co_filename"
     project.write({"src/demo/frames.py": same})
     assert site.execute("import demo.frames; print(demo.frames.same)") == "True"
+
+
+def test_a_warning_can_be_aimed_past_the_package(installed):
+    """As pandas does it."""
+    project, site = installed
+    depth = """
+        import inspect, os, demo
+
+        def is_inside(frame):
+            return inspect.getfile(frame).startswith(os.path.dirname(demo.__file__))
+
+        def where(warning):
+            return warning.filename
+    """
+    project.write(
+        {
+            "src/demo/depth.py": depth,
+            "src/demo/inner/__init__.py": "from sys import _getframe\nframe = _getframe()",
+        }
+    )
+    assert (
+        site.execute("import demo.depth, demo.inner; print(demo.depth.is_inside(demo.inner.frame))") == "True"
+    )
+
+
+def test_pytest_may_reach_the_checkout_through_a_link(installed, tmp_path):
+    project, site = installed
+    test = "import demo, os\ndef test_a(): assert 'built.txt' in os.listdir(os.path.dirname(demo.__file__))"
+    project.write({"src/demo/linked/__init__.py": "", "src/demo/linked/test_a.py": test})
+    (tmp_path / "link").symlink_to(project.root)
+    options = ["--import-mode=importlib", "-p", "no:cacheprovider", tmp_path / "link/src/demo/linked"]
+    assert "1 passed" in run(site.python, "-m", "pytest", *options, cwd=project.root).stdout
 
 
 def test_the_wrapped_functions_pass_for_the_originals(installed):
@@ -117,10 +150,10 @@ def test_modules_that_pytest_rewrites_find_built_files(installed, mode):
 
 
 def test_a_running_process_imports_what_a_later_build_adds(tmp_path, site):
-    project = develop(native(tmp_path / "demo"), site)
+    project = develop(with_built_file(tmp_path / "demo"), site)
     project.append('build-info = "demo/_info.py"')
     command = [sys.executable, "-m", "wheelset", "develop", "--no-deps", "--python", str(site.python)]
-    code = f"import subprocess, demo._m; subprocess.run({command}, check=True); import demo._info"
+    code = f"import subprocess, demo; subprocess.run({command}, check=True); import demo._info"
     run(site.python, "-c", code, cwd=project.root, env=source_env())
 
 
@@ -131,22 +164,17 @@ def test_a_package_may_be_an_extension_module(project, site):
     assert site.execute(code) == f"42 {project / 'src/demo/a.py'}"
 
 
-def test_a_copy_of_the_checkout_leaves_the_original_alone(tmp_path, site):
-    project = develop(native(tmp_path / "demo").write({"src/demo/gone.py": ""}), site)
+def test_clean_moves_only_the_user_s_files_into_the_checkout(tmp_path, site):
+    project = develop(with_built_file(tmp_path / "demo").write({"src/demo/gone.py": ""}), site)
     shutil.copytree(project.root, tmp_path / "copy")
     (project / "src/demo/gone.py").unlink()
-    Project(tmp_path / "copy").run("clean")
-    assert not (project / "src/demo/gone.py").exists()
-
-
-def test_clean_moves_nothing_compiled_into_the_checkout(tmp_path, site):
-    project = develop(native(tmp_path / "demo"), site)
     site.execute("import demo; open(demo.__path__[0] + '/jit.so', 'w')")
+    Project(tmp_path / "copy").run("clean")
     project.run("clean")
-    assert not list(project.root.rglob("jit.so"))
+    assert os.listdir(project / "src/demo") == ["__init__.py"]
 
 
 def test_a_checkout_that_is_gone_is_named(tmp_path, site):
-    project = develop(native(tmp_path / "demo"), site, f"-Cbuild-dir={tmp_path / 'outside'}")
+    project = develop(with_built_file(tmp_path / "demo"), site, f"-Cbuild-dir={tmp_path / 'outside'}")
     shutil.rmtree(project.root)
     assert f"points at {project.root}, which is gone" in site.execute("import demo", status=1)

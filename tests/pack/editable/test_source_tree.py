@@ -120,7 +120,7 @@ class TestEditsInTheTree:
         save_by_replacing(shown, "edited = True")
         shown.with_name("notes.txt").write_text("mine")
         if command == "develop":
-            develop(demo, site)
+            develop(demo, site, env={"CFLAGS": "-DOTHER_OPTIONS"})
         else:
             demo.run("clean")
         assert (demo / "src/demo/__init__.py").read_text() == "edited = True"

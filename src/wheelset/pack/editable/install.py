@@ -11,11 +11,11 @@ from wheelset.config.settings import HONOURED
 from wheelset.link.linker import LinkedWheel
 from wheelset.link.loader_data import LOADER
 from wheelset.pack.editable.first_format import write_first_format
-from wheelset.pack.editable.homes import home_for, remove_abandoned
+from wheelset.pack.editable.homes import home_for, homes_in, remove_abandoned
 from wheelset.pack.editable.layout import Layout, plan_layout
 from wheelset.pack.editable.startup import finder_module, startup_files
 from wheelset.pack.editable.state import EditableState, FinderPlan, RebuildCommand
-from wheelset.pack.editable.tree import STATE, TREE, write_tree
+from wheelset.pack.editable.tree import STATE, TREE, bring_edits_home, write_tree
 from wheelset.pack.editable.watch import watched_sources
 from wheelset.produce.build import Build
 from wheelset.produce.inputs.environment import FLAG_VARIABLES
@@ -37,6 +37,10 @@ def make_editable(build: Build, linked: LinkedWheel, produced: Produced, *, refr
     home = home_for(build, produced, command)
     if installed:
         home = Path(str(installed["tree"])).parent
+
+    # With other options the environment gets another tree, and would not see an edit that waits in its last one.
+    for other in homes_in(build.build_dir.root):
+        bring_edits_home(other)
 
     layout = plan_layout(build, wheel.manifest, produced)
     state = EditableState(

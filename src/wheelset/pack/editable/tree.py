@@ -23,7 +23,6 @@ def write_tree(home: Path, layout: Layout) -> None:
     """Make the tree in `home` hold the layout's built files, and a link for each source."""
     tree = home / TREE
     tree.mkdir(parents=True, exist_ok=True)
-    bring_edits_home(home)
     mirror = Mirror(str(home), View(str(tree), layout.view_data()))
     with mirror.lock():
         for path, stamp in written_stamps(str(home)).items():

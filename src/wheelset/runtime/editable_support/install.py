@@ -76,8 +76,7 @@ class Install:
         folder = parent.replace(".", "/")
         first = next(iter(path or ()), "")
         if os.path.basename(first) == stem and self._folder_at(first) == join(folder, stem):
-            # In its importlib mode, pytest asks for a package in the package's own folder.
-            return FolderFinder(self, folder, os.path.dirname(first)).find_spec(name, target)
+            return self._find_in_own_folder(name, folder, first)
         if name in self._roots:
             return self._find_root(name, folder, path, target)
         # A package's folder may be on sys.path too, as when a script in it is run, and then has Python's finder.
@@ -85,6 +84,14 @@ class Install:
         if first and is_bypassed and self._folder_at(first) == folder:
             return FolderFinder(self, folder, first).find_spec(name, target)
         return None
+
+    def _find_in_own_folder(self, name: str, folder: str, path: str) -> ModuleSpec | None:
+        """In its importlib mode, pytest asks for a package so, and takes only the path that it has in mind."""
+        spec = FolderFinder(self, folder, os.path.dirname(path)).find_spec(name)
+        as_asked = os.path.join(path, "__init__.py")
+        if spec and spec.origin and os.path.exists(as_asked) and os.path.samefile(as_asked, spec.origin):
+            spec.origin = as_asked
+        return spec
 
     def _find_root(
         self, name: str, folder: str, path: Sequence[str] | None, target: object
@@ -189,10 +196,15 @@ class Install:
     def _folder_at(self, path: str) -> str | None:
         """Any import may lead here, so no entry of sys.path must raise an error."""
         try:
-            return self.view.folder_at(os.path.abspath(os.fsdecode(path)))
-        except OSError:
-            # The path is relative, and the working directory is gone.
+            absolute = os.path.abspath(os.fsdecode(path))
+            folder = self.view.folder_at(absolute)
+            if folder is None:
+                # The checkout may be reached through a link.
+                folder = self.view.folder_at(os.path.realpath(absolute))
+        except (OSError, ValueError):
+            # The path is relative and the working directory is gone, or it is no path at all.
             return None
+        return folder
 
     def _is_own(self, usual: str, ours: str) -> bool:
         """False if another copy of the package comes first on the path."""

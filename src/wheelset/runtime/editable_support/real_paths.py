@@ -97,13 +97,20 @@ class RealPaths:
             path = getfile(object)
             if path not in self._sources and path not in self._links:
                 return path
-            caller = str(_calling_frame().f_globals.get("__file__"))
-            # The project looks beside the answer or compares it with a `__file__`, unless it deals in frames' paths.
-            if caller in self._sources and not self._mentions(caller, b"co_filename", b".filename"):
+            if self._wants_links(_calling_frame()):
                 return self._links.get(path, path)
             return self.source_of(path)
 
         inspect.getfile = _named_as(getfile, getfile_for_caller)
+
+    def _wants_links(self, caller: FrameType) -> bool:
+        """The project's own code looks beside a file or compares it with a `__file__`, unless it deals in frames."""
+        file = str(caller.f_globals.get("__file__"))
+        if file not in self._sources:
+            return False
+        if "__file__" in caller.f_code.co_names:
+            return True
+        return not self._mentions(file, b"co_filename", b".filename")
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Wait for inspect on sys.meta_path, since importing it would take longer than all else here."""
