@@ -9,26 +9,16 @@ import pytest
 from support import need
 from support.commands import run
 from support.compiling import CompilerLog, module_source
+from support.extensions import value_of, with_two_include_dirs
 from support.projects import Project
 from support.wheels import member
 
 VALUE = "import plain; print(plain.value())"
-EXTENSION = 'extensions = [{ name = "demo._m", sources = ["src/*.c"], include-dirs = ["first", "second"] }]\npackages = ["demo"]'
 
 
 @pytest.fixture
 def extension(project):
-    files = {
-        "demo/__init__.py": "",
-        "first/other.h": "",
-        "second/n.h": "#define N 1",
-        "src/m.c": module_source("_m", "N", "#include <n.h>"),
-    }
-    return project.write(files).configure(EXTENSION)
-
-
-def value_of(site, wheel):
-    return site.install(wheel).execute("import demo._m as m; print(m.value())")
+    return with_two_include_dirs(project)
 
 
 def test_a_build_and_a_clean_at_once(extension, tmp_path):

@@ -22,3 +22,19 @@ def commands(project):
     """The compiler's arguments, by the name of each source."""
     (path,) = project.root.glob("build/wheelset/*/extensions/*/compile_commands.json")
     return {os.path.basename(item["file"]): item["arguments"] for item in json.loads(path.read_text())}
+
+
+def with_two_include_dirs(project):
+    """Configure demo._m, whose value comes from second/n.h unless a header in first/ hides it."""
+    files = {
+        "demo/__init__.py": "",
+        "first/other.h": "",
+        "second/n.h": "#define N 1",
+        "src/m.c": module_source("_m", "N", "#include <n.h>"),
+    }
+    table = '{ name = "demo._m", sources = ["src/*.c"], include-dirs = ["first", "second"] }'
+    return project.write(files).configure(f'extensions = [{table}]\npackages = ["demo"]')
+
+
+def value_of(site, wheel):
+    return site.install(wheel).execute(VALUE)

@@ -2,20 +2,12 @@
 
 import pytest
 from support.commands import run
-from support.compiling import module_source
-
-EXTENSION = 'extensions = [{ name = "demo._m", sources = ["src/*.c"], include-dirs = ["first", "second"] }]\npackages = ["demo"]'
+from support.extensions import with_two_include_dirs
 
 
 @pytest.fixture
 def extension(project):
-    files = {
-        "demo/__init__.py": "",
-        "first/other.h": "",
-        "second/n.h": "#define N 1",
-        "src/m.c": module_source("_m", "N", "#include <n.h>"),
-    }
-    return project.write(files).configure(EXTENSION)
+    return with_two_include_dirs(project)
 
 
 class TestEditable:

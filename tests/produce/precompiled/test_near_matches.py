@@ -4,22 +4,15 @@ import os
 import zipfile
 
 import pytest
-from support.compiling import module_source
+from support.extensions import with_two_include_dirs
 from support.wheels import make_wheel, member, payload
 
-EXTENSION = 'extensions = [{ name = "demo._m", sources = ["src/*.c"], include-dirs = ["first", "second"] }]\npackages = ["demo"]'
 NO_INDEX = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": None, "PIP_CONFIG_FILE": os.devnull}
 
 
 @pytest.fixture
 def extension(project):
-    files = {
-        "demo/__init__.py": "",
-        "first/other.h": "",
-        "second/n.h": "#define N 1",
-        "src/m.c": module_source("_m", "N", "#include <n.h>"),
-    }
-    return project.write(files).configure(EXTENSION)
+    return with_two_include_dirs(project)
 
 
 class TestNearMatches:

@@ -2,24 +2,12 @@
 
 import pytest
 from support import need
-from support.compiling import module_source
-
-EXTENSION = 'extensions = [{ name = "demo._m", sources = ["src/*.c"], include-dirs = ["first", "second"] }]\npackages = ["demo"]'
+from support.extensions import value_of, with_two_include_dirs
 
 
 @pytest.fixture
 def extension(project):
-    files = {
-        "demo/__init__.py": "",
-        "first/other.h": "",
-        "second/n.h": "#define N 1",
-        "src/m.c": module_source("_m", "N", "#include <n.h>"),
-    }
-    return project.write(files).configure(EXTENSION)
-
-
-def value_of(site, wheel):
-    return site.install(wheel).execute("import demo._m as m; print(m.value())")
+    return with_two_include_dirs(project)
 
 
 @pytest.mark.parametrize("archs", [" ; ", "native", "8.0;;sm90"])
