@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ else:
 TomlTable = dict[str, Any]
 
 STAMP_FILE = "wheelset-sdist.json"
-STAMP_FORMAT = 1
+STAMP_FORMAT = 2
 
 
 class SdistStamp(NamedTuple):
@@ -38,6 +39,8 @@ class SdistStamp(NamedTuple):
     """The checkout's `[project].name`, which a variant's sdist has replaced."""
     sources: str | None = None
     """A hash of the native sources if they are the commit's, and otherwise empty."""
+    project_dir: str = ""
+    """The project's folder in the sdist, if it has sources above it."""
 
 
 class Project(NamedTuple):
@@ -58,6 +61,13 @@ class Project(NamedTuple):
         if self.sdist and self.sdist.project_name:
             return self.sdist.project_name
         return self.name
+
+    @property
+    def top(self) -> Path:
+        """The top of its sdist, or else its own folder."""
+        if self.sdist and self.sdist.project_dir:
+            return self.root.parents[self.sdist.project_dir.count("/")]
+        return self.root
 
     @property
     def dynamic(self) -> list[str]:
@@ -93,6 +103,11 @@ def _character_at_error(text: str, error: str) -> str:
 def load_project(root: Path) -> Project:
     """Read and check a project's pyproject.toml. One error reports all of its mistakes."""
     root = root.resolve()
+    stamp = _read_stamp(root)
+    if stamp:
+        root /= stamp.project_dir
+    else:
+        stamp = _stamp_above(root)
     if not (root / FILE).is_file():
         raise WheelsetError(
             f"there is no {FILE} in {root}", "name the project's folder, or run `wheelset init` there"
@@ -110,7 +125,7 @@ def load_project(root: Path) -> Project:
     if not problems.found:
         check_rules(config, table, problems)
     problems.raise_any()
-    return Project(root, table, requires, config, _read_stamp(root))
+    return Project(root, table, requires, config, stamp)
 
 
 def _read_config(data: TomlTable, problems: Problems) -> Config:
@@ -134,6 +149,17 @@ def _subtable(data: TomlTable, name: str, problems: Problems) -> TomlTable:
     return {}
 
 
+def _stamp_above(root: Path) -> SdistStamp | None:
+    """A build may also start in the project's own folder of an sdist."""
+    for top in root.parents:
+        # An sdist around the project may be somebody else's.
+        with suppress(WheelsetError, OSError):
+            stamp = _read_stamp(top)
+            if stamp and top / stamp.project_dir == root:
+                return stamp
+    return None
+
+
 def _read_stamp(root: Path) -> SdistStamp | None:
     if not (root / "PKG-INFO").is_file():
         return None
@@ -144,8 +170,18 @@ def _read_stamp(root: Path) -> SdistStamp | None:
         stamp = json.loads(read_text(root / STAMP_FILE))
         if stamp["format"] > STAMP_FORMAT:
             raise WheelsetError("this sdist was made by a newer wheelset", "upgrade wheelset")
+        folder = stamp.get("project-dir", "")
+        if not (root / folder).resolve().is_relative_to(root) or (
+            folder and {"", ".", ".."} & set(folder.split("/"))
+        ):
+            raise ValueError(folder)
         return SdistStamp(
-            stamp["version"], stamp["commit"], stamp["variant"], stamp["project-name"], stamp.get("sources")
+            stamp["version"],
+            stamp["commit"],
+            stamp["variant"],
+            stamp["project-name"],
+            stamp.get("sources"),
+            folder,
         )
     except (ValueError, KeyError, TypeError):
         raise WheelsetError(f"{STAMP_FILE} is damaged", "download the sdist again") from None

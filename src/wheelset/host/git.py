@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host import process
-from wheelset.host.errors import WheelsetError, listing
+from wheelset.host.errors import WheelsetError
 
 # A git hook that starts a build exports these for its own repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-_SUBMODULE_MODE = "160000"
+UPDATE_SUBMODULES = "run `git submodule update --init --recursive`"
 ARCHIVAL_FILE = ".git_archival.txt"
 
 
@@ -48,6 +49,32 @@ class Archival(NamedTuple):
             description = ""
         tags = re.findall(r"\btag: ([^,\s)]+)", fields.get("ref-names", ""))
         return cls(folder, fields.get("node"), description, tags)
+
+
+def empty_submodules(root: Path) -> list[str]:
+    """Those of a project's repository. Git is not asked, so this costs no process and serves an archive too."""
+    empty = []
+    for folder in (root, *root.parents):
+        empty += _empty_submodules_of(folder)
+        if (folder / ".git").is_dir() or (folder / "PKG-INFO").is_file():
+            break
+    return list(dict.fromkeys(empty))
+
+
+def _empty_submodules_of(top: Path) -> list[str]:
+    if not (top / ".gitmodules").is_file():
+        return []
+    text = (top / ".gitmodules").read_text(encoding="utf-8", errors="surrogateescape")
+    empty = []
+    for name in re.findall(r'^\s*path\s*=\s*"?([^"\n]*?)"?\s*$', text, re.MULTILINE):
+        folder = Path(os.path.normpath(top / name))
+        if top not in folder.parents or folder.is_symlink() or not folder.is_dir():
+            continue
+        if set(os.listdir(folder)) <= {".git"}:
+            empty.append(str(folder))
+        else:
+            empty += _empty_submodules_of(folder)
+    return empty
 
 
 class Checkout:
@@ -89,11 +116,19 @@ class Checkout:
         return next(folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
 
     @cached_property
+    def work_tree(self) -> Path:
+        """The same, or the top of the work tree that has it as a submodule."""
+        top = self.top
+        for outer in self.top.parents:
+            if (top / ".git").is_file() and (outer / ".git").exists() and (outer / ".gitmodules").exists():
+                top = outer
+        return top
+
+    @cached_property
     def commit(self) -> str | None:
         return self.ask("rev-parse", "--verify", "HEAD")
 
     def tracked(self) -> list[str]:
-        self.check_submodules()
         return self._paths("--recurse-submodules")
 
     def ignored(self, folder: str) -> set[str]:
@@ -107,27 +142,6 @@ class Checkout:
             return True
         self._paths("--", path)
         return False
-
-    def check_submodules(self) -> None:
-        if empty := self.empty_submodules():
-            raise WheelsetError(
-                "these submodules are empty:" + listing(empty),
-                "run `git submodule update --init --recursive`",
-            )
-
-    def empty_submodules(self) -> list[str]:
-        empty = []
-        for line in self._paths("--stage"):
-            if not line.startswith(_SUBMODULE_MODE):
-                continue
-            path = line.partition("\t")[2]
-            folder = self.root / path
-            if (folder / ".git").exists():
-                for nested in Checkout(folder, self.env).empty_submodules():
-                    empty.append(f"{path}/{nested}")
-            elif not any(folder.glob("*")):
-                empty.append(path)
-        return empty
 
     def _paths(self, *arguments: str) -> list[str]:
         command = ["git", "--literal-pathspecs", "ls-files", "-z", *arguments]

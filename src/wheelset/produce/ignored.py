@@ -89,7 +89,7 @@ class Ignored:
     def __init__(self, root: Path, checkout: Checkout | None, env: Mapping[str, str] = os.environ) -> None:
         self._root = str(root)
         self._root_prefix = os.path.join(root, "")
-        self._is_checkout = checkout is not None
+        self._checkout = checkout
         self._env = checkout.env if checkout else env
         self._folder = cache(self._find_folder)
         self._named_outside: set[str] = set()
@@ -137,6 +137,12 @@ class Ignored:
         folder = self._folder(parent)
         return folder.rules.tracks(folder.prefix + name)
 
+    def is_tracked_with_project(self, path: Path) -> bool:
+        """The same, if every clone of the project has it."""
+        if self._checkout is None or not path.is_relative_to(self._checkout.work_tree):
+            return False
+        return self.is_tracked(str(path))
+
     def _is_stray_secret(self, parent: str, name: str) -> bool:
         if not looks_private(name):
             return False
@@ -177,7 +183,7 @@ class Ignored:
     def _project_rules(self) -> _Rules:
         repository = Repository.around(self._root)
         rules = _Rules(self._root, repository, self._env)
-        if self._is_checkout or repository is None or repository.top == self._root:
+        if self._checkout or repository is None or repository.top == self._root:
             return rules
         if rules.ignores_with_folders("pyproject.toml") and not rules.tracks(""):
             # It merely lies in somebody else's work tree, as an unpacked sdist in a build folder does.

@@ -34,7 +34,7 @@ def _collect_package(build: Build, path: str, spelling: str, generated: Generate
         raise WheelsetError(f"{subject}, which does not exist", hint)
 
     origin = f"the package {spelling}"
-    inside = (build.plan.root, source)
+    inside = (build.plan.project.top, source)
     # An sdist has been filtered already.
     ignored = None if build.plan.project.sdist else build.ignored.within(source)
     entries = {entry.path: entry for entry in build.collector.collect(source, path, origin, inside, ignored)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelset.config.model import Scalar
 from wheelset.host.errors import WheelsetError
-from wheelset.host.git import Checkout
+from wheelset.host.git import Checkout, empty_submodules
 from wheelset.produce.build import Build
 from wheelset.produce.build_dir import build_dir_for
 from wheelset.produce.environment import check_installed
@@ -36,6 +36,7 @@ def configure(build: Build) -> tuple[Build, Produced]:
     """Run all that must precede the final plan. Returns the build with that plan, and what was produced so far."""
     if not build.precompiled:
         check_installed(build.spec)
+        _check_submodules(build)
     build.prebuilt_parts = load_prebuilt_parts(build.plan, build.build_dir.root / "prebuilt")
     produced = Produced()
     for producer in producers_for(build.plan):
@@ -44,6 +45,14 @@ def configure(build: Build) -> tuple[Build, Produced]:
     build = _with_options(build, produced.options)
     _check_decided(build)
     return build, produced
+
+
+def _check_submodules(build: Build) -> None:
+    if not build.plan.project.sdist and (empty := empty_submodules(build.plan.root)):
+        # Few builds get here, and the others should not pay for reading the project.
+        from wheelset.produce.submodules import check_submodules
+
+        check_submodules(build, empty)
 
 
 def produce(build: Build, produced: Produced) -> None:

@@ -46,8 +46,10 @@ class Collector:
         keep_dotfiles: bool = False,
         outputs: EarlierOutputs | None = None,
         is_generated: Callable[[str], bool] = lambda _: False,
+        keeps_link: Callable[[str, str], bool] = lambda _link, _path: False,
     ) -> None:
-        """`is_generated` tells whether the build wrote a file."""
+        """`is_generated` tells whether the build wrote a file. `keeps_link` takes the links that are not followed."""
+        self.keeps_link = keeps_link
         self.outputs = outputs
         self.is_generated = is_generated
         self.real_folder = cache(os.path.realpath)
@@ -110,6 +112,9 @@ class _Walk:
         is_link = stat.S_ISLNK(status.st_mode)
         is_folder = stat.S_ISDIR(status.st_mode) or (is_link and os.path.isdir(source))
         if not is_folder and self.collector.excludes(place.path):
+            return
+
+        if is_link and is_folder and self.collector.keeps_link(source, place.path):
             return
 
         target = None
@@ -201,7 +206,9 @@ class _Walk:
     def _is_inside(self, real: Path) -> bool:
         if self.inside is None:
             return True
-        return any(real.is_relative_to(folder.resolve()) for folder in self.inside)
+        if any(real.is_relative_to(folder.resolve()) for folder in self.inside):
+            return True
+        return self.ignored is not None and self.ignored.is_tracked_with_project(real)
 
 
 def _marked(path: str, is_folder: bool) -> str:

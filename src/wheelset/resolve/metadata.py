@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 import re
 import warnings
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ from pyproject_metadata.errors import ExceptionGroup
 
 from wheelset.config.model import BuildConfig
 from wheelset.config.project import Project
-from wheelset.host import report
+from wheelset.host import patterns, report
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.host.text import read_text
 from wheelset.resolve.project_table import ProjectTable, static_table
@@ -38,7 +39,10 @@ class Metadata:
     """`[project]` together with what a merged configuration adds to it, read and checked."""
 
     def __init__(self, project: Project, config: BuildConfig) -> None:
-        table = static_table(project.table, config)
+        # PEP 639 has no spelling for a licence above the project, so pyproject-metadata must not see one.
+        above = [glob for glob in config.license_files if glob.startswith("../")]
+        inside = [glob for glob in config.license_files if glob not in above]
+        table = static_table(project.table, config.changed(license_files=inside))
         inlined = _inline_files(table, project.root)
         self._base = _parse(table, project.root)
 
@@ -48,11 +52,18 @@ class Metadata:
             # License-File needs metadata version 2.4, which a licence expression has asked for anyway.
             if paths and isinstance(project.table.get("license"), str):
                 self._base.license_files = paths
-        names = sorted({path.as_posix() for path in paths})
+        self.license_paths = {name: name for name in sorted({path.as_posix() for path in paths})}
+        """The path of each licence file, by its name in the metadata."""
+        if above:
+            self.license_paths |= _licenses_above(project.root, above, set(self.license_paths))
+            if not isinstance(project.table.get("license"), dict):
+                self._base.license_files = [Path(name) for name in self.license_paths]
 
-        self.license_files = {name: read_text(project.root / name, name) for name in names}
-        """The text of each licence file, by its path in the project."""
-        self.source_files = inlined + names
+        self.license_files = {
+            name: read_text(project.root / path, path) for name, path in self.license_paths.items()
+        }
+        """The text of each licence file, by that name."""
+        self.source_files = [*inlined, *self.license_paths.values()]
         """Every file that was read, other than pyproject.toml."""
 
     def render(
@@ -154,6 +165,23 @@ def _find_license_files(project: Project) -> list[Path]:
         path = Path(legacy["file"])
         if ".." not in path.parts:
             paths.append(path)
+    return paths
+
+
+def _licenses_above(root: Path, globs: list[str], taken: set[str]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for glob in globs:
+        files = patterns.expand_files(root, [glob])
+        if not files:
+            raise WheelsetError(
+                f'tool.wheelset.license-files names "{glob}", which matches no file', "correct the path"
+            )
+        for file in files:
+            path = Path(os.path.relpath(file, root)).as_posix()
+            name = path.replace("../", "")
+            if name in taken or paths.get(name, path) != path:
+                name = path.replace("../", "parent/")
+            paths[name] = path
     return paths
 
 

@@ -136,3 +136,8 @@ class SdistPlan(NamedTuple):
     """Patterns of sources that are in it unless they are ignored."""
     include: list[str]
     exclude: list[str]
+    tables: list[BuildConfig]
+    """The merged configuration of this machine's build, and then every table that any build may use."""
+    cmake: CMake | None
+    license_files: dict[str, str]
+    """Each licence file's name in the metadata, and its path."""

@@ -22,7 +22,7 @@ from wheelset.config.templates import (
     map_text,
 )
 from wheelset.host.errors import WheelsetError, suggest
-from wheelset.host.git import Checkout
+from wheelset.host.git import Archival, Checkout
 from wheelset.resolve.early_values import Value, as_text, early_values
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.version import decide_version, is_given_exactly, with_local
@@ -63,6 +63,8 @@ class Templates:
             return self._spec.project.sdist.commit
         if self._checkout:
             return self._checkout.commit
+        if archival := Archival.find(self._spec.project.root):
+            return archival.commit
         return None
 
     @cached_property

@@ -4,112 +4,346 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.host import patterns, report
-from wheelset.host.errors import Problems, WheelsetError, listing
+from wheelset.host.errors import Problems, listing
+from wheelset.host.git import empty_submodules
 from wheelset.pack.credentials import warn_of_credentials
+from wheelset.pack.sdist.gaps import refuse_empty_submodules, warn_of_gaps
+from wheelset.pack.sdist.surroundings import Surroundings, is_secret
 from wheelset.produce.earlier_outputs import EarlierOutputs
-from wheelset.produce.sources import IGNORED, Collector, Ignored
+from wheelset.produce.references.found import Need, Reference, References, Use, is_link_up
+from wheelset.produce.references.project import CONFIGURATION, FILES_RULE, read_project
+from wheelset.produce.references.words import NATIVE_SUFFIXES, TextReader
+from wheelset.produce.sources import EXCLUDED, GENERATED_MARKERS, IGNORED, Collector, Ignored
 from wheelset.resolve.plan import SdistPlan
-from wheelset.wheel.manifest import Manifest
+from wheelset.wheel.content import OnDisk
+from wheelset.wheel.manifest import Entry
 
 _NEVER = ("/dist/", "/.venv/", "/venv/", "/.tox/", "/.nox/")
+_SECRET = "git does not track it, and its name is that of a secret"
 
 
-def sdist_files(plan: SdistPlan, output_folder: Path) -> Manifest:
-    """What git tracks (without git, the whole project), and then what the configuration names."""
-    root = plan.project.root
-    files = _Files(root, _named_links(plan))
-    git_ignored = Ignored(root, plan.checkout)
-    outputs = EarlierOutputs(plan.project, [plan.name], output_folder, git_ignored)
-    # All that an sdist holds belongs in the next one, whatever its .gitignore files say.
-    ignored = None if plan.project.sdist else git_ignored
-    with_exclusions = Collector(plan.exclude, keep_dotfiles=True, outputs=outputs)
-    without_exclusions = Collector([], keep_dotfiles=True, outputs=outputs)
+class SdistFiles(NamedTuple):
+    """Paths are relative to the project, and may lead above it."""
 
-    if plan.checkout:
-        for name in plan.checkout.tracked():
-            # A tracked link, or a nested repository, may lead to files that are not.
-            if os.path.lexists(root / name):
-                files.add(with_exclusions, root / name, "git", ignored)
-    else:
-        whole_project = Collector([*_NEVER, *plan.exclude], keep_dotfiles=True, outputs=outputs)
-        files.add(whole_project, root, "the project", ignored)
+    entries: dict[str, Entry]
+    links_up: dict[str, str]
+    """Links to a folder that holds them, each with that folder."""
+    highest: str
+    """The highest folder that a build passes through."""
 
-    for pattern in plan.sources:
-        for path in patterns.expand(root, pattern):
-            is_ignored = ignored and _is_ignored(path, ignored, with_exclusions)
-            is_system_path = Path(pattern).is_absolute() and not path.is_relative_to(root)
-            if not is_ignored and not is_system_path:
-                files.add(with_exclusions, path, f'"{pattern}"', ignored)
-    for pattern in plan.required:
-        files.add_matches(without_exclusions, pattern)
-    for pattern in plan.include:
-        files.add_matches(with_exclusions, pattern)
+
+def sdist_files(plan: SdistPlan, output_folder: Path) -> SdistFiles:
+    """What git tracks (without git, the whole project), what the configuration names, and what those refer to."""
+    files = _Files(plan, output_folder)
+    files.read_references()
+    files.add_project()
+    files.add_named()
+    files.add_referenced()
     files.problems.raise_any()
-    _report_links_left_out(root, with_exclusions, files.manifest)
-    _warn_of_credentials_in_requirements(plan, files.manifest)
-    return files.manifest
-
-
-def _is_ignored(path: Path, ignored: Ignored, collector: Collector) -> bool:
-    """Git knows a path only without the links that lead to its folder."""
-    is_folder = path.is_dir() and not path.is_symlink()
-    real = os.path.join(collector.real_folder(path.parent), path.name)
-    return ignored(str(path), is_folder) or ignored(real, is_folder)
-
-
-def _warn_of_credentials_in_requirements(plan: SdistPlan, manifest: Manifest) -> None:
-    """A requirements file goes in even if git ignores it, and may name an index with its password."""
-    for path in plan.required:
-        if path in manifest and path.endswith((".txt", ".in")):
-            text = manifest[path].content.read().decode(errors="replace")
-            warn_of_credentials(text, f"the sdist's {path}")
-
-
-def _report_links_left_out(root: Path, collector: Collector, manifest: Manifest) -> None:
-    """That an ignored file stays out is no news. That a link to one does may be."""
-    skipped = [path for path, reason in collector.skipped if reason == IGNORED and path not in manifest]
-    linked = [path for path in dict.fromkeys(skipped) if (root / path).resolve() != root / path]
-    if linked:
-        report.note(
-            "these lead to files that git ignores, so they are left out; sdist.include would add them:"
-            + listing(linked)
-        )
+    files.report()
+    _warn_of_credentials_in_requirements(plan, files.entries)
+    return SdistFiles(files.entries, files.links_up, files.highest)
 
 
 class _Files:
-    """Gathers files into a manifest, where the first entry for a path stays."""
+    """Gathers entries, where the first one for a path stays."""
 
-    def __init__(self, root: Path, named_links: set[Path]) -> None:
-        self._root = root
-        self._named_links = named_links
-        self.manifest = Manifest()
+    def __init__(self, plan: SdistPlan, output_folder: Path) -> None:
+        self._plan = plan
+        self._root = plan.project.root
+        self._named_links = _named_links(plan)
+        git_ignored = Ignored(self._root, plan.checkout)
+        # All that an sdist holds belongs in the next one, whatever its .gitignore files say.
+        self._ignored = None if plan.project.sdist else git_ignored
+        self._outputs = EarlierOutputs(plan.project, [plan.name], output_folder, git_ignored)
+        self._collector = self._collector_without(plan.exclude)
+        self._is_excluded = patterns.gitignore(plan.exclude)
+        self._surroundings = Surroundings(plan, git_ignored)
+        self._empty = [] if plan.project.sdist else empty_submodules(self._root)
+        self._references = References(self._root, self._may_read, self._empty)
+        self._reader = TextReader(self._references)
+        self._used_links: set[Path] = set()
+        self._offered: set[Path] = set()
+        self.entries: dict[str, Entry] = {}
+        self.links_up: dict[str, str] = {}
+        self.highest = str(self._root)
         self.problems = Problems()
 
-    def add(self, collector: Collector, source: Path, origin: str, ignored: Ignored | None = None) -> None:
-        """Add a file, or the files below a folder."""
+    def _collector_without(self, exclude: list[str]) -> Collector:
+        return Collector(exclude, keep_dotfiles=True, outputs=self._outputs, keeps_link=self._keep_link_up)
+
+    def _keep_link_up(self, link: str, path: str) -> bool:
+        if not is_link_up(link) or not self._surroundings.holds(link):
+            return False
+        self.links_up[path] = self._label(os.path.realpath(link))
+        self.highest = min(self.highest, os.path.commonpath([self._root, os.path.realpath(link)]), key=len)
+        return True
+
+    def read_references(self) -> None:
+        if self._plan.project.sdist:
+            return
+        config, *others = self._plan.tables
+        self._reader = read_project(self._references, config, self._plan.cmake, others)
+        used = [Path(item.path) for item in self._references.found.values() if item.need is not Need.UNLIKELY]
+        passed = {place for path in used for place in (path, *path.parents)}
+        self._used_links = {
+            path for path in passed if path.is_symlink() and self._surroundings.holds(str(path))
+        }
+
+    def add_project(self) -> None:
+        plan = self._plan
+        top = plan.project.top
+        if plan.checkout and top == self._root:
+            for name in plan.checkout.tracked():
+                # A tracked link, or a nested repository, may lead to files that are not.
+                if os.path.lexists(self._root / name):
+                    self._add(self._collector, self._root / name, "git", self._ignored)
+            return
+        never = list(_NEVER)
+        if top != self._root:
+            never += [self._label(top) + pattern for pattern in _NEVER]
+        self._add(self._collector_without([*never, *plan.exclude]), top, "the project", self._ignored)
+
+    def add_named(self) -> None:
+        for pattern in self._plan.sources:
+            for path in patterns.expand(self._root, pattern):
+                # What lies above the project comes by its references.
+                if path.is_relative_to(self._root) and not self._is_ignored(path):
+                    self._add(self._collector, path, f'"{pattern}"', self._ignored)
+        without_exclusions = self._collector_without([])
+        for pattern in self._plan.required:
+            self._add_matches(without_exclusions, pattern)
+        for pattern in self._plan.include:
+            self._add_matches(self._collector, pattern)
+
+    def add_referenced(self) -> None:
+        if self._plan.project.sdist:
+            return
+        references = self._references
+        taken: set[Reference] = set()
+        # CMake may compile files that it was not seen to name. Their #include lines count if they can lead out.
+        reads_all = self._surroundings.top != self._root
+        while True:
+            for reference in [item for item in references.found.values() if item not in taken]:
+                taken.add(reference)
+                self._take(reference)
+            self._reader.follow(self._unread_sources() if reads_all else [])
+            if taken.issuperset(references.found.values()):
+                break
         with self.problems.collect():
-            if not source.is_relative_to(self._root):
-                raise WheelsetError(
-                    f"{origin} is outside the project, so an sdist cannot hold it",
-                    "move it below the folder of pyproject.toml",
+            refuse_empty_submodules(references, self._empty, self._is_excluded)
+
+    def _unread_sources(self) -> list[Reference]:
+        sources = []
+        for path, entry in self.entries.items():
+            if path.endswith(NATIVE_SUFFIXES) and isinstance(entry.content, OnDisk):
+                place = os.path.normpath(self._root / path)
+                via = str(self._root)
+                sources.append(
+                    Reference(place, entry.content.path, via, path, "", Need.UNLIKELY, Use.MENTIONED)
                 )
-            destination = "/".join(source.relative_to(self._root).parts)
-            link_roots: tuple[Path, ...] | None = (self._root,)
+        return sources
+
+    def _take(self, reference: Reference) -> None:
+        source = Path(reference.source)
+        if not self._may_read(reference.source) or not source.exists() or self._is_ignored(source):
+            return
+        label = self._label(reference.path)
+        is_above = not Path(reference.path).is_relative_to(self._root)
+        if self._comes_whole(reference, is_above):
+            place = None if reference.path == reference.source else label
+            self._add(self._collector, source, reference.origin, self._ignored, place, without_secrets=True)
+        if is_above and not self._is_excluded(f"{label}/" if source.is_dir() else label):
+            for file in self._surroundings.files_for(reference):
+                if file not in self._offered:
+                    self._offered.add(file)
+                    self._add(self._collector, file, reference.origin, self._ignored, without_secrets=True)
+        if label in self.entries or (source.is_dir() and not self._references.holds_project(reference.path)):
+            self.highest = min(self.highest, reference.via, key=len)
+
+    def _comes_whole(self, reference: Reference, is_above: bool) -> bool:
+        """Whether it is taken even if git does not track it."""
+        is_written = reference.path in self._references.written
+        if os.path.isdir(reference.source):
+            if reference.path == str(self._root) or (
+                self._root.is_relative_to(reference.path) and reference.use is not Use.COPIED
+            ):
+                return False
+            is_named = reference.origin == CONFIGURATION and reference.use is Use.SEARCHED and is_above
+            return is_named or (reference.use is Use.COPIED and not is_written)
+        if reference.need is not Need.UNLIKELY and not is_written:
+            return True
+        if self._plan.checkout and self._ignored:
+            is_source = reference.path.endswith(NATIVE_SUFFIXES) and is_above and not is_written
+            return is_source or self._ignored.is_tracked(os.path.realpath(reference.source))
+        return True
+
+    def _may_read(self, path: str) -> bool:
+        lexical = Path(os.path.normpath(path))
+        return self._surroundings.holds(path) or not self._named_links.isdisjoint([lexical, *lexical.parents])
+
+    def _add(
+        self,
+        collector: Collector,
+        source: Path,
+        origin: str,
+        ignored: Ignored | None = None,
+        destination: str | None = None,
+        without_secrets: bool = False,
+    ) -> None:
+        """Add a file, or the files below a folder."""
+        source = Path(self._references.without_links_up(str(source.parent)), source.name)
+        if source in self._root.parents:
+            # The project's own files must not come a second time, as ../python/a.c.
+            for child in sorted(source.iterdir()):
+                is_ignored = ignored and self._is_ignored(child)
+                if not is_ignored and not collector.is_junk(child.name) and not _is_generated(child):
+                    self._add(collector, child, origin, ignored, without_secrets=without_secrets)
+            return
+        with self.problems.collect():
+            link_roots: list[Path] | None = self._link_roots(source)
             if source in self._named_links:
                 link_roots = None
                 ignored = ignored and ignored.within(source)
-            entries = collector.collect(source, destination, origin, link_roots, ignored)
-            self.manifest.extend(entry for entry in entries if entry.path not in self.manifest)
+            if destination is None:
+                destination = "" if source == self._root else self._label(source)
+            for entry in collector.collect(source, destination, origin, link_roots, ignored):
+                if ignored and self._is_stray_secret(entry, ignored, without_secrets):
+                    collector.skip(entry.path, _SECRET)
+                else:
+                    self.entries.setdefault(entry.path, entry)
 
-    def add_matches(self, collector: Collector, pattern: str) -> None:
+    def _link_roots(self, source: Path) -> list[Path]:
+        """The folders into which links may lead, besides what git tracks."""
+        used = [link for link in self._used_links if link.is_relative_to(source)]
+        if self._plan.project.sdist or source.is_relative_to(self._root):
+            return [self._plan.project.top, *used]
+        if source.is_symlink():
+            return [self._surroundings.top, *used]
+        return [self._surroundings.top, source, *used]
+
+    def _is_stray_secret(self, entry: Entry, ignored: Ignored, even_in_project: bool) -> bool:
+        assert isinstance(entry.content, OnDisk)
+        if not is_secret(os.path.basename(entry.path)):
+            return False
+        real = Path(entry.content.path).resolve()
+        return (even_in_project or not real.is_relative_to(self._root)) and not ignored.is_tracked(str(real))
+
+    def _add_matches(self, collector: Collector, pattern: str) -> None:
         """Add what a pattern matches, which must be something."""
         paths = patterns.expand(self._root, pattern)
         if not paths:
             self.problems.add(f'"{pattern}" should go in the sdist, and matches nothing', "correct the path")
         for path in paths:
-            self.add(collector, path, f'"{pattern}"')
+            is_absolute = os.path.isabs(pattern) and not path.is_relative_to(self._root)
+            if is_absolute or (self._plan.project.sdist and not path.is_relative_to(self._plan.project.top)):
+                self.problems.add(
+                    f'"{pattern}" is outside the project, so an sdist cannot hold it',
+                    "name a file of the repository, by a path relative to pyproject.toml",
+                )
+            else:
+                self._add(collector, path, f'"{pattern}"')
+        if not os.path.isabs(pattern):
+            self.highest = min(self.highest, self._references.highest(str(self._root), pattern), key=len)
+
+    def _is_ignored(self, path: Path) -> bool:
+        """Git knows a path only without the links that lead to its folder."""
+        if self._ignored is None or self._root.is_relative_to(path):
+            return False
+        is_folder = path.is_dir() and not path.is_symlink()
+        real = os.path.join(self._collector.real_folder(path.parent), path.name)
+        if self._named_links.intersection(path.parents):
+            return self._ignored(str(path), is_folder) or self._ignored(real, is_folder)
+        return self._ignored(str(path), is_folder) or self._ignored.covers(real, is_folder)
+
+    def _label(self, path: str | Path) -> str:
+        return self._references.label(str(path))
+
+    def report(self) -> None:
+        self._report_links_left_out()
+        above = {_first_name(path) for path in self.entries if path.startswith("../")}
+        if above and not self._plan.project.sdist:
+            report.note("the sdist takes files from above the project, in:" + listing(sorted(above), 30))
+        left_out = [label for label in map(self._label, self._surroundings.left_out) if label not in above]
+        if left_out := [label for label in dict.fromkeys(left_out) if not self._is_excluded(f"{label}/")]:
+            report.note(
+                "these are large and the build seems not to use them, so they are left out; "
+                "sdist.include would add them:" + listing(left_out)
+            )
+        self._refer_to_skipped()
+        warn_of_gaps(self._references, self.entries, self._why_not)
+        config = self._plan.tables[0]
+        if self._references.absent and not config.commands and not self._plan.cmake:
+            report.warn(
+                "the configuration names these, which match nothing, so a build from the sdist will fail:"
+                + listing(self._references.absent),
+                "correct the paths",
+            )
+
+    def _refer_to_skipped(self) -> None:
+        """A wheel may take a whole folder, of which the sdist has left out a part."""
+        copied = {item.path: item for item in self._references.found.values() if item.use is Use.COPIED}
+        config = self._plan.tables[0]
+        not_in_wheel = patterns.gitignore(config.exclude)
+        in_wheel = {
+            os.path.normpath(self._root / source): path for path, source in config.package_sources.items()
+        }
+        for label, reason in self._collector.skipped:
+            path = Path(os.path.normpath(self._root / label))
+            folder = next((copied[str(parent)] for parent in path.parents if str(parent) in copied), None)
+            if folder is None or folder.path == str(self._root):
+                continue
+            is_missed = reason in (EXCLUDED, _SECRET) or (reason == IGNORED and folder.origin == FILES_RULE)
+            inner = path.relative_to(folder.path).as_posix()
+            if is_missed and not not_in_wheel(f"{in_wheel.get(folder.path, Path(folder.path).name)}/{inner}"):
+                self._references.add(str(path.parent), path.name, folder.origin, folder.need, folder.use)
+
+    def _report_links_left_out(self) -> None:
+        """That an ignored file stays out is no news. That a link to one does may be."""
+        skipped = [path for path, reason in self._collector.skipped if reason == IGNORED]
+        places = {
+            path: Path(os.path.normpath(self._root / path)) for path in skipped if path not in self.entries
+        }
+        if linked := [path for path, place in places.items() if place.resolve() != place]:
+            report.note(
+                "these lead to files that git ignores, so they are left out; sdist.include would add them:"
+                + listing(linked)
+            )
+
+    def _why_not(self, reference: Reference) -> str:
+        source = Path(reference.source)
+        label = self._label(reference.path)
+        if not self._may_read(reference.source):
+            return "it is outside the repository"
+        if self._is_excluded(f"{label}/" if source.is_dir() else label):
+            return "sdist.exclude matches it"
+        if self._is_ignored(source) or self._is_ignored(source.resolve()):
+            return "git ignores it"
+        if is_secret(source.name):
+            return _SECRET
+        return "git does not track it, or all that it holds is left out"
+
+
+def _first_name(path: str) -> str:
+    """As ../../core is of ../../core/src/a.c."""
+    parts = path.split("/")
+    return "/".join(parts[: parts.count("..") + 1])
+
+
+def _is_generated(path: Path) -> bool:
+    return any((path / marker).exists() for marker in GENERATED_MARKERS)
+
+
+def _warn_of_credentials_in_requirements(plan: SdistPlan, entries: dict[str, Entry]) -> None:
+    """A requirements file goes in even if git ignores it, and may name an index with its password."""
+    for path in plan.required:
+        is_license = path in plan.license_files.values()
+        if path in entries and path.endswith((".txt", ".in")) and not is_license:
+            text = entries[path].content.read().decode(errors="replace")
+            warn_of_credentials(text, f"the sdist's {path}")
 
 
 def _named_links(plan: SdistPlan) -> set[Path]:

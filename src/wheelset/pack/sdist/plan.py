@@ -53,7 +53,20 @@ def resolve_sdist(spec: BuildSpec, checkout: Checkout | None) -> SdistPlan:
         sources=list(dict.fromkeys(sources)),
         include=list(dict.fromkeys(include)),
         exclude=config.sdist.exclude,
+        tables=[*tables, *_plain_cmake(spec)],
+        cmake=config.cmake if isinstance(config.cmake, CMake) else spec.cmake,
+        license_files=metadata.license_paths,
     )
+
+
+def _plain_cmake(spec: BuildSpec) -> list[BuildConfig]:
+    """A table for the builds that run CMake with no `cmake` table, if this machine's build is not among them."""
+    if spec.cmake or not (spec.project.root / "CMakeLists.txt").is_file():
+        return []
+    for _, table in layers(spec.project.config):
+        if table.cmake is True and (table is spec.project.config or "cmake" in table.given()):
+            return [BuildConfig(cmake=CMake())]
+    return []
 
 
 def _is_for_one_variant(spec: BuildSpec) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import changed_at, now_in, stamp_of
+from wheelset.host.git import UPDATE_SUBMODULES, empty_submodules
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies, trace
 from wheelset.produce.cmake.arguments import current_arguments
@@ -184,7 +185,7 @@ def _failure_hint(build: Build, arguments: Arguments) -> str | None:
     if objection := python_objection(build.target):
         _, remedy = objection
         return f"if the project uses Python's headers, {remedy}"
-    checkout = build.plan.checkout
-    if checkout and (empty := checkout.empty_submodules()):
-        return f"the submodule {empty[0]} is empty; run `git submodule update --init --recursive`"
+    for folder in map(Path, empty_submodules(build.plan.root)):
+        if folder.is_relative_to(build.plan.root):
+            return f"the submodule {folder.relative_to(build.plan.root)} is empty; {UPDATE_SUBMODULES}"
     return None

@@ -7,7 +7,7 @@ sources are, and not by what was read.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wheelset.host.fingerprints import digest_of
@@ -39,7 +39,10 @@ def uncommitted_edits(build: Build, produced: Produced) -> str:
     untracked = [path for path in untracked if path not in produced.generated and tree.holds(path)]
 
     stamp = plan.project.sdist
-    if stamp and stamp.sources in (None, hash_native_files(tree.root, untracked)):
+    if stamp and stamp.sources in (
+        None,
+        hash_native_files({tree.relative(path): path for path in untracked}),
+    ):
         return ""
     for path in untracked:
         if path.endswith(NATIVE_SUFFIXES) or path in produced.configured:
@@ -55,9 +58,11 @@ def has_edits(checkout: Checkout) -> bool:
     return any(path.endswith(NATIVE_SUFFIXES) for path in untracked)
 
 
-def hash_native_files(root: Path, paths: Iterable[str]) -> str:
-    native = [path for path in paths if path.endswith(NATIVE_SUFFIXES)]
-    return short_hash({Path(os.path.relpath(path, root)).as_posix(): digest_of(path) for path in native})
+def hash_native_files(files: Mapping[str, str]) -> str:
+    """`files` has each one's path relative to the project, and its place on disk."""
+    return short_hash(
+        {path: digest_of(file) for path, file in files.items() if path.endswith(NATIVE_SUFFIXES)}
+    )
 
 
 def _uncommitted(checkout: Checkout) -> tuple[Mapping[str, str], list[str]]:

@@ -55,7 +55,7 @@ class SourceTree:
     @property
     def tops(self) -> list[Path]:
         """The project's folder and those that its configuration names, without any that another holds."""
-        folders = {self.root, *self._declared}
+        folders = {self._spec.project.top, *self._declared}
         return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
 
     def holds(self, path: str) -> bool:
@@ -75,7 +75,7 @@ class SourceTree:
     def is_ignored(self, path: str, is_folder: bool = False) -> bool:
         if path.startswith(self._prefix):
             return self._ignored(path, is_folder)
-        if self.root.is_relative_to(path):
+        if self.root.is_relative_to(path) or self._spec.project.sdist:
             return False
         return self._ignored.covers(path, is_folder)
 
@@ -88,21 +88,14 @@ class SourceTree:
 
     def is_in_any_checkout(self, path: str) -> bool:
         """Whether whoever has the project's sources has this one of them."""
-        tops = [self.work_tree or self.root, *self._declared]
+        tops = [self.work_tree or self._spec.project.top, *self._declared]
         is_inside = path.startswith(self._prefix) or any(map(Path(path).is_relative_to, tops))
         return is_inside and not self.is_ignored(path)
 
     @cached_property
     def work_tree(self) -> Path | None:
         """The top of the git work tree, or of the one that has it as a submodule."""
-        if self._checkout is None:
-            return None
-        tops = [folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()]
-        top, *outer_tops = tops
-        for outer in outer_tops:
-            if (top / ".git").is_file() and (outer / ".gitmodules").exists():
-                top = outer
-        return top
+        return self._checkout.work_tree if self._checkout else None
 
     def _judge_folder(self, name: str) -> bool:
         folder = Path(name)
@@ -121,21 +114,21 @@ class SourceTree:
         if not self._named.isdisjoint(folder.parents):
             return True
         if self._spec.project.sdist:
-            return False
+            return folder.is_relative_to(self._spec.project.top)
         if self.work_tree:
             return folder.is_relative_to(self.work_tree)
-        return _is_specific(folder)
+        return is_specific(folder)
 
     def _is_nearby(self, folder: Path) -> bool:
         for above in (folder, *folder.parents):
             if above in self.root.parents:
-                return _is_specific(above)
+                return is_specific(above)
             if _is_generated(above):
                 return False
         return False
 
 
-def _is_specific(folder: Path) -> bool:
+def is_specific(folder: Path) -> bool:
     home = Path(os.path.expanduser("~"))
     return len(folder.parts) >= _FEWEST_PARTS_OF_A_TOP and not home.is_relative_to(folder)
 
