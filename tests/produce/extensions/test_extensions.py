@@ -247,5 +247,5 @@ def test_file_flags_reach_only_their_files(project, site):
 
 def test_the_users_compiler_flags_reach_the_link(project, site):
     files = {"m.c": module_source("_m"), "more.cpp": "int more() { return 1; }\n"}
-    wheel = extension(project, files).install_build(env={"CFLAGS": "--coverage -std=c11 -Werror"})
+    wheel = extension(project, files).install_build(env={"CFLAGS": "--coverage -std=c11 -Werror -pie"})
     assert site.install(wheel).execute(VALUE) == "42"

@@ -207,6 +207,8 @@ class Gnu:
             flags += self.toolchain.flags("CFLAGS")
         if language == CXX:
             flags += self.toolchain.flags("CXXFLAGS")
+        # Hardening flags are written for programs, and these would make the module one.
+        flags = [flag for flag in flags if flag not in ("-pie", "-no-pie", "-static", "-static-pie")]
         if not flags:
             return []
         # Clang warns of those that only compiling uses, and -Werror may be among them.
