@@ -173,3 +173,14 @@ def test_a_precompiled_build_takes_products_from_the_wheel_and_sources_from_the_
     generator.build("-C", "MODE=2")
     wheel = generator.write({"demo/mine.py": "new"}).build("--precompiled", precompiled)
     assert (member(wheel, "a_pb2.py"), member(wheel, "mine.py")) == (b"a=1", b"new")
+
+
+@pytest.mark.parametrize("name", ["line[::-1]", "re.sub('(?<=.)(?=[A-Z])', '_', line).lower()"])
+def test_a_product_whose_name_is_computed_goes_with_its_line(project, name):
+    generator = f"import re\nfor line in open('list.txt').read().split(): open('demo/' + {name} + '.py', 'w')"
+    project.write({"gen.py": generator, "list.txt": "FooBar BazQux"})
+    project.configure(
+        'commands = [{ run = ["{python}", "gen.py"], inputs = ["list.txt"], outputs = ["demo/*.py"] }]'
+    )
+    assert len(payload(project.build())) == 3
+    assert len(payload(project.write({"list.txt": "FooBar"}).build())) == 2

@@ -149,9 +149,16 @@ class Judge:
         could_be_named = self._vocabulary.could_name(path)
         if could_be_named and (is_ignored or is_specific):
             return Claim.CERTAIN
-        if could_be_named or is_ignored or is_specific:
+        if could_be_named or is_ignored or is_specific or self._computes_names:
             return Claim.LIKELY
         return Claim.POSSIBLE
+
+    @cached_property
+    def _computes_names(self) -> bool:
+        """Whether several new outputs have names that nothing explains. An editor seldom creates more than one."""
+        created = self._after.files.keys() - self._before.files.keys()
+        outputs = [path for path in created if path in self._job.outputs]
+        return sum(not self._vocabulary.could_name(path) for path in outputs) > 1
 
     def _claim_rewritten(self, path: str, inputs: Collection[str]) -> Claim | None:
         job = self._job

@@ -89,7 +89,9 @@ def stem_of(path: str) -> str:
 
 
 def words_of(text: str) -> set[str]:
-    return set(re.findall("[a-z]+", text.lower()))
+    """A generator may turn FooBar into foo_bar, so the parts of such a word count too."""
+    parts = re.findall("[A-Z]?[a-z]+", text)
+    return {*re.findall("[a-z]+", text.lower()), *map(str.lower, parts)}
 
 
 def is_named_after(path: str, other: str) -> bool:
