@@ -176,6 +176,8 @@ class _Files:
             return is_named or (reference.use is Use.COPIED and not is_written)
         if reference.need is not Need.UNLIKELY and not is_written:
             return True
+        if is_secret(os.path.basename(reference.path)):
+            return False
         if self._plan.checkout and self._ignored:
             is_source = reference.path.endswith(NATIVE_SUFFIXES) and is_above and not is_written
             return is_source or self._ignored.is_tracked(os.path.realpath(reference.source))

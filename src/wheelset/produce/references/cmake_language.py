@@ -27,6 +27,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _INNERMOST_VARIABLE = re.compile(r"\$(ENV|CACHE)?\{([^${}]*)\}")
+_BETWEEN_FLAGS = re.compile(r"(?<=\})\s+|\s+(?=\$\{)")
 _FALSE = re.compile(r"(?i)0|off|no|false|n|ignore|.*notfound")
 _TRUE = re.compile(r"(?i)1|on|yes|true|y")
 _FOR_DEVELOPERS = re.compile(r"(?i)test|example|bench|doc|sample|demo|fuzz")
@@ -66,7 +67,9 @@ class Variables:
 
     def expand(self, arguments: Iterable[str]) -> Values:
         values: Values = {}
-        pending = [(argument, Need.CERTAIN) for argument in arguments][::-1]
+        # A string of flags that grows in many branches would otherwise have a value for each way through them.
+        words = [word for argument in arguments for word in _BETWEEN_FLAGS.split(argument)]
+        pending = [(word, Need.CERTAIN) for word in reversed(words)]
         for _ in range(len(pending) + _MOST_STEPS):
             if not pending:
                 break
