@@ -50,6 +50,15 @@ def test_one_that_may_not_be_needed_stops_nothing(inner):
     assert "own, which CMakeLists.txt uses" in inner.log and "beside" not in inner.log
 
 
+def test_an_edit_that_comes_to_need_one_is_noticed(inner):
+    need("cmake")
+    inner.write({"CMakeLists.txt": START}).build()
+    assert "warning" not in inner.log
+    assert (
+        "own, which CMakeLists.txt uses" in inner.append("add_subdirectory(own)", "CMakeLists.txt").refuse()
+    )
+
+
 def test_a_build_may_fetch_its_own(inner):
     need("cmake")
     fetch = "execute_process(COMMAND git submodule update --init own WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})"

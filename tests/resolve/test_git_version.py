@@ -104,6 +104,7 @@ def test_an_archive_gives_a_subfolder_its_version_but_not_another_components(pro
     from_git(Project(project / "python"))
     with_history(project.write(ARCHIVAL), "v1.0", "")
     assert plan(Project(archived(project, tmp_path / "a") / "python")).version == "1.1.dev1"
+    assert plan(Project(tmp_path / "a/python")).commit == project.git("rev-parse", "HEAD")
     with_history(project, "proto-v0.3")
     assert "proto-v0.3" in failure(Project(archived(project, tmp_path / "b") / "python"))
     project.git("tag", "v1.1")
@@ -125,3 +126,21 @@ def test_clones_and_archives_get_the_versions_that_setuptools_scm_gives(tmp_path
     roots = [project.root for project in projects]
     expected = run(sys.executable, "-c", ASK_SETUPTOOLS_SCM, *roots).stdout.split()
     assert [plan(project).version for project in projects] == expected
+
+
+def test_init_keeps_setuptools_scms_choice_of_tags(project):
+    text = """
+        [build-system]
+        requires = ["scikit-build-core", "setuptools-scm"]
+        build-backend = "scikit_build_core.build"
+        [project]
+        name = "demo"
+        dynamic = ["version"]
+        [tool.scikit-build]
+        metadata.version.provider = "scikit_build_core.metadata.setuptools_scm"
+        [tool.setuptools_scm]
+        git_describe_command = 'git describe --dirty --tags --long --match "core-[0-9]*"'
+    """
+    project.write({"pyproject.toml": text, "CMakeLists.txt": "", "demo/__init__.py": ""})
+    with_history(project, "core-1.0", "v7.0").run("init", "--yes")
+    assert plan(project).version == "1.1.dev1"

@@ -125,10 +125,12 @@ def test_what_only_cmake_names_builds_with_the_same_record(repository, inner, tm
     need("cmake")
     repository.write(
         {
-            "core/CMakeLists.txt": "add_library(core SHARED a.c)\ntarget_include_directories(core PRIVATE ..)",
-            "core/a.c": '#include "shared/a.h"\nint a(void) { return A; }',
+            "libs/core/CMakeLists.txt": "add_library(core SHARED a.c)\ntarget_include_directories(core PRIVATE ../..)",
+            "libs/core/a.c": '#include "shared/a.h"\nint a(void) { return A; }',
+            "libs/other/b.h": "",
+            "libs/other/b.c": "",
             "shared/a.h": "#define A 1",
-            "python/CMakeLists.txt": f"{START}add_subdirectory(../core core)\ninstall(TARGETS core DESTINATION demo)",
+            "python/CMakeLists.txt": f"{START}add_subdirectory(../libs/core core)\ninstall(TARGETS core DESTINATION demo)",
         }
     ).commit()
     wheel = unpack(inner.build("--sdist"), tmp_path / "elsewhere").build()

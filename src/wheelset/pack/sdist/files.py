@@ -85,6 +85,9 @@ class _Files:
     def read_references(self) -> None:
         if self._plan.project.sdist:
             return
+        if self._surroundings.is_empty:
+            # Then references serve only to find what is untracked or left out.
+            self._references.least_need = Need.POSSIBLE
         config, *others = self._plan.tables
         self._reader = read_project(self._references, config, self._plan.cmake, others)
         used = [Path(item.path) for item in self._references.found.values() if item.need is not Need.UNLIKELY]
@@ -125,7 +128,7 @@ class _Files:
         references = self._references
         taken: set[Reference] = set()
         # CMake may compile files that it was not seen to name. Their #include lines count if they can lead out.
-        reads_all = self._surroundings.top != self._root
+        reads_all = not self._surroundings.is_empty
         while True:
             for reference in [item for item in references.found.values() if item not in taken]:
                 taken.add(reference)

@@ -38,6 +38,11 @@ class Surroundings:
         globs = [glob for glob in (*plan.sources, *plan.required, *plan.include) if not os.path.isabs(glob)]
         self._named = {patterns.split_at_wildcard(self._root, glob)[0].resolve() for glob in globs}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing outside the project's folder can get in."""
+        return all(path.is_relative_to(self._root) for path in (self.top, *self._named))
+
     def holds(self, path: str) -> bool:
         """Whether a path is the repository's, or lies where the configuration leads."""
         real = Path(os.path.realpath(path))

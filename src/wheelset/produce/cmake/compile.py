@@ -32,9 +32,12 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     sources = [
         path for path in compiled.inputs if path.endswith(SOURCE_SUFFIXES) and build.sources.holds(path)
     ]
-    compiled.suspected = globs_beside(build.plan.root, filter(build.sources.is_in_any_checkout, sources))
+    sources = list(filter(build.sources.is_in_any_checkout, sources))
+    compiled.suspected = globs_beside(build.plan.root, sources)
     # A program that CMake runs may list sources or write them, and is in no trace.
-    watched = compiled.suspected if configured.surroundings.runs_programs else []
+    watched = []
+    if configured.surroundings.runs_programs:
+        watched = globs_beside(build.plan.root, sources, is_guess=False)
     compiled.watched += watched
     if configured.dirty or watched != state.watched:
         configured.listing = list_watched(build.plan.root, watched)

@@ -51,7 +51,7 @@ def follow_external_projects(project: CMakeProject) -> Produced:
     tree = project.build.sources
     # Nothing says which of them the project's own build reads, and an sdist may leave out the rest.
     produced = Produced(inputs=known.digests(), uncertain=set(known.saved))
-    produced.watched = globs_beside(tree.root, filter(tree.is_in_any_checkout, known.saved))
+    produced.watched = globs_beside(tree.root, filter(tree.is_in_any_checkout, known.saved), is_guess=False)
     return produced
 
 

@@ -22,14 +22,19 @@ def changed_match(globs: Mapping[str, list[str]]) -> str | None:
     return None
 
 
-def globs_beside(root: Path, paths: Iterable[str], suffixes: Iterable[str] = ()) -> list[str]:
+def globs_beside(
+    root: Path, paths: Iterable[str], suffixes: Iterable[str] = (), *, is_guess: bool = True
+) -> list[str]:
     """Globs for files like these, or with `suffixes`, in the same top folders of the project or above it."""
     globs: set[str] = set()
     for path in paths:
         *folders, name = os.path.relpath(path, root).split(os.sep)
         steps_up = folders.count("..")
         folder = "../" * steps_up
-        if len(folders) > steps_up:
+        if is_guess and 0 < steps_up < len(folders):
+            # A guess stays out of the folders beside theirs, which may be other projects' and which an sdist lacks.
+            folder = "/".join(folders) + "/**/"
+        elif len(folders) > steps_up:
             folder += f"{folders[steps_up]}/**/"
         for suffix in suffixes or [os.path.splitext(name)[1]]:
             globs.add(f"{folder}*{suffix}")

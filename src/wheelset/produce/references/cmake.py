@@ -82,7 +82,7 @@ class CMakeReader:
             if command.name in ("function", "macro") and command.arguments:
                 body = _body(remaining, command.name)
                 self._functions[command.arguments[0].lower()] = (command, body, file)
-            elif not self._steer(command, blocks):
+            elif not self._steer(command, blocks) and blocks[-1] >= self._references.least_need:
                 self._execute(command, blocks[-1])
         self._running.pop()
 

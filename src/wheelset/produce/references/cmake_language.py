@@ -30,7 +30,7 @@ _INNERMOST_VARIABLE = re.compile(r"\$(ENV|CACHE)?\{([^${}]*)\}")
 _BETWEEN_FLAGS = re.compile(r"(?<=\})\s+|\s+(?=\$\{)")
 _FALSE = re.compile(r"(?i)0|off|no|false|n|ignore|.*notfound")
 _TRUE = re.compile(r"(?i)1|on|yes|true|y")
-_FOR_DEVELOPERS = re.compile(r"(?i)test|example|bench|doc|sample|demo|fuzz")
+_FOR_DEVELOPERS = re.compile(r"(?i)(^|_)(tests?|testing|examples?|benchmarks?|docs?|samples?|fuzz\w*)$")
 # Lists that are joined multiply, and few of the combinations are real.
 _MOST_VALUES = 5000
 _MOST_STEPS = 4 * _MOST_VALUES
@@ -120,9 +120,9 @@ class Variables:
 
     def _is_off(self, word: str) -> bool:
         name = word.removeprefix("${").removesuffix("}")
-        if name not in self.scopes:
-            return bool(_FOR_DEVELOPERS.search(name) or _FALSE.fullmatch(name))
-        return self._always(name, _FALSE)
+        if _FOR_DEVELOPERS.search(name):
+            return not self._always(name, _TRUE)
+        return self._always(name, _FALSE) or bool(_FALSE.fullmatch(name))
 
     def _always(self, name: str, truth: re.Pattern[str]) -> bool:
         return name in self.scopes and all(map(truth.fullmatch, self.scopes[name]))

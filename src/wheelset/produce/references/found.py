@@ -51,6 +51,8 @@ class References:
     def __init__(self, root: Path, may_read: Callable[[str], bool], empty_submodules: Iterable[str]) -> None:
         self.root = root
         self.may_read = cache(may_read)
+        self.least_need = Need.UNLIKELY
+        """What is less likely than this need not be read."""
         self.found: dict[tuple[str, Use], Reference] = {}
         self.search_dirs: dict[str, None] = {}
         self.written: set[str] = set()

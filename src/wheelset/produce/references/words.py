@@ -65,6 +65,8 @@ class TextReader:
     def _read_file(self, file: Reference) -> None:
         if self._read.get(file.path, -1) >= file.need or not self._references.may_read(file.source):
             return
+        if file.need < self._references.least_need and file.path.endswith(NATIVE_SUFFIXES):
+            return
         self._read[file.path] = file.need
         if file.path.endswith(NATIVE_SUFFIXES):
             self._read_source(file)
