@@ -9,6 +9,7 @@ from wheelset.config.model import Part
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, listing
 from wheelset.pack.link_chains import forwarders_in
+from wheelset.pack.moved_exports import follow_moves
 from wheelset.wheel.manifest import METADATA, Entry, Manifest, installed_path, scheme_of
 
 # Top folders of an install prefix, which a move must keep.
@@ -40,7 +41,10 @@ def partition(
     for key, part in parts.items():
         if part.package:
             owned[key] = [_moved(entry, part.package, longest_first) for entry in owned[key]]
-    return {key: Manifest(entries) for key, entries in owned.items()}
+    manifests = {key: Manifest(entries) for key, entries in owned.items()}
+    if any(part.package for part in parts.values()):
+        follow_moves(manifests.values())
+    return manifests
 
 
 def owner_of(entry: Entry, parts: Mapping[str, Part]) -> str | None:
