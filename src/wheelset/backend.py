@@ -65,7 +65,16 @@ def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) ->
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
-prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+
+
+@in_utf8_mode
+def prepare_metadata_for_build_editable(
+    metadata_directory: str, config_settings: ConfigSettings = None
+) -> str:
+    with boundary():
+        from wheelset.commands import hooks
+
+        return hooks.prepare_metadata(metadata_directory, config_settings, editable=True)
 
 
 @in_utf8_mode

@@ -11,10 +11,18 @@ def test_every_spelling_of_a_define_is_one_argument(line):
 
 
 def test_other_words_are_kept_in_order():
-    assert parse_cmake_args(["-G", "Ninja", "-DA=", "-DB", "-D"]) == [
-        CMakeArgument(["-G"]),
-        CMakeArgument(["Ninja"]),
+    assert parse_cmake_args(["-T", "host", "-DA=", "-DB", "-D"]) == [
+        CMakeArgument(["-T"]),
+        CMakeArgument(["host"]),
         CMakeArgument(["-DA="], "A", ""),
         CMakeArgument(["-DB"]),
         CMakeArgument(["-D"]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "define"),
+    [("-G x", "CMAKE_GENERATOR"), ("-Gx", "CMAKE_GENERATOR"), ("--install-prefix=x", "CMAKE_INSTALL_PREFIX")],
+)
+def test_a_flag_that_sets_a_variable_counts_as_its_define(line, define):
+    assert parse_cmake_args(line.split()) == [CMakeArgument(line.split(), define, "x")]

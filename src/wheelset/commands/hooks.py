@@ -13,16 +13,17 @@ from wheelset.config.table import Affects, Templating
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.run import configure, resolve_build
 from wheelset.resolve.job import Goal, Job
-from wheelset.resolve.load import hook_invocation, load_spec
+from wheelset.resolve.load import hook_invocation, make_request
 from wheelset.resolve.plan import Plan, WheelPlan
-from wheelset.resolve.spec import BuildSpec
+from wheelset.resolve.spec import BuildSpec, resolve_spec
 from wheelset.wheel.wheel import Tag, WheelName
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
 
-def prepare_metadata(folder: str, config_settings: ConfigSettings) -> str:
-    build = resolve_build(load_spec(Path(), hook_invocation(config_settings)))
+def prepare_metadata(folder: str, config_settings: ConfigSettings, *, editable: bool = False) -> str:
+    request = make_request(Path(), hook_invocation(config_settings))
+    build = resolve_build(resolve_spec(request._replace(editable=editable)))
     if _metadata_waits_for_cmake(build.spec):
         with build.build_dir.hold(fresh=build.plan.settings.fresh):
             build, _ = configure(build)

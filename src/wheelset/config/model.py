@@ -83,6 +83,7 @@ class CMake(Table):
     generator: str | None = key(
         None, "The generator. The default is `CMAKE_GENERATOR`, then the preset's, then Ninja."
     )
+    extra_build_types: list[str] = key([], "More build types to build and install into the same wheel.")
     targets: list[str] = key([], "The targets to build; all by default.")
     components: list[str] = key([], "The components to install; all by default.")
     install: bool = key(True, "Whether to install. Without it, `files` rules pick from `{cmake}`.")

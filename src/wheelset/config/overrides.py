@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from wheelset.config.cmake_args import parse_cmake_args
+from wheelset.config import skbuild_variables
+from wheelset.config.cmake_args import environment_args, is_known_build_type
 from wheelset.config.model import BuildConfig, CMake, Option, Scalar
 from wheelset.config.rules import AUTO, PASSED_VALUE, env_effects, is_switch, parse_option, spell
 from wheelset.config.settings import WHEEL_SETTINGS, Settings, parse_setting, parse_switch, variable_of
@@ -58,14 +59,24 @@ class _Assignment(NamedTuple):
 
 
 def read_overrides(
-    invocation: Invocation, config: BuildConfig, options: Mapping[str, Option], forwarded: list[str]
+    invocation: Invocation,
+    config: BuildConfig,
+    options: Mapping[str, Option],
+    forwarded: list[str],
+    *,
+    uses_cmake: bool = False,
 ) -> Overrides:
     """`forwarded` holds the patterns and names of every define that any variant lets users set."""
     problems = Problems(UsageError)
     env = dict(invocation.env)
+    config_settings = skbuild_variables.take_config_settings(invocation.config_settings, env)
 
     # From the weakest source to the strongest, since a later assignment replaces an earlier one.
     assignments = []
+    if uses_cmake and is_known_build_type(env.get("CMAKE_BUILD_TYPE", "")):
+        assignments.append(
+            _Assignment("build-type", env["CMAKE_BUILD_TYPE"], "the variable CMAKE_BUILD_TYPE")
+        )
     for name, value in config.settings.items():
         assignments.append(_Assignment(name, spell(value), "[tool.wheelset.settings]"))
     for assignment in _from_env_table(config, invocation.env, problems):
@@ -73,10 +84,12 @@ def read_overrides(
             assignments.append(assignment)
         else:
             env.setdefault(assignment.name, assignment.text)
-    assignments += _from_cmake_args(env, options)
+    if uses_cmake:
+        assignments += _from_skbuild_settings(env)
+    assignments += _from_cmake_args(env, options, uses_cmake=uses_cmake)
     assignments += _from_option_variables(env, options)
     assignments += _from_setting_variables(env)
-    for name, text in invocation.config_settings.items():
+    for name, text in config_settings.items():
         assignments.append(_Assignment(name, text, f"-C {name}"))
     for name, text in invocation.flags.items():
         assignments.append(_Assignment(name, text, f"--{name}"))
@@ -162,16 +175,24 @@ def _from_env_entry(variable: str, text: str, effects: dict[str, Scalar]) -> Ite
             yield _Assignment(name, spell(value), source)
 
 
-def _from_cmake_args(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:
-    if not env.get("CMAKE_ARGS"):
-        return
-    # Imported here to keep subprocess out of the `get_requires` hooks, which rarely get this far.
-    from wheelset.host import process
+def _from_skbuild_settings(env: Mapping[str, str]) -> Iterator[_Assignment]:
+    for variable, name in skbuild_variables.SETTINGS.items():
+        if env.get(variable):
+            yield _Assignment(name, env[variable], f"the variable {variable}")
 
-    words = process.split(env["CMAKE_ARGS"], "CMAKE_ARGS")
-    for argument in parse_cmake_args(words):
+
+def _from_cmake_args(
+    env: Mapping[str, str], options: Mapping[str, Option], *, uses_cmake: bool
+) -> Iterator[_Assignment]:
+    given = [(argument, "CMAKE_ARGS") for argument in environment_args(env)]
+    if uses_cmake:
+        given = skbuild_variables.skbuild_defines(env) + given
+    for argument, variable in given:
+        source = f"-D{argument.define} in {variable}"
         if argument.define and argument.define in options:
-            yield _Assignment(argument.define, argument.value, f"-D{argument.define} in CMAKE_ARGS")
+            yield _Assignment(argument.define, argument.value, source)
+        elif uses_cmake and argument.define == "CMAKE_BUILD_TYPE" and is_known_build_type(argument.value):
+            yield _Assignment("build-type", argument.value, source)
 
 
 def _from_option_variables(env: Mapping[str, str], options: Mapping[str, Option]) -> Iterator[_Assignment]:

@@ -175,6 +175,9 @@ def combine_repeated(name: str, given: list[str]) -> str:
     declared = Settings.keys.get(name)
     if declared and declared.separator:
         return declared.separator.join(given)
+    # These are scikit-build-core's.
+    if name.endswith((".args", ".targets", ".components")):
+        return ";".join(given)
     if not given:
         return ""
     return given[-1]

@@ -10,6 +10,7 @@ from wheelset.host import patterns
 from wheelset.host.errors import Problems
 from wheelset.pack.link_chains import collapse_link_chains
 from wheelset.produce.build import Build
+from wheelset.produce.cmake.relocate import relocate
 from wheelset.produce.packages import report_ignored
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, Manifest
@@ -19,6 +20,8 @@ _PYTHON_SHEBANG = re.compile(rb"#! *\S*/(?:env +)?python[\d.]*(?=\s)")
 
 def assemble(build: Build, entries: list[Entry]) -> Manifest:
     manifest = Manifest(entries)
+    if build.plan.cmake and not build.precompiled:
+        relocate(build, build.plan.cmake, manifest)
     collapse_link_chains(manifest, build.plan.config.libraries)
     for script in [entry for entry in manifest if entry.path.startswith("{scripts}/")]:
         _use_installers_python(manifest, script)
@@ -48,6 +51,14 @@ def _check_required(build: Build, manifest: Manifest) -> None:
                 f'the wheel must hold "{rule.pattern}", and nothing matches',
                 rule.hint or "`wheelset plan` lists the files, and those that are skipped",
             )
-    if not paths:
+    if not paths and not _is_only_metadata(build):
         problems.add("the wheel would hold no file", "name the Python package in tool.wheelset.packages")
     problems.raise_any()
+
+
+def _is_only_metadata(build: Build) -> bool:
+    """Whether the project says that it has neither a package nor CMake, and names no other source of files."""
+    config = build.plan.config
+    if build.plan.cmake or config.extensions or config.commands or config.files or config.packages:
+        return False
+    return {"packages", "cmake"} <= build.plan.project.config.given().keys()

@@ -58,13 +58,15 @@ def describe_sources(build: Build, produced: Produced) -> Sources | None:
     torch_cxx11_abi = None
     if "torch" in plan.built_against and plan.target.torch:
         torch_cxx11_abi = plan.target.torch.cxx11_abi
+    build_type = produced.build_type or plan.settings.build_type
     has_built = bool(produced.inputs)
     return Sources(
         version=plan.version,
         version_use=produced.version_use,
         commit=plan.commit,
         variant=plan.variant,
-        build_type=plan.settings.build_type,
+        build_type=build_type,
+        asked_build_type="" if build_type == plan.settings.build_type else plan.settings.build_type,
         options=plan.option_values,
         toolkits=dict(sorted({**plan.toolkits, **produced.toolkits}.items())),
         built_against=dict(plan.built_against),

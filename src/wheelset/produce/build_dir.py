@@ -71,6 +71,11 @@ class BuildDir:
         return self.root / "stage"
 
     @property
+    def stage_before_install(self) -> Path:
+        """What configuring and compiling wrote to the stage, while the stage itself also holds an install."""
+        return self.root / "stage-before-install"
+
+    @property
     def scratch(self) -> Path:
         """For temporary files. It exists only while the build dir is held."""
         return self.root / "scratch"

@@ -8,9 +8,10 @@ from pathlib import Path
 from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError, listing, nearest
 from wheelset.produce.build import Build
+from wheelset.produce.cmake import stage
 from wheelset.produce.generated.select import Generated
 from wheelset.produce.sources import IGNORED
-from wheelset.wheel.content import OnDisk
+from wheelset.wheel.content import OnDisk, same_bytes
 from wheelset.wheel.manifest import Entry
 
 
@@ -59,6 +60,22 @@ def source_of(build: Build, path: str) -> Path | None:
         if Path(path).is_relative_to(package):
             return build.path(source) / Path(path).relative_to(package)
     return None
+
+
+def without_replaced(entries: list[Entry], built: list[Entry]) -> list[Entry]:
+    """What CMake installs takes the place of a package's file, as it does with scikit-build-core."""
+    installed = {entry.path: entry.content for entry in built if entry.origin == stage.ORIGIN}
+    replaced = {
+        entry.path
+        for entry in entries
+        if entry.path in installed and not same_bytes(entry.content, installed[entry.path])
+    }
+    if replaced:
+        report.note(
+            "CMake installs its own version of these, which is the one that is packed:"
+            + listing(sorted(replaced))
+        )
+    return [entry for entry in entries if entry.path not in replaced]
 
 
 def report_ignored(build: Build, packed: set[str]) -> None:

@@ -66,6 +66,8 @@ class Produced:
     """Where the linker found libraries."""
     version_use: str = ""
     """How much of the version is compiled in: "", "release" or "full"."""
+    build_type: str = ""
+    """The one that CMake settled on."""
     toolkits: dict[str, str] = field(default_factory=dict)
     options: dict[str, Scalar] = field(default_factory=dict)
     """The options that configuring decided."""
@@ -97,6 +99,7 @@ class Produced:
         self.lookups.add(other.lookups)
         self.library_dirs += other.library_dirs
         self.version_use = most_version_use(self.version_use, other.version_use)
+        self.build_type = other.build_type or self.build_type
         self.toolkits |= other.toolkits
         self.options |= other.options
         self.provided |= other.provided

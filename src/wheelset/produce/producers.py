@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from wheelset.config.cmake_args import generator_of
 from wheelset.config.model import BuildConfig, CMake, Extension, Files, Generate
 from wheelset.host.languages import SWIG
 from wheelset.produce.cmake.versions import cmake_versions
@@ -116,8 +117,7 @@ class CMakeProducer(Producer):
 
     def requires(self, spec: BuildSpec) -> Requirements:
         programs = {"cmake": cmake_versions(spec, self._cmake)}
-        generator = spec.target.env.get("CMAKE_GENERATOR") or self._cmake.generator or "Ninja"
-        if "Ninja" in generator:
+        if "Ninja" in generator_of(self._cmake, spec.target.env):
             programs["ninja"] = tools.NINJA
         # A release bundles libraries, and so renames them in the binaries that link to them.
         return Requirements(programs=programs, may_need_editing=spec.release)
@@ -220,11 +220,10 @@ class PackagesProducer(Producer):
 
     def produce(self, build: Build, produced: Produced) -> None:
         from wheelset.produce.generated.select import built_generated
-        from wheelset.produce.packages import collect_packages
+        from wheelset.produce.packages import collect_packages, without_replaced
 
-        produced.entries += collect_packages(
-            build, self._packages, built_generated(build, produced.generated)
-        )
+        entries = collect_packages(build, self._packages, built_generated(build, produced.generated))
+        produced.entries += without_replaced(entries, produced.entries)
 
 
 class FilesProducer(Producer):

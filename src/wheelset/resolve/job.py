@@ -51,7 +51,7 @@ class Job(NamedTuple):
 
 def load_specs(job: Job) -> list[BuildSpec]:
     """One for each variant and Python, less those that an earlier one's wheels serve."""
-    requests = _requests(job)
+    requests = [request._replace(editable=job.goal is Goal.EDITABLE) for request in _requests(job)]
     variants = job.variants
     if "all" in variants:
         variants = list(requests[0].project.config.variants)

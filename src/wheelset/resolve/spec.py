@@ -11,6 +11,7 @@ from wheelset.config.project import Project, layers
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, declared_options
 from wheelset.config.settings import Settings
+from wheelset.config.skbuild_variables import with_skbuild_variables
 from wheelset.config.templates import OPTION_PREFIX, sites, templates_in
 from wheelset.host.errors import WheelsetError
 from wheelset.resolve.conditions import Facts, blocks_for, conditions_of
@@ -21,7 +22,7 @@ from wheelset.resolve.merging import MergedConfig, merge_tables
 from wheelset.resolve.variants import choose_variant
 from wheelset.target import Target
 
-_MAX_ROUNDS = 4
+_MAX_ROUNDS = 5
 
 
 class Request(NamedTuple):
@@ -34,6 +35,7 @@ class Request(NamedTuple):
     detected: Detected = Detected()
     version: str | None = None
     """The version that the metadata hook gave, which the wheel must keep."""
+    editable: bool = False
 
 
 class BuildSpec(NamedTuple):
@@ -128,7 +130,10 @@ def resolve_spec(request: Request) -> BuildSpec:
     # A variant or a block may bring settings and variables of its own, which may in turn change the blocks.
     for _ in range(_MAX_ROUNDS):
         spec = _spec_with(request, overrides)
-        overrides = read_overrides(request.invocation, spec.config, options, cmake_variables)
+        uses_cmake = spec.cmake is not None
+        overrides = read_overrides(
+            request.invocation, spec.config, options, cmake_variables, uses_cmake=uses_cmake
+        )
         if overrides == spec.overrides:
             return spec
     raise WheelsetError(
@@ -156,6 +161,9 @@ def _spec_with(request: Request, overrides: Overrides) -> BuildSpec:
     )
     merged = _merge(request, overrides, target, facts)
     cmake = _cmake_table(project, merged.config)
+    if cmake and (steered := with_skbuild_variables(cmake, overrides.env, merged.options)) != cmake:
+        cmake = steered
+        merged.config = merged.config.changed(cmake=cmake)
     return BuildSpec(request, overrides, target, facts, choice.origin, merged, cmake)
 
 

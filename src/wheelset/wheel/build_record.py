@@ -59,6 +59,8 @@ class Sources(NamedTuple):
     compilers: Mapping[str, str] = {}
     machine: Mapping[str, str] = {}
     """The toolkits, torch and compiler that conditions found."""
+    asked_build_type: str = ""
+    """The setting's value, if CMake settled on another type."""
 
     @property
     def paths(self) -> list[str]:
@@ -198,6 +200,7 @@ def _read_sources(data: Any) -> Sources:
         variables=None if data.get("variables") is None else _table(data, "variables", str),
         compilers=_table(data, "compilers", str),
         machine=_table(data, "machine", str),
+        asked_build_type=_value(data, "asked-build-type", "", str),
     )
     if data["format"] == 1:
         _check_inside_project([path for path in sources.paths if path != "."])

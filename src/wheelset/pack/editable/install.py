@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelset import runtime
+from wheelset.config import skbuild_variables
 from wheelset.config.rules import spell
 from wheelset.config.settings import HONOURED
 from wheelset.link.linker import LinkedWheel
@@ -101,8 +102,13 @@ def _rebuild_command(plan: Plan, produced: Produced) -> RebuildCommand:
         if option.demanded and not option.source.startswith("tool."):
             values[name] = option.value
     values.update(plan.user_defines)
-    steering = sorted({*HONOURED, *STEERING_VARIABLES, *FLAG_VARIABLES, *produced.variables})
-    kept_variables = (*steering, "WHEELSET_CACHE_DIR")
+    steering = sorted(
+        {*HONOURED, *skbuild_variables.OBEYED, *STEERING_VARIABLES, *FLAG_VARIABLES, *produced.variables}
+    )
+    # The settings that last are among the arguments.
+    kept_variables = [
+        name for name in (*steering, "WHEELSET_CACHE_DIR") if name not in skbuild_variables.SETTINGS
+    ]
     return RebuildCommand(
         arguments=[f"-C{name}={spell(value)}" for name, value in values.items()],
         env={name: plan.env[name] for name in kept_variables if name in plan.env},

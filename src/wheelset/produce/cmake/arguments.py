@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from wheelset.config.cmake_args import parse_cmake_args
+from wheelset.config.cmake_args import MULTI_CONFIG_NINJA, environment_args, parse_cmake_args
+from wheelset.config.settings import BUILD_TYPES
+from wheelset.config.skbuild_variables import is_assignment
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.produce.cmake import defines, replies
@@ -27,10 +29,13 @@ _VARIABLES = re.compile(
 
 def current_arguments(project: CMakeProject) -> Arguments:
     variables = {name: value for name, value in sorted(project.env.items()) if _VARIABLES.fullmatch(name)}
+    forced = defines.forced(project.build, project.config)
+    if project.state.spells_through_prefix:
+        forced |= defines.folders_through_prefix(project.build, project.config)
     return Arguments(
         cmake=[project.program.path, project.program.version, str(project.source), project.config.preset],
         defaults=_defaults(project),
-        defines=defines.forced(project.build, project.config),
+        defines=forced,
         arguments=_command_line(project),
         variables=variables,
         edits=_kept_edits(project),
@@ -42,6 +47,12 @@ def _defaults(project: CMakeProject) -> Defines:
     found = defines.defaults(build)
     if project.ninja and not project.config.preset:
         found["CMAKE_MAKE_PROGRAM"] = Path(project.ninja).as_posix()
+    if project.env["CMAKE_GENERATOR"] == MULTI_CONFIG_NINJA:
+        extra = project.config.extra_build_types
+        # CMake's own default lacks MinSizeRel.
+        found["CMAKE_CONFIGURATION_TYPES"] = ";".join(dict.fromkeys([*BUILD_TYPES, *extra]))
+        if extra:
+            found["CMAKE_CROSS_CONFIGS"] = "all"
     if build.target.cross:
         found |= cross_defines(build, project.config)
     return found
@@ -49,12 +60,18 @@ def _defaults(project: CMakeProject) -> Defines:
 
 def _command_line(project: CMakeProject) -> list[str]:
     build = project.build
-    words = [build.expand(word) for word in project.config.args]
-    for argument in parse_cmake_args(build.toolchain.flags("CMAKE_ARGS")):
-        # Options have been read from CMAKE_ARGS already, and something stronger may have overridden them.
-        if argument.define not in build.plan.options:
-            words += argument.words
-    return words
+    arguments = parse_cmake_args([build.expand(word) for word in project.config.args])
+    if "build-type" in build.plan.settings.given():
+        arguments = [argument for argument in arguments if argument.define != "CMAKE_BUILD_TYPE"]
+    for argument in environment_args(project.env):
+        if argument.define == "CMAKE_INSTALL_PREFIX":
+            # conda's compilers put it there for every build.
+            report.detail(f"ignoring {' '.join(argument.words)} in CMAKE_ARGS: the prefix is the wheel")
+        elif not is_assignment(argument, build.plan.options):
+            arguments.append(argument)
+    # The hook includes that file.
+    arguments = [argument for argument in arguments if argument.define != "CMAKE_PROJECT_INCLUDE"]
+    return [word for argument in arguments for word in argument.words]
 
 
 def _kept_edits(project: CMakeProject) -> dict[str, str]:

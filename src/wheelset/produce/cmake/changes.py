@@ -6,14 +6,22 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from wheelset.produce.cmake import scan
 from wheelset.produce.cmake.defines import version_defines
-from wheelset.produce.cmake.observe import compiler_stamp, descriptions_of, programs_on_path, toolchain_of
+from wheelset.produce.cmake.observe import (
+    SCRIPTS,
+    compiler_stamp,
+    descriptions_of,
+    programs_on_path,
+    toolchain_of,
+)
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
 from wheelset.produce.inputs.globs import changed_match, list_watched
 from wheelset.produce.inputs.unsettled import names_of
 
 NOT_CONFIGURED = "this build dir is not configured"
+_STATE = "SKBUILD_STATE"
 
 
 class Change(NamedTuple):
@@ -28,7 +36,10 @@ def find_change(project: CMakeProject, arguments: Arguments) -> Change | None:
     if last is None or not (project.folder / "CMakeCache.txt").exists():
         return Change(NOT_CONFIGURED, spoils_cache=True)
 
+    arguments = _without_unread_state(project, last.arguments, arguments)
     reason = _changed_arguments(last.arguments, arguments) or _changed_inputs(project, last)
+    if not reason and not project.state.staged.is_traced:
+        reason = "a program that CMake runs may write files into the wheel"
     if reason:
         return Change(reason, spoils_cache=True)
 
@@ -42,6 +53,19 @@ def find_change(project: CMakeProject, arguments: Arguments) -> Change | None:
     if last.listing != list_watched(plan.root, project.state.watched):
         return Change("a source file was added or removed", spoils_cache=False)
     return None
+
+
+def _without_unread_state(project: CMakeProject, last: Arguments, now: Arguments) -> Arguments:
+    """Going from `pip install .` to `pip install -e .` changes nothing for a project that never asks which it is."""
+    before = last.defines.get(_STATE)
+    if before is None or before == now.defines[_STATE]:
+        return now
+    assert project.state.configured
+    own_scripts = {str(project.build.build_dir.root / name) for name in SCRIPTS}
+    files = {*project.file_api().read_files(), *project.state.configured.inputs.saved} - own_scripts
+    if _STATE.encode() in scan.joined_text(files):
+        return now
+    return now._replace(defines=now.defines | {_STATE: before})
 
 
 def _changed_arguments(last: Arguments, now: Arguments) -> str | None:

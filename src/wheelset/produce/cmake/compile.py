@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from wheelset.host import process, report
@@ -9,6 +10,7 @@ from wheelset.host.fingerprints import changed_at, stamp_of
 from wheelset.host.languages import SOURCE_SUFFIXES
 from wheelset.produce.cmake.other_generators import build_with_other_generator
 from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.side_effects import NinjaSideEffects, build_without_log
 from wheelset.produce.cmake.state import Configured
 from wheelset.produce.inputs.globs import globs_beside, list_watched
 from wheelset.produce.ninja.build import NinjaBuild
@@ -21,12 +23,7 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     state = project.state
     configured = state.configured
     assert configured
-    run = partial(_run_build, project, targets, jobs)
-    if manifest := _ninja_manifest(project):
-        ninja = NinjaBuild(project.build, manifest, targets or ["all"])
-        compiled = ninja.run(run, configured.surroundings.toolchain, keep=state.written)
-    else:
-        compiled = build_with_other_generator(project, run, partial(_run_build, project, ["clean"], 1))
+    compiled = _build(project, configured, _spelled_targets(project, targets), jobs)
 
     build = project.build
     sources = [
@@ -47,6 +44,30 @@ def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Pro
     configured.dirty = False
     project.save_state()
     return compiled
+
+
+def _spelled_targets(project: CMakeProject, targets: list[str]) -> list[str]:
+    if project.config.install and "install" in targets:
+        # wheelset installs afterwards, and only then are all destinations kept inside the build dir.
+        everything = "all" if project.ninja or "Makefiles" in project.env["CMAKE_GENERATOR"] else "ALL_BUILD"
+        targets = [everything if target == "install" else target for target in targets]
+    if not project.config.extra_build_types:
+        return targets
+    return [f"{target}:{name}" for name in project.build_types() for target in targets or ["all"]]
+
+
+def _build(project: CMakeProject, configured: Configured, targets: list[str], jobs: int) -> Produced:
+    run = partial(_run_build, project, targets, jobs)
+    manifest = _ninja_manifest(project)
+    if manifest is None:
+        clean = partial(_run_build, project, ["clean"], 1)
+        return build_without_log(project, partial(build_with_other_generator, project, run, clean), clean)
+
+    def attempt(ninja: Callable[[], None]) -> Produced:
+        build = NinjaBuild(project.build, manifest, targets or ["all"])
+        return build.run(ninja, configured.surroundings.toolchain, keep=project.state.written)
+
+    return NinjaSideEffects(project, manifest.log, targets).build(run, attempt)
 
 
 def _ninja_manifest(project: CMakeProject) -> Manifest | None:

@@ -10,10 +10,10 @@ from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import changed_at, now_in, stamp_of
 from wheelset.host.git import UPDATE_SUBMODULES, empty_submodules
 from wheelset.produce.build import Build
-from wheelset.produce.cmake import replies, trace
+from wheelset.produce.cmake import replies, stage, trace
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import compilers_changed, find_change, toolchain_changed
-from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.defines import install_prefix, version_defines
 from wheelset.produce.cmake.observe import add_earlier_run, observe
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
@@ -26,6 +26,7 @@ from wheelset.target.cross import python_objection
 
 def configure_if_needed(project: CMakeProject) -> bool:
     """Run CMake, unless its last result still holds. Returns whether it ran."""
+    stage.undo_install(project.build.build_dir)
     last = project.state.configured
     stamps_before = _stamps(last)
     arguments = current_arguments(project)
@@ -37,7 +38,17 @@ def configure_if_needed(project: CMakeProject) -> bool:
         return False
 
     report.step(f"configuring, because {change.reason}")
-    overtaken = _configure(project, arguments, afresh=change.spoils_cache)
+    # What CMake wrote to the stage is written anew, and a kept cache could make it skip that.
+    afresh = change.spoils_cache or bool(project.state.staged.configured)
+    try:
+        overtaken = _configure(project, arguments, afresh=afresh)
+    except WheelsetError:
+        if not _may_have_refused_an_export(project):
+            raise
+        report.step("configuring again, with the wheel's folders spelled so that CMake will export them")
+        project.state.spells_through_prefix = True
+        arguments = current_arguments(project)
+        overtaken = _configure(project, arguments, afresh=True)
     if overtaken:
         report.step(f"configuring again, because {names_of(project.build, overtaken)} changed meanwhile")
         overtaken = _configure(project, arguments, afresh=True)
@@ -45,6 +56,13 @@ def configure_if_needed(project: CMakeProject) -> bool:
     project.state.configured.inputs.unsettle(overtaken)
     project.save_state()
     return True
+
+
+def _may_have_refused_an_export(project: CMakeProject) -> bool:
+    """That happens only after the project's files have been read to the end, and the hook has reported."""
+    if project.state.spells_through_prefix or not (project.folder / replies.REPORT).exists():
+        return False
+    return project.folder.is_relative_to(project.source) and any(project.folder.glob("**/CMakeFiles/Export"))
 
 
 def _stamps(configured: Configured | None) -> object:
@@ -68,7 +86,9 @@ def _configure(project: CMakeProject, arguments: Arguments, *, afresh: bool) -> 
         _discard_cache(project, tools_changed)
 
     started = now_in(project.build.build_dir.root)
+    staged_before = stage.staged_files(project.build.build_dir)
     traced = _run_cmake(project, arguments, afresh)
+    _note_staged(project, traced, staged_before)
     restore_dates(dates)
     configured = observe(project, arguments, traced)
     if earlier and not afresh:
@@ -77,6 +97,12 @@ def _configure(project: CMakeProject, arguments: Arguments, *, afresh: bool) -> 
     state.configured = configured
 
     return sorted(_overtaken(configured, traced.timeline, before) - state.written.keys())
+
+
+def _note_staged(project: CMakeProject, traced: trace.Trace, before: set[str]) -> None:
+    files = stage.staged_files(project.build.build_dir) - before
+    project.state.staged.configured = sorted(files)
+    project.state.staged.is_traced = files <= traced.written or not traced.programs - {"git"}
 
 
 def _what_was_seen(configured: Configured | None) -> dict[str, str]:
@@ -108,7 +134,9 @@ def _overtaken(configured: Configured, timeline: Timeline, before: dict[str, str
 def _discard_cache(project: CMakeProject, tools_changed: bool) -> None:
     """Objects stay unless the tools differ, and Ninja compiles again only those whose command lines change."""
     # CMake searches its install prefix, and must not find the last build there.
-    storage.remove_tree(project.build.build_dir.stage)
+    stage.empty_stage(project.build.build_dir)
+    if project.state.spells_through_prefix:
+        install_prefix(project.build, project.config).mkdir(parents=True, exist_ok=True)
     remove_rewritten(project)
     if tools_changed:
         storage.remove_tree(project.folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from wheelset.config.cmake_args import parse_cmake_args
+from wheelset.config.cmake_args import argument_value
 from wheelset.config.model import CMake
 from wheelset.produce.build import Build
 from wheelset.produce.cmake.defines import soabi
@@ -46,10 +46,7 @@ def _has_toolchain_file(build: Build, cmake: CMake) -> bool:
     tables = (cmake.defines, build.plan.user_defines, build.toolchain.env)
     if any(_TOOLCHAIN_FILE in table for table in tables):
         return True
-    for argument in parse_cmake_args([*cmake.args, *build.toolchain.flags("CMAKE_ARGS")]):
-        if argument.define == _TOOLCHAIN_FILE or argument.words[0].startswith("--toolchain"):
-            return True
-    return False
+    return argument_value(_TOOLCHAIN_FILE, cmake, build.toolchain.env) is not None
 
 
 def _tools(build: Build) -> Defines:

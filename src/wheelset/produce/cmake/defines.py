@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
+from wheelset.config.cmake_args import argument_value
 from wheelset.config.model import CMake
 from wheelset.config.rules import AUTO
 from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import search_paths
+from wheelset.produce.cmake.stage import SCHEME_DIRS, STAGE_DIRS
 from wheelset.produce.cmake.state import Defines
 from wheelset.produce.cmake.syntax import cmake_list
 from wheelset.produce.toolchain import gpu
 from wheelset.target import Python
 from wheelset.target.installed import numpy_include
+from wheelset.wheel.manifest import scheme_of
 
-SCHEME_DIRS = {
-    "platlib": "",
-    "purelib": "",
-    "scripts": "{scripts}",
-    "headers": "{headers}",
-    "data": "{data}",
-    "metadata": "{metadata}",
-}
-"""The folders that CMake installs into, each with its place in the wheel."""
-STAGE_DIRS = (*SCHEME_DIRS, "null")
-"""The same, and the folder for what is installed only to be dropped."""
+# The release of scikit-build-core whose variables these are. Projects test it to learn which they can use.
+_SKBUILD_CORE_VERSION = "1.2.1"
 
 # hook.cmake reports the final values of these, and of the options.
 _REPORTED = (
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_INSTALL_PREFIX",
     "CMAKE_CUDA_COMPILER_VERSION",
     "CUDAToolkit_VERSION",
     "CMAKE_HIP_COMPILER",
@@ -67,6 +64,9 @@ def defaults(build: Build) -> Defines:
         "CMAKE_INSTALL_MESSAGE": "NEVER",
         "CMAKE_BUILD_RPATH_USE_ORIGIN": True,
     }
+    if not build.target.cross:
+        # conda sets a root path, and the packages of the build environment lie outside it.
+        found["CMAKE_FIND_ROOT_PATH_MODE_PACKAGE"] = "BOTH"
     found |= _launchers(build)
     found |= _python(build)
     found |= _find_python_hints(build, "Python")
@@ -197,7 +197,8 @@ def forced(build: Build, cmake: CMake) -> Defines:
     _append_folders(found, "CMAKE_MODULE_PATH", search_paths.module_path(build))
     for name, folder in search_paths.package_roots(build).items():
         found.setdefault(name, folder)
-    return found | _hook(build, found.get("CMAKE_PROJECT_INCLUDE", ""))
+    in_arguments = argument_value("CMAKE_PROJECT_INCLUDE", cmake, plan.env)
+    return found | _hook(build, build.expand(in_arguments or "") or found.get("CMAKE_PROJECT_INCLUDE", ""))
 
 
 def _layout(build: Build, cmake: CMake) -> Defines:
@@ -205,14 +206,32 @@ def _layout(build: Build, cmake: CMake) -> Defines:
     stage = build.build_dir.stage
     found: Defines = {
         "SKBUILD": "2",
-        "SKBUILD_STATE": "wheel",
+        "SKBUILD_CORE_VERSION": _SKBUILD_CORE_VERSION,
+        "SKBUILD_STATE": "editable" if build.spec.request.editable else "wheel",
         "SKBUILD_PROJECT_NAME": re.sub(r"[-.]", "_", build.plan.project.base_name),
     }
     for name in STAGE_DIRS:
         found[f"SKBUILD_{name.upper()}_DIR"] = (stage / name).as_posix()
-    found["CMAKE_INSTALL_PREFIX"] = (stage / "platlib" / cmake.install_dir).as_posix()
+    found["CMAKE_INSTALL_PREFIX"] = install_prefix(build, cmake).as_posix()
     found["WHEELSET"] = True
     found["WHEELSET_VARIANT"] = build.plan.variant or ""
+    return found
+
+
+def install_prefix(build: Build, cmake: CMake) -> Path:
+    scheme = scheme_of(cmake.install_dir)
+    name = next(name for name, place in SCHEME_DIRS.items() if place == scheme)
+    return build.build_dir.stage / name / cmake.install_dir.removeprefix(scheme).lstrip("/")
+
+
+def folders_through_prefix(build: Build, cmake: CMake) -> Defines:
+    """CMake exports no include dir that lies in the source tree, as the stage does, unless it starts with the prefix."""
+    prefix = install_prefix(build, cmake)
+    # Without this policy, CMake warns of every destination that holds "..".
+    found: Defines = {"CMAKE_POLICY_DEFAULT_CMP0177": "NEW"}
+    for name in STAGE_DIRS:
+        folder = build.build_dir.stage / name
+        found[f"SKBUILD_{name.upper()}_DIR"] = (prefix / os.path.relpath(folder, prefix)).as_posix()
     return found
 
 

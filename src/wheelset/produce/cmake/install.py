@@ -3,46 +3,99 @@
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
 
 from wheelset.host import process, storage
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.produce.build import Build
-from wheelset.produce.cmake import replies
+from wheelset.produce.cmake import diverted, replies
 from wheelset.produce.cmake.copies import Copies
-from wheelset.produce.cmake.defines import SCHEME_DIRS, STAGE_DIRS
+from wheelset.produce.cmake.defines import install_prefix
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.replies import Installer
+from wheelset.produce.cmake.stage import ORIGIN, SCHEME_DIRS, STAGE_DIRS, set_aside, staged_files
 from wheelset.wheel.manifest import Entry
 
 
 def install_components(project: CMakeProject, components: list[str]) -> list[Entry]:
-    """Install these components, or the default ones. Returns the installed files."""
+    """Install these components, or the default ones. Returns the files of the stage."""
     build = project.build
-    installers = _chosen_installers(project.file_api().installers(), components)
-    prefix = replies.read_cache(project.folder)["CMAKE_INSTALL_PREFIX"].value
-    _check_destinations(project, installers, prefix)
+    installers = []
+    for build_type in project.build_types():
+        api = replies.FileApi(project.folder, project.source, build_type)
+        installers += _chosen_installers(api.installers(), components)
+    prefix = _prefix(project)
+    destinations = [prefix / installer.destination for installer in installers]
+    _check_destinations(destinations)
 
-    # Nothing says which files an earlier install left, so each starts from an empty folder.
-    storage.remove_tree(build.build_dir.stage)
-    if _would_copy_its_own_destination(build, installers):
-        _install_by_way_of_another_folder(project, components)
+    set_aside(build.build_dir)
+    climbs_out = any(_climbs_out(build, path) for path in destinations)
+    if climbs_out or _would_copy_its_own_destination(build, installers):
+        _install_by_way_of_another_folder(project, components, prefix)
+    elif any(_may_leave_stage(build, prefix, installer) for installer in installers):
+        _install_diverted(project, components, prefix)
     else:
-        _install(project, components, project.env)
+        _install(project, components, prefix, project.env)
 
     entries = _collect_stage(build)
     for entry in entries:
         entry.native = True
-    return Copies(project, installers, prefix).sift(entries)
+    return Copies(project, installers, str(prefix)).sift(entries)
 
 
-def _install(project: CMakeProject, components: list[str], env: dict[str, str]) -> None:
-    for component in components or [""]:
-        command = [project.program.path, "--install", str(project.folder), "--config", project.build_type()]
-        if component:
-            command += ["--component", component]
-        process.run(command, what="the CMake install", env=env, quiet=True)
+def _prefix(project: CMakeProject) -> Path:
+    """Where relative destinations start. A project's own prefix counts only if it lies in the wheel."""
+    own = Path(os.path.normpath(replies.read_report(project.folder).get("CMAKE_INSTALL_PREFIX", "")))
+    if _is_staged(project.build, own):
+        return own
+    return install_prefix(project.build, project.config)
+
+
+def _is_staged(build: Build, path: Path) -> bool:
+    plain = Path(os.path.normpath(path))
+    return any(plain.is_relative_to(build.build_dir.stage / name) for name in STAGE_DIRS)
+
+
+def _may_leave_stage(build: Build, prefix: Path, installer: Installer) -> bool:
+    # A variable in a destination is read while installing.
+    if installer.is_script or "$" in installer.destination:
+        return True
+    return not _is_staged(build, prefix / installer.destination)
+
+
+def _climbs_out(build: Build, path: Path) -> bool:
+    """Whether `..` leads out of CMake's folders, and so would lead out of a DESTDIR that links to them."""
+    if not path.is_relative_to(build.build_dir.root) or _is_staged(build, path):
+        return False
+    return not Path(os.path.normpath(path)).is_relative_to(build.build_dir.cmake)
+
+
+def _check_destinations(destinations: list[Path]) -> None:
+    """DESTDIR cannot hold a path that leads above the root folder."""
+    for path in destinations:
+        if Path(os.path.normpath(path.relative_to(path.anchor))).parts[:1] == ("..",):
+            raise WheelsetError(f"CMake would install to {path}, which is outside the wheel", diverted.HINT)
+
+
+def _install(project: CMakeProject, components: list[str], prefix: Path, env: dict[str, str]) -> None:
+    # CMake keeps a file that is already there if its date is within a second of the new one's.
+    env = {**env, "CMAKE_INSTALL_ALWAYS": "1"}
+    for build_type in project.build_types():
+        for component in components or [""]:
+            command = [project.program.path, "--install", str(project.folder)]
+            command += ["--config", build_type, "--prefix", prefix.as_posix()]
+            if component:
+                command += ["--component", component]
+            process.run(command, what="the CMake install", env=env, quiet=True)
+
+
+def _install_diverted(project: CMakeProject, components: list[str], prefix: Path) -> None:
+    build = project.build
+    destdir = build.build_dir.scratch / "destdir"
+    with diverted.build_dir_shown_in(destdir, build):
+        _install(project, components, prefix, {**project.env, "DESTDIR": destdir.as_posix()})
+    diverted.settle(build, destdir)
+    storage.remove_tree(destdir)
 
 
 def _would_copy_its_own_destination(build: Build, installers: list[Installer]) -> bool:
@@ -54,16 +107,13 @@ def _would_copy_its_own_destination(build: Build, installers: list[Installer]) -
     return any(not above.isdisjoint(installer.copied) for installer in installers)
 
 
-def _install_by_way_of_another_folder(project: CMakeProject, components: list[str]) -> None:
+def _install_by_way_of_another_folder(project: CMakeProject, components: list[str], prefix: Path) -> None:
     # Few projects get here, and the others should not pay for it.
     import tempfile
 
-    stage = project.build.build_dir.stage
     with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:
-        _install(project, components, {**project.env, "DESTDIR": folder})
-        installed = folder / stage.relative_to(stage.anchor)
-        if installed.is_dir():
-            shutil.move(installed, stage)
+        _install(project, components, prefix, {**project.env, "DESTDIR": Path(folder).as_posix()})
+        diverted.settle(project.build, Path(folder))
 
 
 def _chosen_installers(installers: list[Installer], components: list[str]) -> list[Installer]:
@@ -76,28 +126,16 @@ def _chosen_installers(installers: list[Installer], components: list[str]) -> li
     return [installer for installer in installers if installer.component in components]
 
 
-def _check_destinations(project: CMakeProject, installers: list[Installer], prefix: str) -> None:
-    allowed = [project.build.build_dir.stage / name for name in STAGE_DIRS]
-    for installer in installers:
-        folder = Path(os.path.normpath(os.path.join(prefix, installer.destination)))
-        if not any(folder.is_relative_to(parent) for parent in allowed):
-            raise WheelsetError(
-                f"CMake would install to {folder}, which is outside the wheel",
-                "use a relative DESTINATION, or one below "
-                "${SKBUILD_SCRIPTS_DIR}, ${SKBUILD_HEADERS_DIR} or ${SKBUILD_DATA_DIR}",
-            )
-
-
 def _collect_stage(build: Build) -> list[Entry]:
     stage = build.build_dir.stage
     inside = (build.build_dir.root, build.plan.root)
     entries: list[Entry] = []
     for name, prefix in SCHEME_DIRS.items():
         if (stage / name).is_dir():
-            entries += build.collector.collect(stage / name, prefix, "CMake's install", inside)
+            entries += build.collector.collect(stage / name, prefix, ORIGIN, inside)
 
     config = build.plan.config
-    if not any(stage.glob("*/*")) and not config.files and not config.extensions:
+    if not staged_files(build.build_dir) and not config.files and not config.extensions:
         raise WheelsetError(
             "CMake installed nothing",
             "add install() rules, or write install = false and pick from {cmake} with a files rule",

@@ -8,6 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from wheelset.config.model import CMake, Scalar
+from wheelset.config.skbuild_variables import warn_of_unread
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import UNSETTLED
 from wheelset.produce.build import Build
@@ -29,6 +30,7 @@ from wheelset.target import resources
 def configure_cmake(build: Build, cmake: CMake, versions: str) -> dict[str, Scalar]:
     """Configure if that is needed, and return the options that CMake decided."""
     project = CMakeProject.open(build, cmake, versions)
+    warn_of_unread(build.plan.env)
     ran = configure_if_needed(project)
     decided = decided_options(project)
     if ran or build.plan.settings.configure_only:
@@ -61,6 +63,7 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
         entries=entries,
         library_dirs=[Path(path) for path in configured.library_dirs],
         version_use=configured.version_use,
+        build_type=project.build_type(),
         toolkits=toolkits,
     )
     produced.add(compiled)

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelset.config.cmake_args import MULTI_CONFIG_NINJA, generator_of
 from wheelset.config.model import CMake
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build import Build
@@ -37,7 +38,14 @@ class CMakeProject:
         program = build.tool("cmake", versions, "this project")
 
         env = dict(build.toolchain.env)
-        generator = env.get("CMAKE_GENERATOR") or config.generator or "Ninja"
+        # A packager's DESTDIR would send what a subproject installs out of the build dir.
+        env.pop("DESTDIR", None)
+        generator = generator_of(config, env)
+        if config.extra_build_types and generator != MULTI_CONFIG_NINJA:
+            raise WheelsetError(
+                f'several build types need the generator "{MULTI_CONFIG_NINJA}", and "{generator}" is chosen',
+                "leave the generator to wheelset, or build one type",
+            )
         env["CMAKE_GENERATOR"] = generator
         ninja = None
         if "Ninja" in generator:
@@ -52,14 +60,15 @@ class CMakeProject:
         return self.build.build_dir.cmake
 
     def file_api(self) -> replies.FileApi:
-        return replies.FileApi(self.folder, self.source, self.build.plan.settings.build_type)
+        return replies.FileApi(self.folder, self.source, self.build_type())
 
     def build_type(self) -> str:
-        """The build type that CMake settled on, which a preset may have chosen."""
-        entry = replies.read_cache(self.folder).get("CMAKE_BUILD_TYPE")
-        if entry and entry.value:
-            return entry.value
-        return self.build.plan.settings.build_type
+        """The build type that CMake settled on, which a preset or the project may have chosen."""
+        return replies.read_report(self.folder).get("CMAKE_BUILD_TYPE") or self.build.plan.settings.build_type
+
+    def build_types(self) -> list[str]:
+        """All that are built and installed, in that order."""
+        return list(dict.fromkeys([self.build_type(), *self.config.extra_build_types]))
 
     def save_state(self) -> None:
         """Save the state after running CMake or a build, which may itself run CMake.

@@ -93,6 +93,11 @@ class FileApi:
                 paths.add(self._absolute(item["path"]))
         return sorted(path for path in paths if not Path(path).is_relative_to(self._folder))
 
+    def read_files(self) -> set[str]:
+        """The same with those in its build dir, such as what FetchContent has downloaded."""
+        items = self._reply("cmakeFiles-v1")["inputs"]
+        return {self._absolute(item["path"]) for item in items if not item.get("isCMake")}
+
     def installers(self) -> list[Installer]:
         installers = []
         for directory in self._model["directories"]:

@@ -21,7 +21,7 @@ print(list(found.__path__)[0] if hasattr(found, "__path__") else found)
 def prefix_path(build: Build) -> list[str]:
     """The folders of CMAKE_PREFIX_PATH."""
     folders = list(build.prefixes)
-    folders += map(Path, _entry_point_folders(build, "cmake.prefix").values())
+    folders += [Path(folder) for _, folder in _entry_point_folders(build, "cmake.prefix")]
     if torch := build.target.installed.get("torch"):
         folders.append(torch.site / "torch/share/cmake")
     folders += [Path(site) for site in build.target.python.site_dirs if _is_searched(build, site)]
@@ -30,13 +30,13 @@ def prefix_path(build: Build) -> list[str]:
 
 def module_path(build: Build) -> list[str]:
     """The folders of CMAKE_MODULE_PATH."""
-    return list(_entry_point_folders(build, "cmake.module").values())
+    return [folder for _, folder in _entry_point_folders(build, "cmake.module")]
 
 
 def package_roots(build: Build) -> dict[str, str]:
     """The `<Package>_ROOT` variables, in both spellings that CMake knows."""
     roots = {}
-    for name, folder in _entry_point_folders(build, "cmake.root").items():
+    for name, folder in _entry_point_folders(build, "cmake.root"):
         roots[f"{name}_ROOT"] = folder
         roots[f"{name.upper()}_ROOT"] = folder
     return roots
@@ -49,14 +49,15 @@ def _is_searched(build: Build, site: str) -> bool:
     return not is_temporary(site) and site.endswith(("site-packages", "dist-packages"))
 
 
-def _entry_point_folders(build: Build, group: str) -> dict[str, str]:
+def _entry_point_folders(build: Build, group: str) -> list[tuple[str, str]]:
+    """Each with the name of its entry point, which many distributions call "any"."""
     own_packages = {part.package for part in build.plan.config.parts.values()}
-    folders = {}
+    folders = []
     for distribution in build.target.installed:
         for name, value in distribution.entry_points(group).items():
             # An earlier build of the project's own library must not stand in for the one being built.
             if value not in own_packages:
-                folders[name] = _locate(build, distribution, value).as_posix()
+                folders.append((name, _locate(build, distribution, value).as_posix()))
     return folders
 
 

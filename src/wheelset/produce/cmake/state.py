@@ -108,6 +108,31 @@ class Configured:
 
 
 @dataclass
+class Staged:
+    """The files that are in the stage before the install."""
+
+    configured: list[str] = field(default_factory=list)
+    """Those that configuring wrote."""
+    is_traced: bool = True
+    """False if a program that CMake ran may have written some of those, from inputs that are unknown."""
+    built: dict[str, list[str]] = field(default_factory=dict)
+    """Those that the build wrote without declaring them, each with the runs of steps that may have done it."""
+    targets: list[str] = field(default_factory=list)
+    """The targets of that build."""
+
+    @classmethod
+    def from_json(cls, data: object) -> Staged:
+        table = stored.value(data, dict)
+        built = stored.dict_of(table.get("built"), list)
+        return cls(
+            configured=stored.list_of(table.get("configured"), str),
+            is_traced=stored.value(table.get("is_traced"), bool),
+            built={path: stored.list_of(writers, str) for path, writers in built.items()},
+            targets=stored.list_of(table.get("targets"), str),
+        )
+
+
+@dataclass
 class CMakeState:
     edits: dict[str, str] = field(default_factory=dict)
     """Edits of the cache, which outlive the cache itself."""
@@ -118,6 +143,9 @@ class CMakeState:
     rewritten: list[str] = field(default_factory=list)
     """Those of them that must be removed before CMake runs again."""
     configured: Configured | None = None
+    staged: Staged = field(default_factory=Staged)
+    spells_through_prefix: bool = False
+    """Whether the wheel's folders are given as paths that start with the install prefix."""
     external: Fingerprints = field(default_factory=Fingerprints)
     """The sources of what ExternalProject builds."""
     sources: Fingerprints = field(default_factory=Fingerprints)
@@ -140,6 +168,8 @@ class CMakeState:
                 search=Search.from_json(data.get("search", Search().as_json())),
                 external=stored.fingerprints(data.get("external", {})),
                 configured=_read_configured(data),
+                spells_through_prefix=stored.value(data.get("spells_through_prefix", False), bool),
+                staged=Staged.from_json(data.get("staged", vars(Staged()))),
                 sources=stored.fingerprints(data.get("sources", {})),
                 built_at=stored.value(data.get("built_at", 0.0), float),
             )
@@ -154,6 +184,10 @@ class CMakeState:
             "rewritten": self.rewritten,
             "external": self.external.saved,
         }
+        if self.staged != Staged():
+            data["staged"] = vars(self.staged)
+        if self.spells_through_prefix:
+            data["spells_through_prefix"] = True
         if configured := self.configured:
             data |= {
                 "wanted": configured.arguments._asdict(),

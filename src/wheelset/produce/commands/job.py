@@ -21,7 +21,17 @@ _MAKE = re.compile(r"(g|gnu|b|n|mingw32-)?make(\.exe)?")
 _CHANGE_OF_FOLDER = re.compile(r"""(?:(?:^|\s)(?:-C|cd\s|--directory[= ]))\s*["']?([^\s"';&|)]+)""")
 # What wheelset keeps in the build dir, and the placeholder by which a command may ask for it.
 _OWN_FOLDERS = {"cmake": "{cmake}", "extensions": "{extensions}"}
-_OWN_NAMES = ("commands", "editable", "env", "lock", "packed", "prebuilt", "scratch", "stage")
+_OWN_NAMES = (
+    "commands",
+    "editable",
+    "env",
+    "lock",
+    "packed",
+    "prebuilt",
+    "scratch",
+    "stage",
+    "stage-before-install",
+)
 
 
 class Globs:

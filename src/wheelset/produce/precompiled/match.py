@@ -118,8 +118,9 @@ class Comparer:
             theirs = sources.options.get(name, option.value)
             if option.value not in (AUTO, theirs) and hide_credentials_in(option.value) != theirs:
                 yield f"the option {name} is {spell(option.value)}, and was {spell(theirs)}"
-        if sources.build_type != spec.settings.build_type:
-            yield f"the build type is {spec.settings.build_type}, and was {sources.build_type}"
+        asked = sources.asked_build_type or sources.build_type
+        if asked != spec.settings.build_type:
+            yield f"the build type is {spec.settings.build_type}, and was {asked}"
         for name, digest in self._query.recipe(wheel.detected(spec.merged.options)).items():
             if sources.recipe.get(name) == digest:
                 continue
