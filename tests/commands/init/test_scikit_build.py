@@ -68,6 +68,12 @@ fix = true
             "cmake.build-type = 'DEBUG'\ninstall.strip = true",
             "settings = { build-type = 'Debug', strip = true }",
         ),
+        ("wheel.install-dir = '${SKBUILD_DATA_DIR}/a'", "cmake.install-dir = '{data}/a'"),
+        ("cmake.build-type = ['Release', 'Debug']", "cmake.extra-build-types = ['Debug']"),
+        (
+            "generate = [{ path = 'a.h', template = '#define V ${version} $$' }]",
+            "generate = [{ path = 'a.h', template = '#define V {project.version} $' }]",
+        ),
         ("cmake.args = ['-GNinja', '-DA=1']", "cmake = { generator = 'Ninja', args = ['-DA=1'] }"),
         ("build.targets = ['a']\nbuild.requires = ['b']", "cmake.targets = ['a']\nbuild-requires = ['b']"),
         (
@@ -99,9 +105,9 @@ def test_each_key_becomes_its_equivalent(project, theirs, ours):
     ("theirs", "words"),
     [
         ("messages.after-success = 'hi'", "messages.after-success is not translated"),
-        ("wheel.install-dir = '/data'", "SKBUILD_DATA_DIR"),
+        ("wheel.install-dir = '/null'", "SKBUILD_DATA_DIR"),
         ("sdist.include = ['gone']", '"gone" matches nothing'),
-        ("generate = [{ path = 'a.h', template = '#define V ${version}' }]", "generate[0] is not translated"),
+        ("generate = [{ path = 'a.h', template = '#define V ${readme}' }]", "generate[0] is not translated"),
         ("overrides = [{ if.state = 'editable', cmake.args = ['-DA=1'] }]", "overrides[0] is not translated"),
         (
             "cmake.args = ['-DA=1']\noverrides = [{ if.platform-system = 'win32', cmake.args = ['-DB=1'] }]",
@@ -148,3 +154,11 @@ def test_cache_keys_watch_every_kind_of_native_file(project, suffix):
     data, _ = translate(project, "")
     glob = data["tool"]["uv"]["cache-keys"][-1]["file"]
     assert suffix in glob.removeprefix("native/**/*.{").removesuffix("}").split(",")
+
+
+def test_a_package_in_a_namespace_and_a_wheel_of_metadata_alone_are_kept(project):
+    text = HEAD.replace("plain", "space.plain") + 'version = "1"\n[tool.scikit-build]\nwheel.cmake = false\n'
+    project.write({"pyproject.toml": text}).run("init", "--yes")
+    assert payload(project.build()) == []
+    project.write({"pyproject.toml": text, "src/space/plain/__init__.py": ""}).run("init", "--yes")
+    assert payload(project.build()) == ["space/plain/__init__.py"]

@@ -13,12 +13,14 @@ from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.licenses import add_license_files
 from wheelset.commands.init.scikit_build.conditions import translate_conditions
+from wheelset.commands.init.scikit_build.generate import translate_generate
 from wheelset.commands.init.scikit_build.packages import wheel_path
 from wheelset.commands.init.tree import text_of
 from wheelset.config.settings import BUILD_TYPES
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
 from wheelset.host.text import as_boolean
+from wheelset.produce.cmake.stage import SCHEME_DIRS
 from wheelset.produce.sources import Ignored
 
 _SECTIONS = (
@@ -31,7 +33,6 @@ _DROPPED = (
     "backport.find-python", "sdist.reproducible", "wheel.reproducible",
 )  # fmt: skip
 _CMAKE_MINIMUM = re.compile(r"(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+(\d+(\.\d+)*)")
-_VERSION_ASSIGNMENT = re.compile(r"""(version|__version__)(: *str)? *= *(["'])\$(\{version\}|version)\3""")
 _OPTION_NAME = re.compile(r"[A-Z][A-Z0-9_]*")
 
 
@@ -63,7 +64,7 @@ class KeyTranslator:
             "cmake.minimum-version": _Rule(str, self._cmake_minimum_version),
             "cmake.args": _Rule(list, self._args),
             "cmake.define": _Rule(dict, self._defines),
-            "cmake.build-type": _Rule(str, self._build_type),
+            "cmake.build-type": _Rule(str | list, self._build_types),
             "cmake.source-dir": self._renamed(str, "cmake.source-dir"),
             "cmake.targets": self._renamed(list, "cmake.targets"),
             "cmake.toolchain-file": self._renamed(str, "cmake.defines.CMAKE_TOOLCHAIN_FILE"),
@@ -159,14 +160,20 @@ class KeyTranslator:
         else:
             self._by_hand(f"cmake.define.{name}", "Declare an option, or read $ENV{...} in CMakeLists.txt.")
 
-    def _build_type(self, name: str) -> None:
+    def _build_types(self, names: str | list[str]) -> None:
+        if isinstance(names, str):
+            names = [names]
+        if not names or not names[0]:
+            return
         spellings = {known.lower(): known for known in BUILD_TYPES}
-        build_type = spellings.get(name.lower())
+        build_type = spellings.get(names[0].lower())
         if build_type is None:
-            self._by_hand("cmake.build-type", f"The build types are {', '.join(BUILD_TYPES)}.")
+            self._draft.set("cmake.defines.CMAKE_BUILD_TYPE", names[0])
         # Release is the default, so only an override has to state it.
         elif build_type != "Release" or "overrides" in self._where:
             self._draft.set("settings.build-type", build_type)
+        if names[1:]:
+            self._draft.set("cmake.extra-build-types", names[1:])
 
     def _sdist_include(self, lines: list[str]) -> None:
         for line in lines:
@@ -201,18 +208,20 @@ class KeyTranslator:
             self._by_hand("wheel.py-api", 'python-tag takes values such as "cp310-abi3" and "py3-none".')
 
     def _install_dir(self, folder: str) -> None:
-        if folder.startswith(("/", "$")):
+        place = _place_in_wheel(folder)
+        if place is None:
             remedy = "Install to ${SKBUILD_DATA_DIR} or its siblings in CMakeLists.txt."
             self._by_hand("wheel.install-dir", remedy)
         else:
-            self._draft.set("cmake.install-dir", folder)
+            self._draft.set("cmake.install-dir", place)
 
     def _license_files(self, globs: list[str]) -> None:
         add_license_files(self._existing, self._draft, self._project_files(globs))
 
     def _force_include(self, table: TomlTable) -> None:
-        for source, target in table.items():
-            if not isinstance(target, str) or target.startswith(("/", "$")):
+        for source, spelling in table.items():
+            target = _place_in_wheel(spelling)
+            if target is None:
                 self._by_hand(f'wheel.force-include."{source}"', "Write a [[tool.wheelset.files]] rule.")
             elif (self._existing.root / source).is_dir():
                 self._draft.append("files", {"from": source, "to": target})
@@ -228,11 +237,8 @@ class KeyTranslator:
 
     def _generate(self, entries: list[TomlTable]) -> None:
         for index, entry in enumerate(entries):
-            path = str(entry.get("path"))
-            if _is_version_module(entry) and "build-info" not in self._draft.tool:
-                self._draft.set("build-info", path)
-            else:
-                remedy = f"Make {path} with build-info, or with configure_file() in CMake."
+            if not translate_generate(self._existing, self._draft, entry):
+                remedy = "Write a [[tool.wheelset.generate]] table, or use configure_file() in CMake."
                 self._by_hand(f"generate[{index}]", remedy)
 
     def _overrides(self, overrides: list[TomlTable]) -> None:
@@ -272,6 +278,21 @@ def _dotted_keys(table: TomlTable) -> Iterator[tuple[str, object]]:
             yield name, value
 
 
+def _place_in_wheel(path: object) -> str | None:
+    """scikit-build-core spells the wheel's other folders as /data or ${SKBUILD_DATA_DIR}."""
+    if not isinstance(path, str):
+        return None
+    if not path.startswith(("/", "$")):
+        return path
+    match = re.fullmatch(r"(?:/(\w+)|\$\{SKBUILD_(\w+)_DIR\})(/.*)?", path)
+    if not match:
+        return None
+    scheme = SCHEME_DIRS.get((match[1] or match[2]).lower())
+    if scheme is None:
+        return None
+    return (scheme + (match[3] or "")).strip("/")
+
+
 def _switch_or_text(value: bool | str) -> bool | str:
     if isinstance(value, str) and value.upper() in ("ON", "OFF", "TRUE", "FALSE", "YES", "NO"):
         return bool(as_boolean(value))
@@ -284,14 +305,3 @@ def _gitignore_to_glob(line: str) -> str:
         return pattern.lstrip("/")
     # A pattern without a slash matches at any depth.
     return f"**/{pattern}"
-
-
-def _is_version_module(entry: TomlTable) -> bool:
-    """Whether a `generate` entry installs a Python module that holds nothing but the version."""
-    if entry.get("location", "install") != "install" or "template" not in entry:
-        return False
-    if not str(entry.get("path")).endswith(".py"):
-        return False
-    lines = [line.strip() for line in str(entry["template"]).splitlines()]
-    statements = [line for line in lines if line and not line.startswith("#")]
-    return all(_VERSION_ASSIGNMENT.fullmatch(statement) for statement in statements)

@@ -18,10 +18,21 @@ def wheel_path(existing: Existing, source: str) -> str | None:
     return None
 
 
+def found_package(existing: Existing) -> dict[str, str]:
+    """The package that scikit-build-core finds by itself. A dot in the project's name may stand for a namespace."""
+    parts = existing.data["project"]["name"].replace("-", "_").split(".")
+    for parent in ("src", "python", ""):
+        for path in ("_".join(parts), "/".join(parts)):
+            source = posixpath.join(parent, path)
+            if any((existing.root / source / name).is_file() for name in ("__init__.py", "__init__.pyi")):
+                return {path: source}
+    return {}
+
+
 def _packages(existing: Existing) -> list[tuple[str, str]]:
     """Each package's folder in the wheel, and its folder in the project."""
     name = escape(existing.data["project"]["name"])
-    default = [f"src/{name}", f"python/{name}", name]
+    default = found_package(existing) or [f"src/{name}", f"python/{name}", name]
     packages = lookup(existing.data, "tool.scikit-build.wheel.packages", default)
     if isinstance(packages, dict):
         return [(path, str(folder)) for path, folder in packages.items()]

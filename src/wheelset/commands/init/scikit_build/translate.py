@@ -8,7 +8,7 @@ from wheelset.commands.init import versions
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.scikit_build.keys import KeyTranslator
-from wheelset.commands.init.scikit_build.packages import wheel_path
+from wheelset.commands.init.scikit_build.packages import found_package, wheel_path
 from wheelset.host.errors import WheelsetError
 
 _DEFAULT_VERSION_REGEX = r"""(?i)^(__version__|VERSION)(?: ?: ?str)? *= *["']v?(?P<value>[^"']+)"""
@@ -27,7 +27,19 @@ def translate_scikit_build(existing: Existing) -> Draft:
     keys = {name: value for name, value in table.items() if name != "metadata"}
     KeyTranslator(existing, draft, "tool.scikit-build").translate(keys)
     _keep_cmake_bounds(existing, draft)
+    _state_packages(existing, draft)
     return draft
+
+
+def _state_packages(existing: Existing, draft: Draft) -> None:
+    """wheelset finds no package in a namespace by itself, and makes a wheel of metadata alone only when told to."""
+    if "packages" in draft.tool:
+        return
+    found = found_package(existing)
+    if any("/" in path for path in found):
+        draft.set("packages", found)
+    elif not found and draft.tool.get("cmake") is False:
+        draft.set("packages", [])
 
 
 def _keep_cmake_bounds(existing: Existing, draft: Draft) -> None:
