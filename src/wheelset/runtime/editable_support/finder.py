@@ -34,12 +34,14 @@ class FolderFinder:
         """In Python's order: a package, a module, and then a part of a namespace package."""
         stem = name.rpartition(".")[2]
         inner = join(self._folder, stem)
-        is_folder = self._view.listing(self._folder).get(stem) == FOLDER
-        if is_folder and (init := self._file_of(inner, "__init__")):
-            spec = self._spec(name, inner, init)
+        listing = self._view.listing(self._folder)
+        is_folder = listing.get(stem) == FOLDER
+        inner_listing = self._view.listing(inner) if is_folder else {}
+        if is_folder and (init := _file_of(inner_listing, "__init__")):
+            spec = self._spec(name, inner, init, inner_listing[init])
             spec.submodule_search_locations = [self._install.location(inner)]
-        elif file := self._file_of(self._folder, stem):
-            spec = self._spec(name, self._folder, file)
+        elif file := _file_of(listing, stem):
+            spec = self._spec(name, self._folder, file, listing[file])
         elif is_folder and self._view.holds_files(inner):
             if self._view.plain_source(inner) is None:
                 # Python reads a namespace package's resources without asking us.
@@ -63,7 +65,7 @@ class FolderFinder:
         found: dict[str, bool] = {}
         for name, kind in self._view.listing(self._folder).items():
             if kind == FOLDER:
-                if "." not in name and self._file_of(join(self._folder, name), "__init__"):
+                if "." not in name and _file_of(self._view.listing(join(self._folder, name)), "__init__"):
                     found[name] = True
                 continue
             stem, dot, rest = name.partition(".")
@@ -74,16 +76,8 @@ class FolderFinder:
     def invalidate_caches(self) -> None:
         """Every search looks at the folder's date."""
 
-    def _file_of(self, folder: str, stem: str) -> str | None:
-        listing = self._view.listing(folder)
-        names = [stem + suffix for suffix in _SUFFIXES if listing.get(stem + suffix, FOLDER) != FOLDER]
-        # A module that an older tool built in place must not hide ours, whichever suffix Python prefers.
-        built = [name for name in names if listing[name] == BUILT]
-        return next(iter(built + names), None)
-
-    def _spec(self, name: str, folder: str, file_name: str) -> ModuleSpec:
+    def _spec(self, name: str, folder: str, file_name: str, source: str) -> ModuleSpec:
         in_wheel = join(folder, file_name)
-        source = self._view.listing(folder)[file_name]
         if source == BUILT:
             source = self._view.in_tree(in_wheel)
         spec = ModuleSpec(name, None, origin=source)
@@ -97,9 +91,23 @@ class FolderFinder:
             return spec
         loader = TraceRulesLoader if name == TraceRulesLoader.MODULE else SourceLoader
         spec.loader = loader(self._install, spec, source, in_wheel)
+        # Code may look beside a package without importing it. Any other module gets its link as it is loaded.
+        if file_name != "__init__.py":
+            return spec
         # pytest asks in the source folder, and wants to be answered with the very file that it has in mind.
         is_asked_in_tree = self.path == self._view.in_tree(self._folder)
-        # Code may look beside a package without importing it. Any other module gets its link as it is loaded.
-        if is_asked_in_tree and file_name == "__init__.py" and self._install.lies_by_built_files(in_wheel):
+        if is_asked_in_tree and self._install.lies_by_built_files(in_wheel):
             spec.origin = self._install.link_to(in_wheel, source)
         return spec
+
+
+def _file_of(listing: dict[str, str], stem: str) -> str | None:
+    first = None
+    for suffix in _SUFFIXES:
+        kind = listing.get(stem + suffix, FOLDER)
+        # A module that an older tool built in place must not hide ours, whichever suffix Python prefers.
+        if kind == BUILT:
+            return stem + suffix
+        if kind != FOLDER and first is None:
+            first = stem + suffix
+    return first

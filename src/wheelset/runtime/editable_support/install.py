@@ -74,8 +74,8 @@ class Install:
             self.refresh()
         parent, _, stem = name.rpartition(".")
         folder = parent.replace(".", "/")
-        first = next(iter(path or ()), "")
-        if os.path.basename(first) == stem and self._folder_at(first) == join(folder, stem):
+        first = str(next(iter(path or ()), ""))
+        if first.endswith(os.sep + stem) and self._folder_at(first) == join(folder, stem):
             return self._find_in_own_folder(name, folder, first)
         if name in self._roots:
             return self._find_root(name, folder, path, target)

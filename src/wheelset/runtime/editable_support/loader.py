@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from importlib.machinery import SourceFileLoader
 
-from .stored import stamp
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
@@ -44,8 +42,11 @@ class SourceLoader(SourceFileLoader):
             self._install.run_library_loader(self._folder)
 
     def get_code(self, fullname: str) -> CodeType | None:
-        code = self._code or super().get_code(fullname)
-        self._code = None
+        if self._code:
+            # It was read for `create_module`, and a reload must read it again.
+            read, self._code = self._code, None
+            return read
+        code = super().get_code(fullname)
         file = self._install.file_of_module(self._in_wheel, self.path, asks_for_path=self._asks_for_path)
         if file:
             self._spec.origin = file
@@ -74,17 +75,18 @@ class SourceLoader(SourceFileLoader):
     def path_stats(self, path: str) -> dict[str, int]:
         """Python would compare whole seconds, and so miss a quick edit or a swap of two files."""
         status = os.stat(path)
-        return {"mtime": hash(tuple(stamp(path))) & 0xFFFFFFFF, "size": status.st_size}
+        return {"mtime": hash((status.st_mtime_ns, status.st_ctime_ns)) & 0xFFFFFFFF, "size": status.st_size}
 
     def _cache_for(self, path: str) -> str:
         """Bytecode is kept out of the checkout."""
         if not self._is_bytecode(path):
             return path
-        return os.path.join(self._install.home, "bytecode", self._folder, os.path.basename(path))
+        # This runs for every module, and os.path.join is slow.
+        return f"{self._install.home}/bytecode/{self._folder}/{path.rpartition(os.sep)[2]}"
 
     def _is_bytecode(self, path: str) -> bool:
         stem = self._file_name.rpartition(".")[0]
-        return path.endswith(".pyc") and os.path.basename(path).startswith(f"{stem}.")
+        return path.endswith(".pyc") and path.rpartition(os.sep)[2].startswith(f"{stem}.")
 
 
 class TraceRulesLoader(SourceLoader):

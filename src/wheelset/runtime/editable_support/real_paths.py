@@ -50,15 +50,15 @@ class RealPaths:
         realpath = os.path.realpath
 
         def realpath_in_tree(*arguments: Any, **options: Any) -> Any:
-            real = realpath(*arguments, **options)
-            if not arguments:
-                return real
-            path = os.fspath(arguments[0])
+            path = os.fspath(arguments[0]) if arguments else None
             if not isinstance(path, str) or not path.startswith(self._prefix):
-                return real
+                return realpath(*arguments, **options)
+            if not self._stays_in_tree(path):
+                # inspect resolves every module's path, and the way through the tree is three times as long.
+                return realpath(self.source_of(path), **options)
+            # With `strict`, this raises if there is no such file.
+            realpath(path, **options)
             path = os.path.normpath(path)
-            if not path.startswith(self._prefix) or not self._stays_in_tree(path):
-                return real
             return os.path.join(realpath(self._prefix), path.removeprefix(self._prefix))
 
         os.path.realpath = _named_as(realpath, realpath_in_tree)
@@ -70,7 +70,7 @@ class RealPaths:
     def _stays_in_tree(self, path: str) -> bool:
         caller = _package_of(_calling_frame())
         if caller in self._own_names:
-            return True
+            return os.path.normpath(path).startswith(self._prefix)
         # A module that resolves its own path has built files beside it, for its users too.
         return (
             caller not in _TOOLS

@@ -91,7 +91,9 @@ class View:
         self._listings: dict[str, tuple[dict[str, list[int] | None], dict[str, str]]] = {}
 
     def in_tree(self, path: str) -> str:
-        return os.path.join(self.tree, *path.split("/")) if path else self.tree
+        if not path:
+            return self.tree
+        return self.tree + os.sep + path.replace("/", os.sep)
 
     def fixed(self, folder: str) -> dict[str, str]:
         """The names that the last build settled."""
@@ -111,8 +113,10 @@ class View:
 
     def plain_source(self, folder: str) -> str | None:
         """The source folder that has all that this one has, if there is such a one."""
+        if folder in self._fixed:
+            return None
         sources = [source for source in self.sources(folder) if os.path.isdir(source.path)]
-        if folder in self._fixed or len(sources) != 1 or sources[0].pattern is not None:
+        if len(sources) != 1 or sources[0].pattern is not None:
             return None
         return sources[0].path
 
