@@ -9,13 +9,9 @@ from wheelset.archive.reader import ZipReader
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.storage import Outputs
-from wheelset.link import cpu_level
-from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
-from wheelset.pack.native_flags import warn_of_native_flags
-from wheelset.pack.verify import verify
 from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
@@ -84,21 +80,15 @@ class _BuildWriter(Writer):
     def write(self, linked: list[LinkedWheel]) -> None:
         plan = self._build.plan
         check_contents(self._build, self._produced, linked)
-        nodes = [node for result in linked for node in result.nodes]
-        if plan.release and nodes:
-            self._warn_of_processors(nodes)
         for result in self._asked_for(linked):
             self._write_once(result)
             if result.wheel.id.label == "null" and self._goal is Goal.RELEASE:
                 self._write_once(_without_variant_label(result.wheel))
-        if plan.release and plan.settings.verify:
-            verify(self._build, linked)
+        if plan.release:
+            # Every `pip install` would pay for importing these checks.
+            from wheelset.pack.release_checks import check_release
 
-    def _warn_of_processors(self, nodes: list[Node]) -> None:
-        for fault in cpu_level.isa_faults(nodes):
-            report.warn(fault, cpu_level.REMEDY)
-        if not self._build.precompiled:
-            warn_of_native_flags(self._build)
+            check_release(self._build, linked)
 
     def _asked_for(self, linked: list[LinkedWheel]) -> list[LinkedWheel]:
         plan = self._build.plan

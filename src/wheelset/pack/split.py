@@ -9,7 +9,6 @@ from wheelset.config.model import Part
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, listing
 from wheelset.pack.link_chains import forwarders_in
-from wheelset.pack.moved_exports import follow_moves
 from wheelset.wheel.manifest import METADATA, Entry, Manifest, installed_path, scheme_of
 
 # Top folders of an install prefix, which a move must keep.
@@ -43,6 +42,8 @@ def partition(
             owned[key] = [_moved(entry, part.package, longest_first) for entry in owned[key]]
     manifests = {key: Manifest(entries) for key, entries in owned.items()}
     if any(part.package for part in parts.values()):
+        from wheelset.pack.moved_exports import follow_moves
+
         follow_moves(manifests.values())
     return manifests
 

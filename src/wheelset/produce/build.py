@@ -15,7 +15,6 @@ from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.earlier_outputs import EarlierOutputs
 from wheelset.produce.inputs.tree import SourceTree
 from wheelset.produce.prebuilt_parts import PrebuiltParts
-from wheelset.produce.precompiled.wheel import PrecompiledWheel
 from wheelset.produce.sources import Collector, Ignored
 from wheelset.produce.toolchain.compilers import Toolchain
 from wheelset.produce.toolchain.isolation import stabilize
@@ -25,6 +24,7 @@ from wheelset.target import Target, resources, tools
 
 if TYPE_CHECKING:
     from wheelset.produce.generated.record import Record
+    from wheelset.produce.precompiled.wheel import PrecompiledWheel
 
 
 class Build:

@@ -11,7 +11,6 @@ from wheelset.produce.build import Build
 from wheelset.produce.build_dir import build_dir_for
 from wheelset.produce.environment import check_installed
 from wheelset.produce.prebuilt_parts import load_prebuilt_parts
-from wheelset.produce.precompiled.query import query_for
 from wheelset.produce.produced import Produced
 from wheelset.produce.producers import producers_for
 from wheelset.resolve.resolver import resolve_plan
@@ -25,6 +24,7 @@ def resolve_build(spec: BuildSpec, output_folder: Path | None = None) -> Build:
     if spec.settings.precompiled:
         # This brings in the HTTP client and TLS, which no other build needs.
         from wheelset.produce.precompiled.locate import find_precompiled
+        from wheelset.produce.precompiled.query import query_for
 
         precompiled = find_precompiled(query_for(spec, checkout))
         spec = resolve_spec(spec.request._replace(detected=precompiled.detected(spec.merged.options)))

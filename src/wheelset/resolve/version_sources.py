@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from typing import TYPE_CHECKING
 
 from packaging.version import InvalidVersion, Version
 
@@ -13,7 +14,9 @@ from wheelset.config.rules import need_dynamic
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
 from wheelset.host.text import read_text
-from wheelset.resolve.git_version import Described, describe
+
+if TYPE_CHECKING:
+    from wheelset.resolve.git_version import Described
 
 
 def project_version(
@@ -24,6 +27,8 @@ def project_version(
         return parse_version(project.sdist.version, "the sdist"), "the sdist"
     _check_source(project, source)
     if source.git:
+        from wheelset.resolve.git_version import describe
+
         return _from_git(describe(project, list(source.match), checkout)), "git"
     if source.file:
         return _from_file(project, source.file, source.regex), source.file

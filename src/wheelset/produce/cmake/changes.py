@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from wheelset.produce.cmake import scan
 from wheelset.produce.cmake.defines import version_defines
-from wheelset.produce.cmake.observe import (
-    SCRIPTS,
+from wheelset.produce.cmake.machine import (
     compiler_stamp,
     descriptions_of,
     programs_on_path,
     toolchain_of,
 )
 from wheelset.produce.cmake.project import CMakeProject
-from wheelset.produce.cmake.state import Arguments, Configured
+from wheelset.produce.cmake.state import SCRIPTS, Arguments, Configured
 from wheelset.produce.inputs.globs import changed_match, list_watched
 from wheelset.produce.inputs.unsettled import names_of
 

@@ -8,7 +8,6 @@ from functools import partial
 from wheelset.host import process, report
 from wheelset.host.fingerprints import changed_at, stamp_of
 from wheelset.host.languages import SOURCE_SUFFIXES
-from wheelset.produce.cmake.other_generators import build_with_other_generator
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.side_effects import NinjaSideEffects, build_without_log
 from wheelset.produce.cmake.state import Configured
@@ -57,16 +56,23 @@ def _spelled_targets(project: CMakeProject, targets: list[str]) -> list[str]:
 
 
 def _build(project: CMakeProject, configured: Configured, targets: list[str], jobs: int) -> Produced:
-    run = partial(_run_build, project, targets, jobs)
     manifest = _ninja_manifest(project)
     if manifest is None:
-        clean = partial(_run_build, project, ["clean"], 1)
+        from wheelset.produce.cmake.other_generators import build_with_other_generator
+
+        run = partial(_run_build, project, _cmake_command(project, targets, jobs))
+        clean = partial(_run_build, project, _cmake_command(project, ["clean"], 1))
         return build_without_log(project, partial(build_with_other_generator, project, run, clean), clean)
 
     def attempt(ninja: Callable[[], None]) -> Produced:
         build = NinjaBuild(project.build, manifest, targets or ["all"])
         return build.run(ninja, configured.surroundings.toolchain, keep=project.state.written)
 
+    # `cmake --build` would do no more than this, and takes longer to start than Ninja does to find no work.
+    command = [*manifest.command, "-j", str(jobs), *targets]
+    if report.level == report.VERBOSE:
+        command.append("-v")
+    run = partial(_run_build, project, command)
     return NinjaSideEffects(project, manifest.log, targets).build(run, attempt)
 
 
@@ -90,15 +96,19 @@ def _watch_what_programs_wrote(project: CMakeProject, configured: Configured, co
             configured.inputs.digest(path)
 
 
-def _run_build(project: CMakeProject, targets: list[str], jobs: int) -> None:
+def _cmake_command(project: CMakeProject, targets: list[str], jobs: int) -> list[str]:
     command = [project.program.path, "--build", str(project.folder)]
     command += ["--config", project.build_type(), "--parallel", str(jobs)]
     if targets:
         command += ["--target", *targets]
     if report.level == report.VERBOSE:
         command.append("--verbose")
+    return command
+
+
+def _run_build(project: CMakeProject, command: list[str]) -> None:
     try:
-        process.run(command, what="the CMake build", env=project.env)
+        process.run(command, what="the CMake build", env=project.env, cwd=project.folder)
     except BaseException:
         # The build may have run CMake again, and what that changed in the cache is not an edit.
         project.save_state()

@@ -1,4 +1,4 @@
-"""Running CMake: only when something has changed, and then with the result that a clean build would have."""
+"""Running CMake, with the result that a clean build would have."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from wheelset.host.git import UPDATE_SUBMODULES, empty_submodules
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import replies, stage, trace
 from wheelset.produce.cmake.arguments import current_arguments
-from wheelset.produce.cmake.changes import compilers_changed, find_change, toolchain_changed
+from wheelset.produce.cmake.changes import Change, compilers_changed, toolchain_changed
 from wheelset.produce.cmake.defines import install_prefix, version_defines
 from wheelset.produce.cmake.observe import add_earlier_run, observe
 from wheelset.produce.cmake.project import CMakeProject
@@ -24,19 +24,7 @@ from wheelset.produce.inputs.unsettled import names_of
 from wheelset.target.cross import python_objection
 
 
-def configure_if_needed(project: CMakeProject) -> bool:
-    """Run CMake, unless its last result still holds. Returns whether it ran."""
-    stage.undo_install(project.build.build_dir)
-    last = project.state.configured
-    stamps_before = _stamps(last)
-    arguments = current_arguments(project)
-    change = find_change(project, arguments)
-    if change is None:
-        if _stamps(last) != stamps_before:
-            # Files that were only touched need not be read again.
-            project.state.write(project.build.build_dir)
-        return False
-
+def configure(project: CMakeProject, arguments: Arguments, change: Change) -> None:
     report.step(f"configuring, because {change.reason}")
     # What CMake wrote to the stage is written anew, and a kept cache could make it skip that.
     afresh = change.spoils_cache or bool(project.state.staged.configured)
@@ -55,7 +43,6 @@ def configure_if_needed(project: CMakeProject) -> bool:
     assert project.state.configured
     project.state.configured.inputs.unsettle(overtaken)
     project.save_state()
-    return True
 
 
 def _may_have_refused_an_export(project: CMakeProject) -> bool:
@@ -63,12 +50,6 @@ def _may_have_refused_an_export(project: CMakeProject) -> bool:
     if project.state.spells_through_prefix or not (project.folder / replies.REPORT).exists():
         return False
     return project.folder.is_relative_to(project.source) and any(project.folder.glob("**/CMakeFiles/Export"))
-
-
-def _stamps(configured: Configured | None) -> object:
-    if configured is None:
-        return None
-    return dict(configured.inputs.saved), configured.surroundings.search.as_json()
 
 
 def _configure(project: CMakeProject, arguments: Arguments, *, afresh: bool) -> list[str]:

@@ -7,29 +7,24 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.host.fingerprints import Fingerprints, stamp_of
+from wheelset.host.fingerprints import Fingerprints
 from wheelset.produce.cmake import replies, scan
 from wheelset.produce.cmake.defines import version_defines
+from wheelset.produce.cmake.machine import (
+    COMPILERS,
+    compiler_stamp,
+    descriptions_of,
+    programs_on_path,
+    toolchain_of,
+)
 from wheelset.produce.cmake.project import CMakeProject
-from wheelset.produce.cmake.state import Arguments, Configured, Surroundings
+from wheelset.produce.cmake.state import SCRIPTS, Arguments, Configured, Surroundings
 from wheelset.produce.cmake.trace import Trace
 from wheelset.produce.inputs.globs import list_watched, matches_of
 from wheelset.produce.inputs.search import Search
 from wheelset.produce.produced import most_version_use
 from wheelset.target.python import is_temporary
-
-SCRIPTS = ("hook.cmake", "defines.cmake", "edits.cmake")
-"""What wheelset writes in the build dir for CMake to read."""
-# The variable that names each language's compiler, and the name that CMake tries first without it.
-_COMPILERS = {
-    "C": ("CC", "cc"),
-    "CXX": ("CXX", "c++"),
-    "CUDA": ("CUDACXX", "nvcc"),
-    "HIP": ("HIPCXX", "hipcc"),
-    "Fortran": ("FC", "gfortran"),
-}
 
 
 def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Configured:
@@ -47,7 +42,7 @@ def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Config
     inputs = Fingerprints()
     inputs.track(sorted({*scripts, *others, *_preset_files(project)}))
 
-    compilers = {language: reported.get(f"CMAKE_{language}_COMPILER") for language in _COMPILERS}
+    compilers = {language: reported.get(f"CMAKE_{language}_COMPILER") for language in COMPILERS}
     found = {language: path for language, path in compilers.items() if path}
     own_text = scan.joined_text(filter(build.sources.holds, scripts))
     variables = scan.variables_read(scan.joined_text(scripts))
@@ -91,35 +86,6 @@ def add_earlier_run(configured: Configured, earlier: Configured) -> None:
     now.programs = before.programs | now.programs
     now.own_variables = sorted({*now.own_variables, *before.own_variables})
     now.runs_programs |= before.runs_programs
-
-
-def descriptions_of(project: CMakeProject, commands: Iterable[str]) -> dict[str, str | None]:
-    return {command: process.try_capture(json.loads(command), env=project.env) for command in commands}
-
-
-def compiler_stamp(path: str) -> list[int]:
-    """A compiler's size and modification time."""
-    return stamp_of(path)[:2]
-
-
-def toolchain_of(project: CMakeProject, languages: Iterable[str], compilers: Iterable[str]) -> dict[str, str]:
-    """The identity of the compilers that CMake found, and of those that it would find now."""
-    toolchain = project.build.toolchain
-    names = list(compilers)
-    for language in languages:
-        variable, default = _COMPILERS[language]
-        command = toolchain.stated(variable) or [default]
-        names.append(command[0])
-    return toolchain.identity(*names)
-
-
-def programs_on_path(project: CMakeProject, names: Iterable[str]) -> dict[str, str | None]:
-    found: dict[str, str | None] = {}
-    for name in sorted(names):
-        path = process.which(name, project.env)
-        # Each isolated build has its programs in a new folder.
-        found[name] = "temporary" if path and is_temporary(path) else path
-    return found
 
 
 def _own_inputs(project: CMakeProject, paths: Iterable[str]) -> list[str]:

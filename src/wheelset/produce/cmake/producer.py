@@ -15,12 +15,12 @@ from wheelset.produce.build import Build
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
 from wheelset.produce.cmake.compile import compile_targets
-from wheelset.produce.cmake.configure import configure_if_needed
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.external import follow_external_projects
 from wheelset.produce.cmake.install import install_components
 from wheelset.produce.cmake.installed_inputs import installed_inputs
 from wheelset.produce.cmake.project import CMakeProject
+from wheelset.produce.cmake.stage import undo_install
 from wheelset.produce.cmake.state import Configured
 from wheelset.produce.inputs.unsettled import warn_of_unsettled
 from wheelset.produce.produced import Produced
@@ -31,11 +31,35 @@ def configure_cmake(build: Build, cmake: CMake, versions: str) -> dict[str, Scal
     """Configure if that is needed, and return the options that CMake decided."""
     project = CMakeProject.open(build, cmake, versions)
     warn_of_unread(build.plan.env)
-    ran = configure_if_needed(project)
+    ran = _configure_if_needed(project)
     decided = decided_options(project)
     if ran or build.plan.settings.configure_only:
         show_summary(project, decided)
     return decided
+
+
+def _configure_if_needed(project: CMakeProject) -> bool:
+    """Run CMake, unless its last result still holds. Returns whether it ran."""
+    undo_install(project.build.build_dir)
+    last = project.state.configured
+    stamps_before = _stamps(last)
+    arguments = current_arguments(project)
+    if change := find_change(project, arguments):
+        # Reading a trace takes six modules, and an unchanged build is mostly imports.
+        from wheelset.produce.cmake.configure import configure
+
+        configure(project, arguments, change)
+        return True
+    if _stamps(last) != stamps_before:
+        # Files that were only touched need not be read again.
+        project.state.write(project.build.build_dir)
+    return False
+
+
+def _stamps(configured: Configured | None) -> object:
+    if configured is None:
+        return None
+    return dict(configured.inputs.saved), configured.surroundings.search.as_json()
 
 
 def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +44,11 @@ def read_cache(folder: Path) -> dict[str, CacheEntry]:
         text = (folder / "CMakeCache.txt").read_text(encoding="utf-8", errors="surrogateescape")
     except FileNotFoundError:
         return {}
+    return dict(_parse_cache(text))
+
+
+@lru_cache(maxsize=1)
+def _parse_cache(text: str) -> dict[str, CacheEntry]:
     entries = {}
     for name, kind, value in _CACHE_ENTRY.findall(text):
         if kind not in ("INTERNAL", "STATIC"):

@@ -14,6 +14,8 @@ from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.inputs.search import Search
 
 FORMAT = 1
+SCRIPTS = ("hook.cmake", "defines.cmake", "edits.cmake")
+"""What wheelset writes in the build dir for CMake to read."""
 
 Defines = dict[str, str | bool]
 

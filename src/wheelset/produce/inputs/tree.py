@@ -59,10 +59,10 @@ class SourceTree:
         return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
 
     def holds(self, path: str) -> bool:
-        return not _NEVER_SOURCE.search(path) and self._holds_folder(os.path.dirname(path))
+        return self._holds_folder(os.path.dirname(path)) and self._may_be_source(path)
 
     def holds_folder(self, folder: str) -> bool:
-        return not _NEVER_SOURCE.search(folder) and self._holds_folder(folder)
+        return self._holds_folder(folder) and self._may_be_source(folder)
 
     def relative(self, path: str) -> str:
         if path.startswith(self._prefix):
@@ -97,17 +97,21 @@ class SourceTree:
         """The top of the git work tree, or of the one that has it as a submodule."""
         return self._checkout.work_tree if self._checkout else None
 
+    def _may_be_source(self, path: str) -> bool:
+        """The project itself may lie anywhere, even in a site-packages."""
+        return not _NEVER_SOURCE.search(path.removeprefix(str(self.root)))
+
     def _judge_folder(self, name: str) -> bool:
-        folder = Path(name)
-        if folder == self.root:
+        parent = os.path.dirname(name)
+        if name == str(self.root):
             return True
-        if folder == folder.parent or _is_generated(folder):
+        if name == parent:
             return False
-        if folder in self._named:
-            return True
-        if folder in self.root.parents:
-            return self._is_top(folder)
-        return self._holds_folder(str(folder.parent))
+        if self._named and Path(name) in self._named:
+            return not _is_generated(name)
+        if self._prefix.startswith(os.path.join(name, "")):
+            return self._is_top(Path(name)) and not _is_generated(name)
+        return self._holds_folder(parent) and not _is_generated(name)
 
     def _is_top(self, folder: Path) -> bool:
         """Whether a folder above the project may hold sources of it."""
@@ -133,8 +137,8 @@ def is_specific(folder: Path) -> bool:
     return len(folder.parts) >= _FEWEST_PARTS_OF_A_TOP and not home.is_relative_to(folder)
 
 
-def _is_generated(folder: Path) -> bool:
-    return any(os.path.exists(folder / marker) for marker in _MARKERS)
+def _is_generated(folder: str | Path) -> bool:
+    return any(os.path.exists(os.path.join(folder, marker)) for marker in _MARKERS)
 
 
 def _declared_folders(spec: BuildSpec) -> list[Path]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
@@ -17,13 +18,15 @@ from wheelset.produce.build import Build
 from wheelset.produce.inputs.generated import remove_generated
 from wheelset.produce.inputs.probes import DATE
 from wheelset.produce.inputs.unsettled import names_of, warn_of_unsettled
-from wheelset.produce.ninja.history import History, Step, read_history
 from wheelset.produce.ninja.log import Launch, Run
 from wheelset.produce.ninja.manifest import Edge, Manifest
 from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.ninja.watch import inputs_affected_by, watch
 from wheelset.produce.produced import Produced
 from wheelset.produce.toolchain.identity import changed_tools
+
+if TYPE_CHECKING:
+    from wheelset.produce.ninja.history import History, Step
 
 _MODULE_SUFFIXES = (".mod", ".smod", ".gcm", ".pcm", ".ifc")
 
@@ -188,6 +191,9 @@ class NinjaBuild:
 
     def _learn(self, changes: Dates, launch: Launch | None) -> tuple[History, Dates]:
         """Read what the steps did, and watch their files. Returns `changes` too, with the files that are new to us."""
+        # An unchanged build, which is mostly imports, never gets here.
+        from wheelset.produce.ninja.history import read_history
+
         history = read_history(self._manifest, self._current_edges(), self._state, launch)
         dates = watch(self._state, history, changes, os.path.join(self._build.build_dir.root, ""))
         for path, date in changes.items():

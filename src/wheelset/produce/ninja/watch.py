@@ -6,12 +6,15 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from wheelset.host.fingerprints import changed_at, stamp_of
 from wheelset.produce.inputs.probes import DATE, probed_names
 from wheelset.produce.inputs.search import Search
-from wheelset.produce.ninja.history import History
 from wheelset.produce.ninja.state import NinjaState
+
+if TYPE_CHECKING:
+    from wheelset.produce.ninja.history import History
 
 _LIBRARY_SUFFIX = re.compile(r"\.(?:so|dylib|dll\.a|a)$")
 
