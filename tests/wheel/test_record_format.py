@@ -34,6 +34,7 @@ FIRST_RELEASE_SOURCES = {
     "listing": ["native/core.c"],
 }
 LATER_SOURCES = {
+    "asked-build-type": "Release",
     "machine": {"compiler": "gcc 12.2.0"},
     "optional": {"native/local.h": "abc"},
     "globs": {"native/*.c": ["native/core.c"]},

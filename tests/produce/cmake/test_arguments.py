@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.commands import source_env
 from support.wheels import member, payload
 
 HEAD = "cmake_minimum_required(VERSION 3.21)\nproject(demo NONE)\n"
@@ -103,3 +104,12 @@ def test_entry_points_of_one_name_all_count(project):
         str(project / "site/a"),
         str(project / "site/b"),
     ]
+
+
+def test_an_editable_install_rebuilds_with_the_variables_that_it_was_made_with(project, site):
+    showing(project, "${A} ${SKBUILD_STATE}")
+    site.share("wheelset")
+    project.run("develop", "--python", site.python, "--rebuild", "-Ccmake.define.A=kept")
+    project.edit("CMakeLists.txt", "${A}", "now ${A}")
+    code = "import importlib.resources as r; print((r.files('demo') / 'Release/seen').read_text())"
+    assert site.execute(code, env=source_env({"SKBUILD_CMAKE_DEFINE": "A=other"})) == "now kept editable"
