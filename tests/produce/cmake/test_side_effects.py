@@ -73,3 +73,9 @@ def test_a_program_that_writes_while_configuring_runs_for_every_build(project):
     script = f"import shutil, sys; shutil.copytree({str(project / 'data')!r}, sys.argv[1])"
     assert written(project.write({"copy_.py": script, "data/a": ""})) == ["a"]
     assert written(project.write({"data/b": ""})) == ["a", "b"]
+
+
+def test_a_log_that_configuring_appends_to_is_no_reason_to_configure_again(project):
+    writing(project, 'file(WRITE ${to}/a "")\nfile(APPEND ${CMAKE_SOURCE_DIR}/log "once")').build()
+    project.build()
+    assert (project / "log").read_text() == "once"

@@ -41,7 +41,7 @@ def test_a_build_dir_still_knows_what_each_step_read(installation, wheelhouse, s
     sample.edit("native/core.h", "42", "43").write({"greeting.in": "goodbye"})
     wheels = installation.build(sample, env=log.env)
     assert log.take() == ["core.c", "module.c", "tool.c"]
-    assert take_events(sample) == ["command"]
+    assert take_events(sample) == ["command", "configure"]
     assert_sample_works(site.install(*wheels), answer="43")
     assert (site.packages / "sample/greeting.txt").read_text() == "goodbye"
 

@@ -38,7 +38,9 @@ def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Config
         )
     reported = replies.read_report(project.folder)
     # Another variant may write other contents to a file in the source tree.
-    others = _own_inputs(project, trace.read | trace.written)
+    # A log that is only appended to changes with every run, and CMake does not depend on it.
+    logs = trace.updated - trace.copies.keys()
+    others = _own_inputs(project, trace.read | (trace.written - logs))
     inputs = Fingerprints()
     inputs.track(sorted({*scripts, *others, *_preset_files(project)}))
 
