@@ -75,4 +75,8 @@ def _collect_garbage_rarely() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # This moves them to the oldest generation without the walk that is now overdue. Nothing stays frozen.
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*previous)

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from wheelset.host import report
 from wheelset.host.errors import Problems
-from wheelset.link.doubts import Doubt
 from wheelset.link.findings import BinaryFinding, DependencyFinding, Kind, findings
 from wheelset.link.graph import Node, Outside, Provided
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
-from wheelset.link.symbol_reports import report_symbols
-from wheelset.link.symbols import Undefined
 
 EXECUTABLE_STACK = "asks for an executable stack, and glibc 2.41 refuses to load such a library"
 
@@ -30,18 +27,6 @@ def complain(graph: LibraryGraph, options: LinkOptions) -> None:
             "a process loads one library of each name, so build everything against the same one",
         )
     complaints.problems.raise_any()
-
-
-def complain_of_symbols(graph: LibraryGraph, undefined: list[Undefined]) -> None:
-    problems = Problems()
-    # A plug-in whose host is in the set needs no comment.
-    notable = [item for item in undefined if item.root.module or Doubt.HOSTED not in item.doubts]
-    for symbols in report_symbols(graph, notable):
-        if symbols.is_certain:
-            problems.add(symbols.message, symbols.hint)
-        else:
-            report.warn(symbols.message, symbols.hint)
-    problems.raise_any()
 
 
 class _Complaints:

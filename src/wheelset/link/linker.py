@@ -9,7 +9,7 @@ from wheelset.host.errors import Problems
 from wheelset.link import tags
 from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
-from wheelset.link.complaints import complain, complain_of_symbols
+from wheelset.link.complaints import complain
 from wheelset.link.editing import Editor
 from wheelset.link.graph import SITE, Location, Node, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
@@ -20,7 +20,6 @@ from wheelset.link.repairs import Repairs, plan_repairs
 from wheelset.link.sbom import write_sbom
 from wheelset.link.search import Reach
 from wheelset.link.symbols import undefined_symbols
-from wheelset.link.trial_load import settle_by_loading
 from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.content import Content
 from wheelset.wheel.wheel import Wheel
@@ -82,17 +81,14 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
     for result in linked:
         write_sbom(result.wheel, result.nodes, search.system, options.target.env)
         result.loaders = add_loaders(result.wheel, repairs.graph, options)
-    if undefined and _can_load(options):
-        undefined = settle_by_loading(undefined, wheel_set, options)
-    complain_of_symbols(graph, undefined)
+    if undefined:
+        # Most builds have none, and need not import what loads, demangles and explains.
+        from wheelset.link.symbol_complaints import complain_of_symbols
+
+        complain_of_symbols(graph, undefined, options)
     if search.reach > Reach.SET:
         _find_platform_tags(linked, repairs.graph, options)
     return linked
-
-
-def _can_load(options: LinkOptions) -> bool:
-    """A project's code may be run, as its build system has been. A finished wheel's may not."""
-    return options.from_project and not options.target.cross and options.search.system.format == "elf"
 
 
 def _check_repairs(repairs: Repairs, options: LinkOptions) -> None:

@@ -6,20 +6,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wheelset.config.model import Extension
-from wheelset.host import report
-from wheelset.host.errors import Problems
 from wheelset.host.redaction import hide_credentials
-from wheelset.link.abi_use import FalseClaim, series_of
 from wheelset.link.linker import LinkedWheel, link
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
-from wheelset.link.stable_abi import false_abi3_claims
 from wheelset.link.tags import python_tag
-from wheelset.link.torch_abi import false_torch_claims
 from wheelset.pack.write import Writer
 from wheelset.target import Python
 from wheelset.wheel import build_record
 from wheelset.wheel.build_record import BuildRecord
+from wheelset.wheel.names import requirement_name
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
@@ -56,8 +52,13 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
         for result in linked:
             _tag(result, options.link, options.new_tags)
             _record_files(result, options.link)
-        if options.new_tags:
-            _refuse_false_claims(linked, options.new_tags)
+        if options.new_tags and any(
+            result.nodes and _claims_an_abi(result, options.new_tags) for result in linked
+        ):
+            # Most wheels claim neither, and need not import the tables.
+            from wheelset.pack.abi_claims import refuse_false_claims
+
+            refuse_false_claims(linked, options.new_tags.extensions)
     for part, filename in first_names.items():
         wheel_set.main.rename_part(filename, part.id.filename)
     for result in linked:
@@ -87,26 +88,10 @@ def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) ->
         wheel.purelib = True
 
 
-def _refuse_false_claims(linked: list[LinkedWheel], new_tags: NewTags) -> None:
-    """Compare what the new wheels say about the stable ABIs of Python and torch with their symbols."""
-    torch_minimums = {
-        extension.name: series_of(extension.torch_minimum or "")
-        for extension in new_tags.extensions
-        if "torch-stable" in extension.uses
-    }
-    nodes = [node for result in linked for node in result.nodes]
-    claims: list[FalseClaim] = []
-    for result in linked:
-        if result.nodes:
-            claims += false_abi3_claims(result.wheel, nodes)
-            claims += false_torch_claims(result.wheel, nodes, torch_minimums)
-    problems = Problems()
-    for claim in claims:
-        if claim.is_certain:
-            problems.add(claim.message, claim.hint)
-        else:
-            report.warn(claim.message, claim.hint)
-    problems.raise_any()
+def _claims_an_abi(result: LinkedWheel, new_tags: NewTags) -> bool:
+    wheel = result.wheel
+    uses_torch = any("torch-stable" in extension.uses for extension in new_tags.extensions)
+    return uses_torch or "abi3" in wheel.id.tag.abi or "torch" in map(requirement_name, wheel.requirements)
 
 
 def _record_files(result: LinkedWheel, options: LinkOptions) -> None:
