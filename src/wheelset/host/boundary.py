@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import signal
 import sys
@@ -70,6 +71,10 @@ def _interrupt_on_sigterm() -> Iterator[None]:
 @contextmanager
 def _collect_garbage_rarely() -> Iterator[None]:
     """A manifest is many small objects that live to the end, and the collector would walk them again and again."""
+    # Python would walk them once more as it exits, which is a tenth of an unchanged build. Until then, the caller's
+    # garbage is collected as ever.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
     previous = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

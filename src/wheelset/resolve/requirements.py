@@ -12,7 +12,6 @@ from wheelset.config.model import BuildConfig
 from wheelset.config.rules import need_dynamic
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
-from wheelset.resolve.requirements_file import Requirements, RequirementsReader
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.wheel.names import normalize
@@ -118,19 +117,19 @@ class RequirementCollector:
 
     def listed(self) -> list[WheelRequirement]:
         """The requirements from the configuration's lists and files, and from `extra-requires`."""
-        files = self._read_files(self._config.requirements)
+        required, constraints = self._read_files(self._config.requirements)
         from_setting = self._extra_requires()
         static = self._static(None)
         added = self.parse(self._config.dependencies, "dependencies")
-        added += files.required
+        added += required
         added += self.parse(from_setting, "extra-requires")
-        found = [WheelRequirement(line) for line in _constrain(static, added, files.constraints)]
+        found = [WheelRequirement(line) for line in _constrain(static, added, constraints)]
 
         extras = [*self._config.extras, *self._config.extras_requirements]
-        if files.constraints:
+        if constraints:
             extras += self._spec.project.table.get("optional-dependencies", {})
         for extra in dict.fromkeys(extras):
-            found += self._listed_for_extra(extra, files.constraints)
+            found += self._listed_for_extra(extra, constraints)
         return found
 
     def implied(self) -> list[WheelRequirement]:
@@ -169,13 +168,13 @@ class RequirementCollector:
         return requirements
 
     def _listed_for_extra(self, extra: str, constraints: list[Requirement]) -> list[WheelRequirement]:
-        files = self._read_files(self._config.extras_requirements.get(extra, []))
+        required, own_constraints = self._read_files(self._config.extras_requirements.get(extra, []))
         added = self.parse(self._config.extras.get(extra, []), f"extras.{extra}")
-        added += files.required
+        added += required
         if not added and "optional-dependencies" not in self._spec.project.dynamic:
             return []
         found = [WheelRequirement("", normalize(extra))]
-        for line in _constrain(self._static(extra), added, constraints + files.constraints):
+        for line in _constrain(self._static(extra), added, constraints + own_constraints):
             found.append(WheelRequirement(line, normalize(extra)))
         return found
 
@@ -192,7 +191,12 @@ class RequirementCollector:
         message, hint = error.problems[0]
         report.warn(f"a requirement of another platform or Python is left out: {message}", hint)
 
-    def _read_files(self, names: list[str]) -> Requirements:
+    def _read_files(self, names: list[str]) -> tuple[list[Requirement], list[Requirement]]:
+        """What these requirements files require, and their constraints."""
+        if not names:
+            return [], []
+        from wheelset.resolve.requirements_file import RequirementsReader
+
         keep_urls = self._config.url_requirements == "keep"
         paths = []
         for name in names:
@@ -200,7 +204,8 @@ class RequirementCollector:
                 paths.append(self._templates.fill(name))
             except Unavailable as error:
                 self._skip_or_raise(error)
-        return RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(paths)
+        files = RequirementsReader(self._spec.project.root, self._spec.target.env, keep_urls).read(paths)
+        return files.required, files.constraints
 
     def _static(self, extra: str | None) -> list[Requirement]:
         """The requirements that `[project]` itself lists."""
