@@ -62,7 +62,7 @@ class Outside(NamedTuple):
     """The file's folder, if the dynamic loader would not search there by itself."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Node:
     """A binary of the set, or a library of this machine that would be bundled into `wheel`."""
 

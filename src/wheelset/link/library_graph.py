@@ -28,7 +28,7 @@ class NameConflict(NamedTuple):
     bundled: Node
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LibraryGraph:
     wheel_set: WheelSet
     search: Search

@@ -26,7 +26,7 @@ from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LinkedWheel:
     """One wheel after linking. Its manifest has been edited in place."""
 

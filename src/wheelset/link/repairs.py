@@ -25,7 +25,7 @@ class _Original(NamedTuple):
     sha256: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Repairs:
     graph: LibraryGraph
     """A copy of the graph, with every binary at the path that it will have."""

@@ -40,7 +40,7 @@ class Owner(Enum):
     PYTHON = auto()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Library:
     name: str
     owner: Owner

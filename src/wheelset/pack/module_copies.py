@@ -7,7 +7,6 @@ from typing import NamedTuple
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node
-from wheelset.link.stable_abi import python_use
 from wheelset.produce.produced import Produced
 from wheelset.resolve.plan import Plan
 from wheelset.target.python import abi_of_suffix
@@ -48,6 +47,8 @@ def _serves_every_python(node: Node, nodes: list[Node], plan: Plan) -> bool:
     links_to_abi3 = "python3.dll" in map(str.lower, node.binary.needed)
     if not says_abi3 and not links_to_abi3:
         return False
+    from wheelset.link.stable_abi import python_use
+
     use = python_use(node, nodes)
     return use is None or not use.unstable
 

@@ -17,7 +17,7 @@ from wheelset.wheel.wheel import Wheel, WheelName
 _NOT_FROM_THE_WHEEL = (".pyc", ".dist-info/WHEEL", ".dist-info/RECORD")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PrebuiltParts:
     wheels: dict[str, Wheel] = field(default_factory=dict)
     """By the part's key."""

@@ -18,7 +18,7 @@ def most_version_use(first: str, second: str) -> str:
     return max(first, second, key=_VERSION_USES.index)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Lookups:
     """Where compilers, linkers and CMake searched for files. One that appears there may take another's place."""
 
@@ -34,7 +34,7 @@ class Lookups:
         self.found |= other.found
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Produced:
     entries: list[Entry] = field(default_factory=list)
     overrides: dict[str, Entry | None] = field(default_factory=dict)

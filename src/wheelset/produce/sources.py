@@ -98,7 +98,7 @@ class _Place(NamedTuple):
     """Whether the walk has followed a link to get here."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Walk:
     collector: Collector
     origin: str

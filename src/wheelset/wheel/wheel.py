@@ -73,7 +73,7 @@ class WheelName(NamedTuple):
         return "-".join(part for part in parts if part) + ".whl"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Wheel:
     """The manifest holds everything but WHEEL and RECORD, which the writer makes."""
 

@@ -11,7 +11,7 @@ from wheelset.wheel.names import normalize, requirement_name
 from wheelset.wheel.wheel import Wheel
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WheelSet:
     main: Wheel
     parts: list[Wheel] = field(default_factory=list)

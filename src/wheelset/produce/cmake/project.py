@@ -15,7 +15,7 @@ from wheelset.produce.cmake.state import CMakeState
 from wheelset.target import tools
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CMakeProject:
     build: Build
     config: CMake

@@ -37,7 +37,7 @@ class Arguments(NamedTuple):
     """Cache entries that somebody has changed."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Surroundings:
     """What a run of CMake depended on, beyond its arguments and the files that it read."""
 
@@ -86,7 +86,7 @@ class Surroundings:
         )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Configured:
     """The record of a run of CMake that succeeded."""
 
@@ -109,7 +109,7 @@ class Configured:
     """The cache as wheelset left it, from which edits are told."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Staged:
     """The files that are in the stage before the install."""
 
@@ -134,7 +134,7 @@ class Staged:
         )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CMakeState:
     edits: dict[str, str] = field(default_factory=dict)
     """Edits of the cache, which outlive the cache itself."""

@@ -31,7 +31,7 @@ class _Listing(NamedTuple):
         return all(stamp_of(folder) == stamp for folder, stamp in self.stamps.items())
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Search:
     """The files below some folders that have a wanted name, and are not among those that were read."""
 

@@ -24,7 +24,7 @@ _OVAL = re.compile(r'^"(\w+)" \[label="(.*)", shape=ellipse\]$', re.MULTILINE)
 _ARROW = re.compile(r'^"(\w+)" -> "(\w+)"(?: \[(?:label=" (.*)"|arrowhead=none)\])?$', re.MULTILINE)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Edge:
     """A step of the build. Paths are absolute."""
 

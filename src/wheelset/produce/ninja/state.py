@@ -14,7 +14,7 @@ FORMAT = 2
 _FILE = "wheelset-inputs.json"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NinjaState:
     log_stamp: list[int] = field(default_factory=list)
     manifest_stamp: list[int] = field(default_factory=list)
