@@ -44,7 +44,7 @@ def test_a_build_that_waits_for_clean_succeeds(project, monkeypatch):
 
     monkeypatch.setattr(storage, "remove_tree", remove_while_a_build_waits)
     monkeypatch.setattr(Path, "rmdir", rmdir_once_the_build_has_begun)
-    assert clean(project.root, None, os.environ) == [folder]
+    assert clean(project.root, None, os.environ, rescue=lambda folder: None) == [folder]
     _, errors = builds[0].communicate()
     assert builds[0].returncode == 0, errors
     assert (folder / ".wheelset-build-dir").exists()

@@ -12,6 +12,7 @@ from wheelset.produce.toolchain.isolation import MirrorIndex
 FILES = {"/p/a.c": [[1, 2, 3], "digest"], "/p/b.h": [None, "digest"]}
 SEARCH = {"names": ["c.h"], "listings": {"/p": [{"/p": [1, 2, 3]}, ["/p/c.h"]]}}
 CMAKE = {
+    "staged": {"built": {}, "configured": ["/b/stage/a.py"], "is_traced": True, "targets": ["all"]},
     "written": {"/p/b.h": "digest"},
     "rewritten": ["/p/b.h"],
     "search": SEARCH,

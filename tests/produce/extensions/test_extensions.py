@@ -221,7 +221,7 @@ def test_max_jobs_reaches_cmake_and_ninja(copy_of):
         .append('[tool.wheelset]\nextensions = [{ name = "plain._m", sources = ["m.c"] }]')
     )
     plain.build("--verbose", env={"MAX_JOBS": "5"})
-    assert "--parallel 5" in plain.log and "-j 5" in plain.log
+    assert plain.log.count(" -j 5") == 2
 
 
 def test_a_suffix_replaces_pythons(project, site):
