@@ -62,6 +62,7 @@ class PartCheck(NamedTuple):
     """What is needed from it, for messages."""
     build: str
     required: bool
+    state: str = ""
 
 
 class TorchCheck(NamedTuple):
@@ -98,7 +99,7 @@ class LoaderPlan(NamedTuple):
             "rivals": self.conflicting_dists,
             "owns": self.owns,
             "torch": self.torch and self.torch._asdict(),
-            "parts": {name: part._asdict() for name, part in self.parts.items()},
+            "parts": {name: _part_data(part) for name, part in self.parts.items()},
             "groups": [_group_data(group) for group in self.groups],
             "libraries": [_library_data(library) for library in self.libraries],
         }
@@ -161,8 +162,14 @@ def _read_loader(data: Any) -> LoaderPlan:
     )
 
 
+def _part_data(part: PartCheck) -> dict[str, object]:
+    return {key: value for key, value in part._asdict().items() if value or key != "state"}
+
+
 def _read_part(data: Any) -> PartCheck:
-    return PartCheck(_text(data["install"]), data["files"], data["build"], data["required"])
+    return PartCheck(
+        _text(data["install"]), data["files"], data["build"], data["required"], _text(data.get("state", ""))
+    )
 
 
 def _read_group(data: Any) -> PreloadGroup:

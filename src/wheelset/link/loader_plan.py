@@ -194,6 +194,7 @@ class LoaderPlanner:
                     files=", ".join(names) or "files",
                     build=wheel.record.build if wheel.record else "",
                     required=required,
+                    state=wheel.record.state if wheel.record else "",
                 )
         return parts
 

@@ -21,23 +21,14 @@ from wheelset.wheel.build_record import BuildRecord, Sources, is_relative_path, 
 def blank_record(build: Build, produced: Produced, sources: Sources | None) -> BuildRecord:
     """With only what all wheels of one build share, even when separate jobs make them."""
     plan = build.plan
-    facts: list[object] = [
-        plan.version,
-        plan.variant,
-        plan.option_values,
-        plan.commit,
-        plan.settings.build_type,
-    ]
-    if not plan.config.parts:
+    facts = [plan.version, plan.variant, plan.option_values, plan.commit, plan.settings.build_type]
+    record = BuildRecord(short_hash(facts))
+    if plan.config.parts:
+        record.state = short_hash([plan.commit, uncommitted_edits(build, produced)])
+    elif sources and sources.inputs:
         # `split` may yet make halves of it.
-        if sources and sources.inputs:
-            facts += [sources.inputs, sources.optional]
-        return BuildRecord(short_hash(facts))
-
-    edits = uncommitted_edits(build, produced)
-    if edits:
-        facts.append(edits)
-    return BuildRecord(short_hash(facts), state=short_hash([plan.commit, edits]))
+        record.state = short_hash([sources.inputs, sources.optional])
+    return record
 
 
 def describe_sources(build: Build, produced: Produced) -> Sources | None:

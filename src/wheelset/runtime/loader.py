@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PLAN: dict[str, Any] = {}
 
-# The build id stands at the start of a build record.
+# The build id and the state stand at the start of a build record.
 _BUILD_ID_WITHIN = 512
 
 _group_errors: dict[str, str | None] = {}
@@ -128,7 +128,7 @@ def _find_part(name: str) -> str:
     for site in _sites():
         for dist_info in _dist_infos(site, (name + "-",)):
             build_record = _read(os.path.join(site, dist_info, "wheelset-build.json"), _BUILD_ID_WITHIN)
-            if part["build"].encode() in build_record:
+            if _is_same_build(part, build_record):
                 return site
             other_builds[site] = dist_info[: -len(".dist-info")]
 
@@ -141,6 +141,12 @@ def _find_part(name: str) -> str:
     if not other_builds and _is_bundled():
         return _own_site()
     raise _missing_part(name, list(other_builds.values()))
+
+
+def _is_same_build(part: dict[str, Any], build_record: bytes) -> bool:
+    """The state tells uncommitted edits apart. A record without one fits any."""
+    has_other_state = b'"state":' in build_record and part.get("state", "").encode() not in build_record
+    return part["build"].encode() in build_record and not has_other_state
 
 
 def _holds_a_library_of(part: str, site: str) -> bool:

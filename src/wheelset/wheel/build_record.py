@@ -93,16 +93,21 @@ class BuildRecord:
     parts: dict[str, str] = field(default_factory=dict)
     """The file name of each part."""
     state: str = ""
-    """A hash of the commit and of uncommitted edits, in the wheels of a split project."""
+    """A hash that tells apart the sources of builds with one id, such as those with uncommitted edits."""
     sources: Sources | None = None
     """None in a part, and where another tool built the binaries."""
 
+    def is_of_build(self, build: str, state: str) -> bool:
+        """A wheel that states no state fits any."""
+        return self.build == build and (self.state == state or not (self.state and state))
+
     def to_json(self) -> dict[str, object]:
         leads_above = self.sources and any(path.startswith("..") for path in self.sources.paths)
-        # The loader looks for the build's id in the file's first 512 bytes.
-        data: dict[str, object] = {
-            "format": 2 if leads_above else 1,
-            "build": self.build,
+        # The loader looks for the build's id and state in the file's first 512 bytes.
+        data: dict[str, object] = {"format": 2 if leads_above else 1, "build": self.build}
+        if self.state:
+            data["state"] = self.state
+        data |= {
             "part": self.part,
             "outputs": self.outputs,
             "copies": self.copies,
@@ -113,8 +118,6 @@ class BuildRecord:
             data["ignore"] = self.ignore
         if self.allow_undefined:
             data["allow-undefined"] = self.allow_undefined
-        if self.state:
-            data["state"] = self.state
         if self.sources:
             for name, value in self.sources._asdict().items():
                 if name not in Sources._field_defaults or value != Sources._field_defaults[name]:

@@ -114,8 +114,8 @@ class TestHalves:
     def plain(self, copy_of):
         return copy_of("plain").append(PART).write({".gitignore": "out/"})
 
-    def build_id(self, project, *arguments):
-        return record_of(project.build_all("-o", "out", *arguments)[0])["build"]
+    def state_of(self, project, *arguments):
+        return record_of(project.build_all("-o", "out", *arguments)[0])["state"]
 
     @pytest.mark.parametrize("has_git", [True, False])
     def test_only_native_edits_make_another_build(self, plain, site, has_git):
@@ -123,7 +123,7 @@ class TestHalves:
             plain.commit()
         old_part, _ = plain.build_all("-o", "out/old")
         plain.write({"build.log": "text"}).append("# edited", "src/plain/__init__.py")
-        assert self.build_id(plain) == record_of(old_part)["build"]
+        assert self.state_of(plain) == record_of(old_part)["state"]
 
         plain.append("int added;", "native/core.c")
         _, new_main = plain.build_all("-o", "out/new")
@@ -136,9 +136,9 @@ class TestHalves:
     def test_an_sdist_is_its_commit_until_it_is_edited(self, plain, tmp_path):
         plain.commit()
         unpacked = unpack(plain.build("--sdist", "-o", "out"), tmp_path / "unpacked")
-        committed = self.build_id(plain)
-        assert self.build_id(unpacked) == committed
-        assert self.build_id(unpacked.append("int added;", "native/core.c")) != committed
+        committed = self.state_of(plain)
+        assert self.state_of(unpacked) == committed
+        assert self.state_of(unpacked.append("int added;", "native/core.c")) != committed
 
 
 def test_an_editable_install_rebuilds_for_what_cmake_read_and_for_a_new_header(project, site):

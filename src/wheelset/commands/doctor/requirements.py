@@ -90,13 +90,13 @@ def check_parts(main: Installation, parts: list[Installation]) -> Iterator[Findi
                 f"{main.label} needs {check.files} from its part {check.install}, which is not installed"
             )
             yield Finding(level, "missing-part", message, f'run `pip install "{check.install}"`')
-        elif _build_of(part) != check.build:
+        elif not _is_of_build(part, check.build, check.state):
             yield _mismatch(ERROR, main, part, check.install)
     # No loader refuses a part that holds only data, and a prebuilt part rightly has another id.
     record = main.wheel.record
     if record and (record.sources is None or record.sources.complete):
         for name, part in installed.items():
-            if name not in expected and _build_of(part) != record.build:
+            if name not in expected and not _is_of_build(part, record.build, record.state):
                 yield _mismatch(WARNING, main, part, f"{name}=={main.wheel.id.version}")
 
 
@@ -109,9 +109,9 @@ def _parts_in_loaders(main: Installation) -> dict[str, PartCheck]:
     return parts
 
 
-def _build_of(part: Installation) -> str | None:
+def _is_of_build(part: Installation, build: str, state: str) -> bool:
     record = part.wheel.record
-    return record.build if record else None
+    return record is not None and record.is_of_build(build, state)
 
 
 def _mismatch(level: str, main: Installation, part: Installation, requirement: str) -> Finding:

@@ -221,7 +221,7 @@ class _Search:
             name = WheelName.parse(os.path.basename(filename))
             part = self._open(self._find_part(name, wheel, location))
             record = record_of(part)
-            is_same_build = record is not None and record.build == wheel.record.build
+            is_same_build = record is not None and record.is_of_build(wheel.record.build, wheel.record.state)
             if must_share_build and not is_same_build:
                 raise WheelsetError(
                     f"{part.filename} comes from another build than {wheel.main.filename}",
