@@ -43,7 +43,20 @@ def assert_same_wheels(released, current):
         old = comparable_members(old_wheel)
         new = comparable_members(new_wheel)
         assert sorted(name for name in new if not name.endswith(FORWARDERS)) == sorted(old)
-        assert [name for name in old if new[name] != old[name]] == []
+        for name in old:
+            assert new[name] == old[name] or only_gains_names(old[name], new[name]), name
+
+
+def only_gains_names(old_member, new_member):
+    """Whether both are the build-info module, and every name that it had keeps its value."""
+    namespaces = []
+    for _, data in (old_member, new_member):
+        if not data.startswith(b'"""What this wheel was built from.'):
+            return False
+        namespaces.append({})
+        exec(data, namespaces[-1])
+    old, new = namespaces
+    return all(new[name] == value for name, value in old.items())
 
 
 @pytest.mark.parametrize("name", ["engine", "framework", "mpi-op", "runtime"])
