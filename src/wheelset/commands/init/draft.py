@@ -20,8 +20,12 @@ class Draft:
     build_requires: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """New files other than pyproject.toml."""
+    blockers: list[str] = field(default_factory=list)
+    """What could not be translated and would make the wheel wrong, each with its remedy."""
     by_hand: list[str] = field(default_factory=list)
-    """What could not be translated, each with its remedy."""
+    """What may be wrong on another machine or in a later version, each with its remedy."""
+    advice: list[str] = field(default_factory=list)
+    """What is right as it stands, and worth knowing."""
     replaces: list[str] = field(default_factory=list)
     """The files and tables that wheelset does not read."""
 
