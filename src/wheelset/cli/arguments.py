@@ -258,7 +258,7 @@ def _init(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dry-run", action="store_true", help="print the change and write nothing")
     parser.add_argument(
-        "--timeout", type=float, default=120, metavar="SECONDS", help="how long setup.py may run"
+        "--timeout", type=float, default=600, metavar="SECONDS", help="how long setup.py may run"
     )
 
 

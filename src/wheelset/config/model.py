@@ -339,6 +339,11 @@ class BuildConfig(Table):
         affects=Affects.NOTHING,
         templates=Templating.TEXT,
     )
+    unfinished: list[str] = key(
+        [],
+        "What must be done before the wheel is right. A build stops while there is an entry.",
+        affects=Affects.NOTHING,
+    )
     build_info: str | None = key(
         None,
         "The path in the wheel of a generated module that describes the build.",
