@@ -1,0 +1,80 @@
+"""Supplying the old build with the requirements that this Python lacks."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from wheelset.host import process, report, storage
+from wheelset.host.errors import WheelsetError
+from wheelset.host.user_cache import cache_dir
+from wheelset.target import environments
+from wheelset.wheel.names import normalize
+
+_PROGRAMS = ("cmake", "ninja", "swig")
+_COMPLETE = ".complete"
+
+
+def provide(requirements: list[str], env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, with a cached folder on its search paths that holds the missing requirements."""
+    missing = sorted({line for line in requirements if _is_missing(line, env)})
+    if not missing:
+        return dict(env)
+    identity = repr([sys.prefix, sys.version, missing])
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    folder = cache_dir(env) / "environments" / f"old-build-{digest}"
+    with storage.locked(folder.with_name(folder.name + ".lock"), str(folder)):
+        if not (folder / _COMPLETE).exists():
+            _install(missing, folder, env)
+    return {
+        **env,
+        "PYTHONPATH": _prepend(folder, env.get("PYTHONPATH", "")),
+        "PATH": _prepend(folder / "bin", env.get("PATH", "")),
+    }
+
+
+def _is_missing(line: str, env: Mapping[str, str]) -> bool:
+    try:
+        requirement = Requirement(line)
+    except InvalidRequirement:
+        raise WheelsetError(
+            f'the build requirement "{line}" is not valid', "write it as PEP 508 says"
+        ) from None
+    if requirement.marker and not requirement.marker.evaluate():
+        return False
+    name = normalize(requirement.name)
+    if name in _PROGRAMS and process.which(name, env):
+        return False
+    version = _installed_version(name, env)
+    if name != "torch":
+        return version is None or not requirement.specifier.contains(version, prereleases=True)
+    if version is None:
+        raise WheelsetError(
+            "the old build needs torch, which is not installed, and is too large to fetch unasked",
+            f"install the torch that you build against for {sys.executable}, and run `wheelset init` again",
+        )
+    return False
+
+
+def _installed_version(name: str, env: Mapping[str, str]) -> str | None:
+    path = [*env.get("PYTHONPATH", "").split(os.pathsep), *sys.path]
+    for distribution in metadata.distributions(name=name, path=[folder for folder in path if folder]):
+        return distribution.version
+    return None
+
+
+def _install(requirements: list[str], folder: Path, env: Mapping[str, str]) -> None:
+    report.step(f"fetching {', '.join(requirements)} for the old build, into wheelset's cache")
+    storage.remove_tree(folder)
+    environments.install(sys.executable, ["--target", folder, *requirements], env, quiet=True)
+    (folder / _COMPLETE).touch()
+
+
+def _prepend(folder: Path, search_path: str) -> str:
+    return os.pathsep.join(item for item in (str(folder), search_path) if item)
