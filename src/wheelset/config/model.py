@@ -86,7 +86,10 @@ class CMake(Table):
     extra_build_types: list[str] = key([], "More build types to build and install into the same wheel.")
     targets: list[str] = key([], "The targets to build; all by default.")
     components: list[str] = key([], "The components to install; all by default.")
-    install: bool = key(True, "Whether to install. Without it, `files` rules pick from `{cmake}`.")
+    install: bool = key(
+        True,
+        "Whether to install. Without it, `files` rules pick from `{cmake}`, or CMake writes to `{cmake.platlib}`.",
+    )
     install_dir: str = key("", "The install prefix, inside site-packages.", convert=values.wheel_folder)
 
 
@@ -122,6 +125,7 @@ class Extension(Table):
         None, "The end of its file name, such as `.so`, in place of Python's.", convert=values.file_suffix
     )
     uses: list[str] = key([], "What it is built against.", choices=USES)
+    pkg_config: list[str] = key([], "Packages whose flags pkg-config gives, such as `libxml-2.0 >= 2.9`.")
     include_dirs: list[str] = key([], "Folders of headers.")
     defines: dict[str, Scalar] | list[str] = key(
         {},

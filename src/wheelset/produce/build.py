@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wheelset.config.settings import parse_number
+from wheelset.config.templates import SITE_PLACEHOLDER
 from wheelset.host import patterns, process
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build_dir import BuildDir
@@ -21,6 +22,7 @@ from wheelset.produce.toolchain.isolation import stabilize
 from wheelset.resolve.plan import Plan
 from wheelset.resolve.spec import BuildSpec
 from wheelset.target import Target, resources, tools
+from wheelset.target.installed import Distribution
 
 if TYPE_CHECKING:
     from wheelset.produce.generated.record import Record
@@ -88,10 +90,24 @@ class Build:
         return SourceTree(self.spec, self.plan.checkout, self.ignored)
 
     def expand(self, text: str) -> str:
-        """Fill in {build}, {cmake}, {extensions} and {python}."""
+        """Fill in placeholders, such as {build} and {python}."""
         # Asking for the target may mirror a build environment, which a mere path should not cost.
-        target = self.target if "{python}" in text else self.plan.target
-        return self.build_dir.expand(text, target.python.executable)
+        paths: dict[str, str | Path] = {}
+        if "{python" in text:
+            paths["python"] = self.target.python.executable
+            paths["python.include-dir"] = self.target.python.include_dirs[0]
+        for name in SITE_PLACEHOLDER.findall(text):
+            paths[f"site.{name}"] = self.distribution(name).site
+        return self.build_dir.expand(text, paths)
+
+    def distribution(self, name: str) -> Distribution:
+        """A distribution that the build cannot do without."""
+        distribution = self.target.installed.get(name)
+        if distribution is None:
+            raise WheelsetError(
+                f"the build needs {name}, which is not installed", f"run `pip install {name}`"
+            )
+        return distribution
 
     def path(self, text: str) -> Path:
         return Path(os.path.normpath(self.plan.root / self.expand(text)))

@@ -126,13 +126,14 @@ class BuildDir:
         pending = self.outdated.intersection(fingerprints.saved).difference(changed)
         return changed + sorted(pending)
 
-    def expand(self, text: str, python: str | None = None) -> str:
-        """Fill in placeholders such as {build}."""
+    def expand(self, text: str, target_paths: Mapping[str, str | Path]) -> str:
+        """Fill in placeholders such as {build}, and those of the target."""
         values = {
             "build": self.root,
             "cmake": self.cmake,
+            "cmake.platlib": self.stage / "platlib",
             "extensions": self.extensions / "lib",
-            "python": python or self._plan.target.python.executable,
+            **target_paths,
         }
 
         def replacement(match: re.Match[str]) -> str:

@@ -37,9 +37,8 @@ def install_components(project: CMakeProject, components: list[str]) -> list[Ent
     else:
         _install(project, components, prefix, project.env)
 
-    entries = _collect_stage(build)
-    for entry in entries:
-        entry.native = True
+    entries = staged_entries(build)
+    _check_that_something_is_installed(build)
     return Copies(project, installers, str(prefix)).sift(entries)
 
 
@@ -126,18 +125,22 @@ def _chosen_installers(installers: list[Installer], components: list[str]) -> li
     return [installer for installer in installers if installer.component in components]
 
 
-def _collect_stage(build: Build) -> list[Entry]:
+def staged_entries(build: Build) -> list[Entry]:
     stage = build.build_dir.stage
     inside = (build.build_dir.root, build.plan.root)
     entries: list[Entry] = []
     for name, prefix in SCHEME_DIRS.items():
         if (stage / name).is_dir():
             entries += build.collector.collect(stage / name, prefix, ORIGIN, inside)
+    for entry in entries:
+        entry.native = True
+    return entries
 
+
+def _check_that_something_is_installed(build: Build) -> None:
     config = build.plan.config
     if not staged_files(build.build_dir) and not config.files and not config.extensions:
         raise WheelsetError(
             "CMake installed nothing",
             "add install() rules, or write install = false and pick from {cmake} with a files rule",
         )
-    return entries

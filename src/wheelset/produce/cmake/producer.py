@@ -17,7 +17,7 @@ from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
 from wheelset.produce.cmake.compile import compile_targets
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.external import follow_external_projects
-from wheelset.produce.cmake.install import install_components
+from wheelset.produce.cmake.install import install_components, staged_entries
 from wheelset.produce.cmake.installed_inputs import installed_inputs
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.stage import undo_install
@@ -80,9 +80,10 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
     memory_per_job = resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB
     external = follow_external_projects(project)
     compiled = compile_targets(project, targets or cmake.targets, build.jobs(memory_per_job))
-    entries = []
     if cmake.install:
         entries = install_components(project, components or cmake.components)
+    else:
+        entries = staged_entries(build)
     produced = Produced(
         entries=entries,
         library_dirs=[Path(path) for path in configured.library_dirs],

@@ -22,7 +22,6 @@ from wheelset.produce.extensions.failures import Failures
 from wheelset.produce.extensions.graph import Graph
 from wheelset.produce.extensions.recipe import Recipe, Source, short_name
 from wheelset.produce.extensions.runner import run_graph
-from wheelset.produce.extensions.uses import require_distribution
 from wheelset.produce.inputs.globs import matches_of
 from wheelset.produce.ninja.spelling import relative
 from wheelset.produce.produced import Produced
@@ -115,7 +114,7 @@ def _add_step(build: Build, graph: Graph, translation: _Translation, others: lis
     else:
         arguments = _cython_arguments(recipe, source.path, flags, is_alone=is_alone)
         # This file holds Cython's version, so an upgrade translates again.
-        version_file = require_distribution(build, "cython").site / "Cython/Shadow.py"
+        version_file = build.distribution("cython").site / "Cython/Shadow.py"
         implicit = [version_file] if version_file.exists() else []
 
     variables = {
@@ -155,7 +154,7 @@ def _run_builder(build: Build, translation: _Translation) -> Produced:
     """A builder may ask pkg-config or anything else, so it always runs. Only what has changed is compiled again."""
     recipe, source, folder = translation
     root = build.plan.root
-    require_distribution(build, "cffi")
+    build.distribution("cffi")
     _check_requires_cffi(build, recipe)
     draft = translation._replace(folder=build.build_dir.scratch / folder.name)
     arguments = [builder_variable(recipe.extension, source.path), recipe.extension.name]

@@ -8,9 +8,10 @@ from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
+from wheelset.produce.extensions.pkg_config import apply_pkg_config
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.target.cross import python_objection
-from wheelset.target.installed import Distribution, numpy_include
+from wheelset.target.installed import numpy_include
 from wheelset.target.python import is_temporary
 from wheelset.target.toolkits import split_launcher
 from wheelset.target.torch import Torch
@@ -29,14 +30,9 @@ def apply_uses(build: Build, recipe: Recipe) -> None:
         )
     for use in dict.fromkeys(extension.uses):
         _USES[use](build, recipe)
+    if extension.pkg_config:
+        apply_pkg_config(build, recipe)
     _add_python(build, recipe)
-
-
-def require_distribution(build: Build, name: str) -> Distribution:
-    distribution = build.target.installed.get(name)
-    if distribution is None:
-        raise WheelsetError(f"the build needs {name}, which is not installed", f"run `pip install {name}`")
-    return distribution
 
 
 def _add_python(build: Build, recipe: Recipe) -> None:
@@ -98,7 +94,7 @@ def _major_and_minor(version: str) -> tuple[int, ...]:
 
 
 def _find_torch(build: Build) -> Torch:
-    require_distribution(build, "torch")
+    build.distribution("torch")
     assert build.target.torch
     return build.target.torch
 
@@ -147,7 +143,7 @@ def _add_pybind11(build: Build, recipe: Recipe) -> None:
     # torch ships the pybind11 that its own bindings were built with, and a second copy would not share its types.
     if "torch" in recipe.extension.uses:
         return
-    pybind11 = require_distribution(build, "pybind11")
+    pybind11 = build.distribution("pybind11")
     recipe.system_include_dirs.append(pybind11.site / "pybind11/include")
     recipe.standard = recipe.standard or "c++17"
     if build.toolchain.is_msvc:
@@ -157,7 +153,7 @@ def _add_pybind11(build: Build, recipe: Recipe) -> None:
 
 
 def _add_numpy(build: Build, recipe: Recipe) -> None:
-    numpy = require_distribution(build, "numpy")
+    numpy = build.distribution("numpy")
     recipe.system_include_dirs.append(numpy_include(numpy))
 
 
