@@ -15,12 +15,15 @@ from wheelset.produce.build import Build
 from wheelset.produce.environment import in_own_environment
 from wheelset.produce.run import configure, produce, resolve_build
 from wheelset.resolve.job import Job, check_distinct, check_promise, load_specs
+from wheelset.resolve.unfinished import refuse_unfinished
 
 
 def run(job: Job, folder: Path) -> list[Path]:
     """Write a job's wheels to `folder`: all of them, or none."""
     # Load and resolve every build first, so that a mistake in the last costs no compiling.
     specs = load_specs(job)
+    for spec in specs:
+        refuse_unfinished(spec.config)
     if job.pythons:
         specs = [in_own_environment(spec) for spec in specs]
     builds = [resolve_build(spec, folder) for spec in specs]
@@ -36,6 +39,7 @@ def run(job: Job, folder: Path) -> list[Path]:
                 if build.plan.settings.configure_only:
                     _report_configured(build)
                     continue
+                refuse_unfinished(build.plan.config)
                 check_promise(job, build.plan)
                 produce(build, produced)
                 # Assemble and split.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wheelset.commands.init.change import Change, as_diff
 from wheelset.commands.init.command import init_project
+from wheelset.commands.init.remaining import remaining
 from wheelset.host import report
 from wheelset.host.errors import UsageError, WheelsetError
 
@@ -23,8 +24,7 @@ def init(arguments: Namespace) -> None:
     def show(change: Change) -> None:
         if arguments.dry_run or not arguments.yes:
             print(as_diff(change), flush=True)
-        for item in change.draft.by_hand:
-            report.warn(f"to finish by hand: {item}")
+        _report_remaining(change)
 
     def confirm(question: str) -> None:
         if not arguments.yes:
@@ -55,9 +55,27 @@ def _ask(question: str) -> None:
         raise WheelsetError("stopped, and nothing was changed")
 
 
+def _report_remaining(change: Change) -> None:
+    left = remaining(change.draft)
+    for text in left.blockers:
+        report.warn(
+            f"to finish by hand: {text}", "the wheel would be wrong without this, so builds stop for it"
+        )
+    for text in left.by_hand:
+        report.warn(f"to finish by hand: {text}")
+    for text in left.advice:
+        report.note(text)
+
+
 def _report_written(change: Change, folder: str) -> None:
     report.step(f"wrote {', '.join(change.files)}")
-    if change.existing.root == Path.cwd():
+    if change.project.config.unfinished:
+        report.step(
+            "it does not build yet: do what `unfinished` in pyproject.toml lists, and delete each entry"
+        )
+    elif not change.is_buildable:
+        report.step("it does not build yet: correct the metadata in pyproject.toml")
+    elif change.existing.root == Path.cwd():
         report.step("next, run `wheelset build`")
     else:
         report.step(f"next, run `wheelset build {folder}`")

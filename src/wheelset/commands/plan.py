@@ -17,6 +17,7 @@ from wheelset.resolve.job import Job, check_distinct, load_specs
 from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.resolve.requirements import pin_kinds
 from wheelset.resolve.spec import BuildSpec
+from wheelset.resolve.unfinished import warn_of_unfinished
 
 FORMAT = 1
 
@@ -70,6 +71,8 @@ def explain(job: Job) -> PlanReport:
         previews.append(preview(resolve_build(spec, job.root / "dist")))
     plans = [build.plan for build, _ in previews]
     check_distinct(plans)
+    for plan in plans:
+        warn_of_unfinished(plan.config)
     builds = [_describe_build(build, produced) for build, produced in previews]
     return {"format": FORMAT, "wheels": _describe_wheels(plans), "builds": builds}
 

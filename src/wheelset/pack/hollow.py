@@ -11,6 +11,7 @@ from wheelset.binary import read_binary
 from wheelset.config.project import layers
 from wheelset.host import patterns, report
 from wheelset.host.errors import WheelsetError, listing
+from wheelset.host.other_builds import find_other_build
 from wheelset.link.linker import LinkedWheel
 from wheelset.produce.build import Build
 from wheelset.produce.cmake.replies import FileApi
@@ -37,8 +38,29 @@ def check_contents(build: Build, produced: Produced, linked: list[LinkedWheel]) 
     # Reading CMake's targets would slow every `pip install`, and one module left out is seldom a mistake.
     if not build.precompiled and (build.plan.release or not packed_modules):
         _check_modules(build, produced, entries, packed_modules)
+    if not any(result.nodes for result in linked):
+        _check_other_build(build)
     _warn_of_shared_folders(entries)
     _warn_of_packages(build, entries)
+
+
+def _check_other_build(build: Build) -> None:
+    """A wheel without binaries, from a project whose build system nothing has run."""
+    config = build.plan.project.config
+    if build.plan.cmake or build.plan.config.pure is not None:
+        return
+    if any(table.commands or table.extensions for _, table in layers(config)):
+        return
+    other = find_other_build(build.plan.root)
+    if other is None:
+        return
+    marker = other.marker_in(build.plan.root)
+    message = f"the project has {marker}, but nothing runs {other.name}, so the wheel holds no native code"
+    hint = f"{other.remedy}. If the wheel needs no native code, write pure = true under [tool.wheelset]"
+    # Whoever has only changed the backend's name cannot have meant this.
+    if not config.given():
+        raise WheelsetError(message, hint)
+    report.warn(message, hint)
 
 
 def _check_modules(build: Build, produced: Produced, entries: list[Entry], packed: set[str]) -> None:

@@ -26,13 +26,15 @@ class Change(NamedTuple):
     """The text of each file. pyproject.toml is last, so that it never names files that are not there yet."""
     project: Project
     """The project as it will load once the files are written."""
+    is_buildable: bool = True
+    """False if a build is known to stop until the user has done something."""
 
 
 def prepare(existing: Existing, draft: Draft) -> Change:
     """Turn a draft into the text of files, and check that the new pyproject.toml loads."""
     text = document.rewrite(existing.text, draft, cache_keys(existing.root, draft))
     project = _load_trial(text)._replace(root=existing.root)
-    return Change(existing, draft, {**draft.files, FILE: text}, project)
+    return Change(existing, draft, {**draft.files, FILE: text}, project, not project.config.unfinished)
 
 
 def _load_trial(text: str) -> Project:

@@ -37,7 +37,7 @@ def init_project(
     change = prepare(existing, draft)
     # A starter's metadata is valid, but names a readme that is not written yet.
     if not draft.files:
-        _note_invalid_metadata(change)
+        change = _with_metadata_problems(change)
     show(change)
     if dry_run:
         return change
@@ -67,15 +67,16 @@ def _make_draft(existing: Existing, template: str | None, timeout: float, confir
     return translate_setup(existing, observed, os.environ)
 
 
-def _note_invalid_metadata(change: Change) -> None:
+def _with_metadata_problems(change: Change) -> Change:
     """List metadata that other backends accept and the standards do not.
 
-    It is not an error here, because it is easier to correct once it is written.
+    It is not an error here, because it is easier to correct once it is written. Nor does it need an entry in
+    `unfinished`, since it stops a build by itself.
     """
     try:
         Metadata(change.project, change.project.config)
     except WheelsetError as error:
-        for message, hint in error.problems:
-            if hint:
-                message += f"; {hint}"
-            change.draft.by_hand.append(message)
+        texts = ["; ".join(filter(None, problem)) for problem in error.problems]
+        change.draft.by_hand[:0] = texts
+        return prepare(change.existing, change.draft)._replace(is_buildable=False)
+    return change

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import MutableMapping
 from typing import Any
 
 import tomlkit
 
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
+from wheelset.commands.init.remaining import as_comments, remaining
 from wheelset.wheel.names import requirement_name
 
 BACKEND = "wheelset.backend"
@@ -17,6 +19,9 @@ _SUPERSEDED = (
     "setuptools",
     "wheel",
     "setuptools-scm",
+    "setuptools-scm-git-archive",
+    "vcs-versioning",
+    "versioneer",
     "pytest-runner",
     "scikit-build",
     "scikit-build-core",
@@ -25,7 +30,7 @@ _SUPERSEDED = (
 )
 _ALWAYS_INLINE = ("readme", "license")
 _INLINE_IF_SHORT = ("packages", "defines")
-_ARRAYS_OF_TABLES = ("extensions", "files", "when")
+_ARRAYS_OF_TABLES = ("commands", "extensions", "files", "generate", "when")
 _MAX_WIDTH = 70
 
 _EditableTable = MutableMapping[str, Any]
@@ -54,8 +59,7 @@ def rewrite(text: str, draft: Draft, cache_keys: list[TomlTable]) -> str:
             project["dynamic"] = draft.dynamic
         added.append(_format_table("project", project))
 
-    if draft.tool:
-        added.append(_format_table("tool.wheelset", draft.tool))
+    added.append(_format_tool(draft))
 
     if lookup(document, "tool.uv") is None:
         added.append(_format_table("tool.uv", {"cache-keys": cache_keys}))
@@ -64,6 +68,19 @@ def rewrite(text: str, draft: Draft, cache_keys: list[TomlTable]) -> str:
 
     blocks = [block.strip("\n") for block in (tomlkit.dumps(document), *added) if block.strip()]
     return "\n\n".join(blocks) + "\n"
+
+
+def _format_tool(draft: Draft) -> str:
+    """`[tool.wheelset]`, below the comments on what is left to do."""
+    left = remaining(draft)
+    tool: TomlTable = {}
+    if left.blockers:
+        tool["unfinished"] = left.blockers
+    tool |= {name: value for name, value in draft.tool.items() if name != "unfinished"}
+    text = as_comments(left)
+    if tool:
+        text += "\n" + _format_table("tool.wheelset", tool)
+    return text
 
 
 def _edit_build_system(table: _EditableTable, more_requires: list[str]) -> None:
@@ -106,14 +123,36 @@ def _format_table(path: str, table: TomlTable, *, in_array: bool = False) -> str
         key = _format_key(name)
         if isinstance(value, dict) and not in_array and not _stays_inline(name, value):
             children.append(_format_table(f"{path}.{key}", value))
-        elif name in _ARRAYS_OF_TABLES and path in ("tool.wheelset", "tool.wheelset.when"):
+        elif name in _ARRAYS_OF_TABLES and value and _holds_build_keys(path):
             children += [_format_table(f"{path}.{key}", item, in_array=True) for item in value]
+        elif isinstance(value, dict) and name not in _ALWAYS_INLINE:
+            lines += _format_dotted(key, value)
         else:
             lines.append(f"{key} = {_format_value(value)}")
-    if children and not lines:
+    # An item of an array needs its header even if it holds nothing but tables.
+    if children and not lines and not in_array:
         return "\n\n".join(children)
     header = f"[[{path}]]" if in_array else f"[{path}]"
     return "\n\n".join(["\n".join([header, *lines]), *children])
+
+
+def _holds_build_keys(path: str) -> bool:
+    return bool(re.fullmatch(r"tool\.wheelset(\.variants\.[\w-]+)?(\.when)?", path))
+
+
+def _format_dotted(key: str, table: TomlTable) -> list[str]:
+    """A table inside an item of an array: on one line if that is short, and otherwise as dotted keys."""
+    line = _format_inline(table)
+    if len(line) <= _MAX_WIDTH or key in ("if", "unless"):
+        return [f"{key} = {line}"]
+    lines = []
+    for name, value in table.items():
+        inner_key = f"{key}.{_format_key(name)}"
+        if isinstance(value, dict):
+            lines += _format_dotted(inner_key, value)
+        else:
+            lines.append(f"{inner_key} = {_format_value(value)}")
+    return lines
 
 
 def _stays_inline(name: str, table: TomlTable) -> bool:
@@ -128,11 +167,27 @@ def _format_key(name: str) -> str:
 
 def _format_value(value: object) -> str:
     """A value on one line, or a long list with an item on each line."""
+    if not isinstance(value, list):
+        return _format_item(value)
     line = _format_inline(value)
-    if not isinstance(value, list) or len(line) <= _MAX_WIDTH:
+    if len(line) <= _MAX_WIDTH:
         return line
-    items = [f"    {_format_inline(item)}," for item in value]
+    items = [f"    {_format_item(item)}," for item in value]
     return "\n".join(["[", *items, "]"])
+
+
+def _format_item(value: object) -> str:
+    if isinstance(value, str) and _suits_several_lines(value):
+        # TOML drops the line break that follows the opening quotes.
+        return f"'''\n{value}'''"
+    return _format_inline(value)
+
+
+def _suits_several_lines(text: str) -> bool:
+    """Whether it has line breaks, and nothing that a literal string cannot hold."""
+    if "\n" not in text or "'''" in text or text.endswith("'"):
+        return False
+    return text.replace("\n", "").replace("\t", "").isprintable()
 
 
 def _format_inline(value: Any) -> str:
