@@ -91,6 +91,15 @@ class CMake(Table):
         "Whether to install. Without it, `files` rules pick from `{cmake}`, or CMake writes to `{cmake.platlib}`.",
     )
     install_dir: str = key("", "The install prefix, inside site-packages.", convert=values.wheel_folder)
+    install_targets: list[str] = key([], "Targets that install, to build in place of the default install.")
+    move: dict[str, str] = key(
+        {},
+        "Other folders in the wheel for what is installed, by folder or glob. `.` stands for all the rest.",
+        convert=values.wheel_folders,
+    )
+    scikit_build_modules: bool = key(
+        False, "Offer the CMake modules of classic scikit-build, such as PythonExtensions."
+    )
 
 
 class Flags(Table):

@@ -25,7 +25,8 @@ AUTO = "auto"
 PLATFORMS = ("linux", "macos", "windows")
 ARCHS = ("x86_64", "aarch64", "i686", "armv7l", "ppc64le", "ppc64", "s390x", "riscv64", "loongarch64")
 VERSIONED = ("cuda", "rocm", "torch", "python")
-FACTS = ("platform", "arch", "variant", "nightly", "build-type", "free-threaded", "compiler", *VERSIONED)
+_SWITCHES = ("nightly", "free-threaded", "editable", "from-sdist")
+FACTS = ("platform", "arch", "variant", "build-type", "compiler", *_SWITCHES, *VERSIONED)
 COMPILERS = ("gcc", "clang", "msvc")
 _ARCH_ALIASES = {"arm64": "aarch64", "amd64": "x86_64"}
 _NUMBERS = r"[0-9]{1,9}(?:\.[0-9]{1,9})*"
@@ -161,7 +162,7 @@ def condition_value(
     text = spell(value)
     if name in options:
         return parse_option(options[name], text, source)
-    if name in ("nightly", "free-threaded"):
+    if name in _SWITCHES:
         return parse_switch(text, source)
     if name in VERSIONED:
         if isinstance(value, bool) and name != "python":

@@ -71,6 +71,10 @@ def wheel_folder(path: str) -> str:
     return clean
 
 
+def wheel_folders(table: Mapping[str, str]) -> dict[str, str]:
+    return {wheel_folder(source) or ".": wheel_folder(folder) for source, folder in table.items()}
+
+
 def wheel_file(path: str) -> str:
     clean = wheel_folder(path)
     if not clean or clean in _SCHEME_FOLDERS or path.endswith("/"):

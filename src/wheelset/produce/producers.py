@@ -119,8 +119,9 @@ class CMakeProducer(Producer):
         programs = {"cmake": cmake_versions(spec, self._cmake)}
         if "Ninja" in generator_of(self._cmake, spec.target.env):
             programs["ninja"] = tools.NINJA
+        packages = ["scikit-build"] if self._cmake.scikit_build_modules else []
         # A release bundles libraries, and so renames them in the binaries that link to them.
-        return Requirements(programs=programs, may_need_editing=spec.release)
+        return Requirements(packages=packages, programs=programs, may_need_editing=spec.release)
 
     def sources(self) -> list[str]:
         return [self._cmake.source_dir]

@@ -30,6 +30,8 @@ class Facts(NamedTuple):
     build_type: str
     python: str
     free_threaded: bool
+    editable: bool
+    from_sdist: bool
     find: Callable[[str], str | None]
     """Gives one of `MACHINE_FACTS`, or None if the machine has no such thing."""
 
@@ -46,6 +48,8 @@ class Facts(NamedTuple):
             "nightly": self.nightly,
             "build-type": self.build_type,
             "free-threaded": self.free_threaded,
+            "editable": self.editable,
+            "from-sdist": self.from_sdist,
         }
         return single[name] == wanted
 

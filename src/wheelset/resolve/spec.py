@@ -157,6 +157,8 @@ def _spec_with(request: Request, overrides: Overrides) -> BuildSpec:
         build_type=settings.build_type,
         python=target.python.dotted,
         free_threaded=target.python.free_threaded,
+        editable=request.editable,
+        from_sdist=bool(project.sdist) or (project.root / "PKG-INFO").is_file(),
         find=machine.find,
     )
     merged = _merge(request, overrides, target, facts)

@@ -63,6 +63,8 @@ def _command_line(project: CMakeProject) -> list[str]:
     arguments = parse_cmake_args([build.expand(word) for word in project.config.args])
     if "build-type" in build.plan.settings.given():
         arguments = [argument for argument in arguments if argument.define != "CMAKE_BUILD_TYPE"]
+    demanded = {name for name, option in build.plan.options.items() if option.demanded}
+    arguments = [argument for argument in arguments if argument.define not in demanded]
     for argument in environment_args(project.env):
         if argument.define == "CMAKE_INSTALL_PREFIX":
             # conda's compilers put it there for every build.

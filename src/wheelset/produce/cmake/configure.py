@@ -163,7 +163,9 @@ def _run_cmake(project: CMakeProject, arguments: Arguments, afresh: bool) -> tra
         )
         has_succeeded = True
     finally:
-        traced = trace.take_trace(project.source, project.folder)
+        settings = project.build.plan.settings
+        is_studied = settings.configure_only and settings.verbose
+        traced = trace.take_trace(project.source, project.folder, keep=is_studied)
         note_written(project, traced, is_complete=has_succeeded and afresh)
         project.state.write(project.build.build_dir)
     return traced

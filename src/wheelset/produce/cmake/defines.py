@@ -182,6 +182,8 @@ def forced(build: Build, cmake: CMake) -> Defines:
     """The entries that replace whatever the cache holds. Later ones here win over earlier ones."""
     plan = build.plan
     found = _layout(build, cmake)
+    if cmake.scikit_build_modules:
+        found["PYTHON_VERSION_STRING"] = ".".join(map(str, build.target.python.version[:3]))
     found |= _expand_table(build, cmake.defines)
     for wheel in plan.wheels:
         if wheel.part and wheel.supplied:
@@ -194,7 +196,7 @@ def forced(build: Build, cmake: CMake) -> Defines:
     found |= plan.user_defines
 
     _append_folders(found, "CMAKE_PREFIX_PATH", search_paths.prefix_path(build))
-    _append_folders(found, "CMAKE_MODULE_PATH", search_paths.module_path(build))
+    _append_folders(found, "CMAKE_MODULE_PATH", search_paths.module_path(build, cmake))
     for name, folder in search_paths.package_roots(build).items():
         found.setdefault(name, folder)
     in_arguments = argument_value("CMAKE_PROJECT_INCLUDE", cmake, plan.env)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from wheelset.config.model import CMake
 from wheelset.host import process, storage
 from wheelset.host.errors import WheelsetError, suggest
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import diverted, replies
 from wheelset.produce.cmake.copies import Copies
 from wheelset.produce.cmake.defines import install_prefix
+from wheelset.produce.cmake.moves import moved
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.replies import Installer
 from wheelset.produce.cmake.stage import ORIGIN, SCHEME_DIRS, STAGE_DIRS, set_aside, staged_files
+from wheelset.produce.sources import Collector
 from wheelset.wheel.manifest import Entry
 
 
@@ -32,12 +35,12 @@ def install_components(project: CMakeProject, components: list[str]) -> list[Ent
     climbs_out = any(_climbs_out(build, path) for path in destinations)
     if climbs_out or _would_copy_its_own_destination(build, installers):
         _install_by_way_of_another_folder(project, components, prefix)
-    elif any(_may_leave_stage(build, prefix, installer) for installer in installers):
+    elif project.config.install_targets or any(_may_leave_stage(build, prefix, item) for item in installers):
         _install_diverted(project, components, prefix)
     else:
         _install(project, components, prefix, project.env)
 
-    entries = staged_entries(build)
+    entries = staged_entries(build, project.config)
     _check_that_something_is_installed(build)
     return Copies(project, installers, str(prefix)).sift(entries)
 
@@ -79,8 +82,15 @@ def _check_destinations(destinations: list[Path]) -> None:
 def _install(project: CMakeProject, components: list[str], prefix: Path, env: dict[str, str]) -> None:
     # CMake keeps a file that is already there if its date is within a second of the new one's.
     env = {**env, "CMAKE_INSTALL_ALWAYS": "1"}
+    targets = project.config.install_targets
+    if not components and not targets:
+        components = [""]
     for build_type in project.build_types():
-        for component in components or [""]:
+        for target in targets:
+            command = [project.program.path, "--build", str(project.folder)]
+            command += ["--config", build_type, "--target", target]
+            process.run(command, what=f"the CMake target {target}", env=env, quiet=True)
+        for component in components:
             command = [project.program.path, "--install", str(project.folder)]
             command += ["--config", build_type, "--prefix", prefix.as_posix()]
             if component:
@@ -125,16 +135,29 @@ def _chosen_installers(installers: list[Installer], components: list[str]) -> li
     return [installer for installer in installers if installer.component in components]
 
 
-def staged_entries(build: Build) -> list[Entry]:
+def staged_entries(build: Build, cmake: CMake) -> list[Entry]:
     stage = build.build_dir.stage
     inside = (build.build_dir.root, build.plan.root)
+    collector = build.collector
+    if cmake.move:
+        # `exclude` speaks of the paths that the files have once they are moved.
+        collector = Collector([], outputs=collector.outputs, is_generated=collector.is_generated)
     entries: list[Entry] = []
     for name, prefix in SCHEME_DIRS.items():
         if (stage / name).is_dir():
-            entries += build.collector.collect(stage / name, prefix, ORIGIN, inside)
+            entries += collector.collect(stage / name, prefix, ORIGIN, inside)
     for entry in entries:
         entry.native = True
     return entries
+
+
+def in_their_places(build: Build, cmake: CMake, entries: list[Entry]) -> list[Entry]:
+    """The staged entries, at the paths that `cmake.move` gives them."""
+    if not cmake.move:
+        return entries
+    for entry in entries:
+        entry.path = moved(entry.path, cmake.move)
+    return [entry for entry in entries if not build.collector.excludes(entry.path)]
 
 
 def _check_that_something_is_installed(build: Build) -> None:

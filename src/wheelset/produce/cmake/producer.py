@@ -17,7 +17,7 @@ from wheelset.produce.cmake.changes import NOT_CONFIGURED, find_change
 from wheelset.produce.cmake.compile import compile_targets
 from wheelset.produce.cmake.decisions import decided_options, show_summary, used_toolkits
 from wheelset.produce.cmake.external import follow_external_projects
-from wheelset.produce.cmake.install import install_components, staged_entries
+from wheelset.produce.cmake.install import in_their_places, install_components, staged_entries
 from wheelset.produce.cmake.installed_inputs import installed_inputs
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.stage import undo_install
@@ -83,7 +83,8 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
     if cmake.install:
         entries = install_components(project, components or cmake.components)
     else:
-        entries = staged_entries(build)
+        entries = staged_entries(build, cmake)
+    entries = in_their_places(build, cmake, entries)
     produced = Produced(
         entries=entries,
         library_dirs=[Path(path) for path in configured.library_dirs],

@@ -13,6 +13,7 @@ from wheelset.host import report
 from wheelset.host.errors import listing
 from wheelset.produce.build import Build
 from wheelset.produce.cmake.defines import install_prefix
+from wheelset.produce.cmake.moves import moved
 from wheelset.produce.cmake.stage import SCHEME_DIRS
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, scheme_of
@@ -35,7 +36,7 @@ def relocate(build: Build, cmake: CMake, entries: Iterable[Entry]) -> None:
             continue
         old = os.fsdecode(entry.content.read())
         absolute = _THROUGH_PREFIX.sub(lambda _: install_prefix(build, cmake).as_posix(), old)
-        new = _relocated(build, entry.path, absolute, mention)
+        new = _relocated(build, cmake, entry.path, absolute, mention)
         if new == old:
             continue
         entry.content = Generated(os.fsencode(new))
@@ -51,10 +52,9 @@ def relocate(build: Build, cmake: CMake, entries: Iterable[Entry]) -> None:
         )
 
 
-def _relocated(build: Build, path: str, text: str, mention: re.Pattern[str]) -> str:
+def _relocated(build: Build, cmake: CMake, path: str, text: str, mention: re.Pattern[str]) -> str:
     installed = _scheme_folders(build)
-    scheme = scheme_of(path)
-    here = posixpath.dirname(posixpath.join(installed[scheme], path.removeprefix(scheme).lstrip("/")))
+    here = posixpath.dirname(_installed_path(installed, path))
     own_folder = _OWN_FOLDER[posixpath.splitext(path)[1]]
     build_dir = build.build_dir
     places = {build_dir.stage / name: installed.get(scheme) for name, scheme in SCHEME_DIRS.items()}
@@ -66,12 +66,21 @@ def _relocated(build: Build, path: str, text: str, mention: re.Pattern[str]) -> 
         named = Path(os.path.normpath(f"{build_dir.root}{inner_path}"))
         for folder, place in places.items():
             if place and named.is_relative_to(folder):
-                target = posixpath.join(place, named.relative_to(folder).as_posix())
+                relative = named.relative_to(folder).as_posix()
+                target = posixpath.join(place, relative)
+                if cmake.move and place == installed[""] and folder.parent == build_dir.stage:
+                    # `moved` places files, and this may be a folder.
+                    target = _installed_path(installed, posixpath.dirname(moved(f"{relative}/-", cmake.move)))
                 final_slash = "/" if inner_path.endswith("/") else ""
                 return f"{own_folder}/{posixpath.relpath(target, here)}{final_slash}"
         return _NOWHERE + inner_path
 
     return mention.sub(replacement, text)
+
+
+def _installed_path(installed: dict[str, str], path: str) -> str:
+    scheme = scheme_of(path)
+    return posixpath.join(installed[scheme], path.removeprefix(scheme).lstrip("/"))
 
 
 def _scheme_folders(build: Build) -> dict[str, str]:

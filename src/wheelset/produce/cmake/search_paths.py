@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from wheelset.config.model import CMake
 from wheelset.host import process
 from wheelset.host.utf8 import python_options
 from wheelset.produce.build import Build
@@ -14,6 +15,8 @@ from wheelset.target.python import is_temporary
 _LOCATE_ENTRY_POINT = """
 import pkgutil, sys
 found = pkgutil.resolve_name(sys.argv[1])
+if isinstance(found, str) and all(part.isidentifier() for part in found.split(".")):
+    found = pkgutil.resolve_name(found)
 print(list(found.__path__)[0] if hasattr(found, "__path__") else found)
 """
 
@@ -28,9 +31,13 @@ def prefix_path(build: Build) -> list[str]:
     return [folder.as_posix() for folder in folders]
 
 
-def module_path(build: Build) -> list[str]:
+def module_path(build: Build, cmake: CMake) -> list[str]:
     """The folders of CMAKE_MODULE_PATH."""
-    return [folder for _, folder in _entry_point_folders(build, "cmake.module")]
+    folders = [folder for _, folder in _entry_point_folders(build, "cmake.module")]
+    # Only on request, since its FindCython and FindNumPy would hide a project's own.
+    if cmake.scikit_build_modules and (classic := build.target.installed.get("scikit-build")):
+        folders.insert(0, (classic.site / "skbuild/resources/cmake").as_posix())
+    return folders
 
 
 def package_roots(build: Build) -> dict[str, str]:

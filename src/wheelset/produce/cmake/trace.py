@@ -94,8 +94,8 @@ def trace_arguments(folder: Path) -> list[str]:
     return ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={folder / FILE}"]
 
 
-def take_trace(source: Path, folder: Path) -> Trace:
-    """Read the trace in CMake's build dir, and remove it: it can have hundreds of megabytes."""
+def take_trace(source: Path, folder: Path, *, keep: bool = False) -> Trace:
+    """Read the trace in CMake's build dir, and remove it unless asked not to: it can have hundreds of megabytes."""
     trace = Trace()
     for call in _calls(source, folder, trace.timeline):
         module = _OWN_MODULE.search(call.file)
@@ -105,7 +105,8 @@ def take_trace(source: Path, folder: Path) -> Trace:
             trace.finds.note(call.command, call.arguments)
         if module is None or not module[1].startswith(("FetchContent", "ExternalProject")):
             _note_files(trace, call)
-    (folder / FILE).unlink(missing_ok=True)
+    if not keep:
+        (folder / FILE).unlink(missing_ok=True)
     for paths in (trace.read, trace.globs, trace.tested):
         paths -= {path for path in paths if path.startswith(_VOLATILE) or is_temporary(path)}
     return trace

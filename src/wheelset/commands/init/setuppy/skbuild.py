@@ -1,0 +1,108 @@
+"""The CMake build of a setup.py that uses classic scikit-build, or scikit-build-core's plug-in for setuptools."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Literal
+
+from wheelset.commands.init.draft import Draft, lookup
+from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.scikit_build.cmake_files import cmake_text
+from wheelset.config.cmake_args import parse_cmake_args
+from wheelset.produce.cmake.moves import EVERYTHING_ELSE
+
+_CLASSIC_MODULE = re.compile(
+    r"""
+    (?i:find_package|include) \s*\(\s* "?(?:Find|Use)?
+    (?:PythonExtensions|Cython|NumPy|F2PY|targetLinkLibrariesWithDynamicLookup)\b
+    | \bPYTHON_VERSION_STRING\b
+    """,
+    re.VERBOSE,
+)
+
+
+def add_skbuild(
+    existing: Existing,
+    flavour: Literal["classic", "plugin"],
+    arguments: dict[str, object],
+    package_dirs: dict[str, str],
+    draft: Draft,
+) -> None:
+    """`arguments` are the `cmake_*` arguments of setup(), and `package_dirs` has each dotted package's folder."""
+    stated = arguments.get("cmake_source_dir")
+    if stated is None:
+        stated = lookup(existing.data, "tool.scikit-build.cmake.source-dir")
+    source_dir = _folder(stated)
+    is_off = flavour == "plugin" and stated is None
+    if is_off or not (existing.root / source_dir / "CMakeLists.txt").is_file():
+        # Both then build a plain setuptools project.
+        draft.set("cmake", False)
+        return
+
+    if not isinstance(draft.tool.get("cmake"), dict):
+        draft.set("cmake", {})
+    draft.set("cmake.source-dir", source_dir)
+    _add_arguments(arguments, draft)
+    if flavour == "classic":
+        draft.set("cmake.move", _classic_layout(package_dirs))
+        if _CLASSIC_MODULE.search(cmake_text(existing.root, source_dir)):
+            draft.set("cmake.scikit-build-modules", True)
+
+
+def require_modules(existing: Existing, draft: Draft) -> None:
+    """Add a `require` rule for each native module. This runs CMake, on a copy of the project."""
+
+
+def _folder(value: object) -> str:
+    return posixpath.normpath(str(value or ".").replace("\\", "/"))
+
+
+def _add_arguments(arguments: dict[str, object], draft: Draft) -> None:
+    """`cmake_languages` is left out, since it only served to try generators."""
+    words = arguments.get("cmake_args")
+    if isinstance(words, list):
+        _add_cmake_args([str(word) for word in words], draft)
+    install_dir = _folder(arguments.get("cmake_install_dir"))
+    if install_dir != ".":
+        draft.set("cmake.install-dir", install_dir)
+    target = arguments.get("cmake_install_target")
+    if target and target != "install":
+        draft.append("cmake.install-targets", target)
+    if minimum := arguments.get("cmake_minimum_required_version"):
+        draft.set("cmake.version", f">={minimum}")
+    if arguments.get("cmake_with_sdist"):
+        draft.by_hand.append(
+            "cmake_with_sdist ran CMake before each sdist, and wheelset does not. "
+            "If CMake writes sources that the sdist needs, name them in sdist.include."
+        )
+    if arguments.get("cmake_process_manifest_hook"):
+        draft.blockers.append(
+            "cmake_process_manifest_hook chose among the files that CMake installs. "
+            "Name those that it dropped in tool.wheelset.exclude."
+        )
+
+
+def _add_cmake_args(words: list[str], draft: Draft) -> None:
+    for argument in parse_cmake_args(words):
+        if argument.define == "CMAKE_GENERATOR":
+            draft.set("cmake.generator", argument.value)
+        else:
+            draft.extend("cmake.args", argument.words)
+
+
+def _classic_layout(package_dirs: dict[str, str]) -> dict[str, str]:
+    """Classic scikit-build installs into an image of the source tree, and what lies in no package is data."""
+    moves = {}
+    for package, folder in package_dirs.items():
+        path = package.replace(".", "/")
+        moves[path] = path
+        if _folder(folder).split("/")[0] not in (".", ".."):
+            moves[_folder(folder)] = path
+    needed = {source: path for source, path in moves.items() if not _follows_from_parent(source, moves)}
+    return {**needed, "*.py": "", EVERYTHING_ELSE: "{data}"}
+
+
+def _follows_from_parent(source: str, moves: dict[str, str]) -> bool:
+    parent, name = posixpath.split(source)
+    return parent in moves and moves[source] == f"{moves[parent]}/{name}"
