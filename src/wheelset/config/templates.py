@@ -16,7 +16,7 @@ T = TypeVar("T", bound=Table)
 
 TEMPLATES = (
     "project.name", "project.variant", "project.local", "project.commit", "project.commit.short",
-    "project.version", "project.version.public",
+    "project.version", "project.version.public", "project.version.tuple",
     "project.version.major", "project.version.minor", "project.version.patch",
     "python.version", "python.major", "python.minor", "python.ext-suffix",
     "cuda.version", "cuda.major", "cuda.minor",

@@ -277,10 +277,11 @@ class BuildInfoProducer(Producer):
         self.produce(build, produced)
 
     def produce(self, build: Build, produced: Produced) -> None:
-        from wheelset.produce.build_info import build_info
+        from wheelset.produce.build_info import build_info, is_left_by_scm
 
         if build.precompiled:
             produced.entries = [entry for entry in produced.entries if entry.path != self._path]
+        produced.entries = [entry for entry in produced.entries if not is_left_by_scm(entry, self._path)]
         produced.entries.append(build_info(self._path, build.plan, produced.toolkits))
 
 

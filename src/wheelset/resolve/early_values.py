@@ -10,7 +10,7 @@ from wheelset.config.rules import AUTO
 from wheelset.config.templates import OPTION_PREFIX, fill, map_text
 from wheelset.target import Target
 
-Value = Scalar | None
+Value = Scalar | tuple[int | str, ...] | None
 """None is the value of a template that this build has nothing for, such as the variant where there is none."""
 
 

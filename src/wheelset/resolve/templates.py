@@ -27,12 +27,13 @@ from wheelset.resolve.early_values import Value, as_text, early_values
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.version import decide_version, is_given_exactly, with_local
 from wheelset.target.toolkits import INSTALL_HINTS
+from wheelset.wheel.version_values import version_tuple
 
 T = TypeVar("T", bound=Table)
 
 _SHORT_COMMIT = 7
 _COMPONENTS = ("major", "minor", "patch")
-_HOLD_THE_LABEL = ("local", "project.local", "project.version")
+_HOLD_THE_LABEL = ("local", "project.local", "project.version", "project.version.tuple")
 
 
 class Unavailable(WheelsetError):
@@ -201,6 +202,8 @@ class Templates:
             return self._need_commit(text)[:_SHORT_COMMIT]
         if detail == "version":
             return str(self.version)
+        if detail == "version.tuple":
+            return version_tuple(self.version)
         version, _ = self.decided_version
         if detail == "version.public":
             return version.public

@@ -128,7 +128,7 @@ def test_it_asks_first(project, answer, status):
         ({"pyproject.toml": "project = 1"}, [], 1, "project must be a table"),
         ({"pyproject.toml": "tool = { ruff = {} }"}, [], 1, "nothing was written"),
         ({"pyproject.toml": "[build-system]\nrequires = [1]"}, [], 1, "a list of strings"),
-        ({"pyproject.toml": "[build-system]\nbuild-backend = 'mesonpy'"}, [], 1, "built by mesonpy"),
+        ({"pyproject.toml": "[build-system]\nbuild-backend = 'mesonpy'"}, [], 1, "built with Meson"),
         ({"file": ""}, ["file"], 2, "not a folder"),
         ({}, ["--timeout", "nan"], 2, "above 0"),
     ],

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelset.binary import looks_binary
 from wheelset.host import patterns, report
 from wheelset.host.errors import Problems, listing
 from wheelset.host.git import empty_submodules
@@ -42,6 +44,7 @@ def sdist_files(plan: SdistPlan, output_folder: Path) -> SdistFiles:
     files.add_project()
     files.add_named()
     files.add_referenced()
+    files.add_ignored_of_rules()
     files.problems.raise_any()
     files.report()
     _warn_of_credentials_in_requirements(plan, files.entries)
@@ -138,6 +141,39 @@ class _Files:
                 break
         with self.problems.collect():
             refuse_empty_submodules(references, self._empty, self._is_excluded)
+
+    def add_ignored_of_rules(self) -> None:
+        """A files rule is how a wheel gets what git ignores, so a wheel from the sdist needs those files too."""
+        if self._ignored is None:
+            return
+        for reference in list(self._references.found.values()):
+            source = Path(reference.source)
+            is_inside = source.is_relative_to(self._root) and source != self._root
+            if reference.origin == FILES_RULE and is_inside and source.exists():
+                with self.problems.collect():
+                    self._add_ignored_of_rule(source, self._ignored)
+
+    def _add_ignored_of_rule(self, source: Path, ignored: Ignored) -> None:
+        collector = self._collector_without(self._plan.exclude)
+        for entry in collector.collect(source, self._label(source), FILES_RULE, None):
+            if entry.path in self.entries or self._is_stray_secret(entry, ignored, even_in_project=True):
+                continue
+            if not self._may_be_built(entry):
+                self.entries[entry.path] = entry
+
+    def _may_be_built(self, entry: Entry) -> bool:
+        """An sdist must not carry what this machine's build left behind."""
+        assert isinstance(entry.content, OnDisk)
+        file = Path(entry.content.path)
+        if not self._references.written.isdisjoint(map(str, [file, *file.parents])):
+            return True
+        if entry.real_path and not self._may_read(entry.real_path):
+            return True
+        return looks_binary(entry.path, entry.content) or self._has_undeclared_outputs
+
+    @cached_property
+    def _has_undeclared_outputs(self) -> bool:
+        return any(not command.outputs for table in self._plan.tables for command in table.commands)
 
     def _unread_sources(self) -> list[Reference]:
         sources = []

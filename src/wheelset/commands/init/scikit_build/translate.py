@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from wheelset.commands.init import versions
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.scikit_build.keys import KeyTranslator
 from wheelset.commands.init.scikit_build.packages import found_package, wheel_path
+from wheelset.commands.init.scm import configured_options, translate_scm
 from wheelset.host.errors import WheelsetError
 
 _DEFAULT_VERSION_REGEX = r"""(?i)^(__version__|VERSION)(?: ?: ?str)? *= *["']v?(?P<value>[^"']+)"""
@@ -64,7 +66,7 @@ def _add_dynamic_fields(existing: Existing, draft: Draft) -> None:
 
 def _add_version(existing: Existing, draft: Draft, provider: str, settings: TomlTable) -> None:
     if provider.endswith("setuptools_scm"):
-        versions.from_git(existing, draft, _scm_module(existing))
+        translate_scm(existing, draft, configured_options(existing) or {}, partial(wheel_path, existing))
         return
     rewrites_match = "result" in settings or "remove" in settings
     if provider.endswith(".regex") and "input" in settings and not rewrites_match:
@@ -73,15 +75,6 @@ def _add_version(existing: Existing, draft: Draft, provider: str, settings: Toml
         draft.dynamic.append("version")
         return
     versions.freeze(existing, draft, f"The version came from {provider} in a way that has no equivalent")
-
-
-def _scm_module(existing: Existing) -> str | None:
-    """The path in the wheel of the module that setuptools-scm generates."""
-    options = lookup(existing.data, "tool.setuptools_scm", {})
-    path = wheel_path(existing, str(options.get("version_file") or options.get("write_to")))
-    if path and path.endswith(".py"):
-        return path
-    return None
 
 
 def _provider_settings(data: TomlTable, field: str) -> TomlTable:
