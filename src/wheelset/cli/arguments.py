@@ -258,7 +258,14 @@ def _init(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dry-run", action="store_true", help="print the change and write nothing")
     parser.add_argument(
-        "--timeout", type=float, default=600, metavar="SECONDS", help="how long setup.py may run"
+        "--prove", action="store_true", help="build the old way and the new, and exit 1 if anything is lost"
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=600,
+        metavar="SECONDS",
+        help="how long setup.py, or each build, may run",
     )
 
 
@@ -275,6 +282,7 @@ def _diff(parser: ArgumentParser) -> None:
             metavar=name.upper(),
             help="a wheel, or a set: a folder, a quoted glob, or paths joined by commas",
         )
+    parser.add_argument("-v", "--verbose", action="store_true", help="list the differences that are noise")
     _add_json(parser)
 
 

@@ -12,6 +12,7 @@ from wheelset.cli.wheel_arguments import wheel_paths
 from wheelset.commands.diff.compare import compare
 from wheelset.commands.diff.side import Side
 from wheelset.commands.diff.text import render_comparison
+from wheelset.commands.diff.weights import Weight, weigh
 from wheelset.commands.inspect.describe import describe_wheels
 from wheelset.commands.inspect.page import render_page
 from wheelset.commands.inspect.text import render_wheel
@@ -40,12 +41,19 @@ def inspect(arguments: Namespace) -> None:
 def diff(arguments: Namespace) -> int:
     first = _set_paths(arguments.a)
     second = _set_paths(arguments.b)
-    comparison = compare(Side.read(first), Side.read(second))
+    a = Side.read(first)
+    b = Side.read(second)
+    comparison = compare(a, b)
+    weights = weigh(a, b, comparison)
     if arguments.json:
         lost = {area: comparison.lost(area) for area in ("files", "requirements", "entry-points")}
-        print_json(same=not comparison.differences, lost=lost, **asdict(comparison))
+        losses = [asdict(item) for item, weight in weights.items() if weight is Weight.LOSS]
+        noise = [asdict(item) for item, weight in weights.items() if weight is Weight.NOISE]
+        print_json(
+            same=not comparison.differences, lost=lost, losses=losses, noise=noise, **asdict(comparison)
+        )
     else:
-        print(render_comparison(comparison))
+        print(render_comparison(comparison, weights, unfold=arguments.verbose))
     return 1 if comparison.differences else 0
 
 

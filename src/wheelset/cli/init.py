@@ -8,13 +8,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from wheelset.commands.init.change import Change, as_diff
-from wheelset.commands.init.command import init_project
+from wheelset.commands.init.command import Declined, init_project
+from wheelset.commands.init.prove.verdict import render_verdict
 from wheelset.commands.init.remaining import remaining
 from wheelset.host import report
-from wheelset.host.errors import UsageError, WheelsetError
+from wheelset.host.errors import UsageError
 
 
-def init(arguments: Namespace) -> None:
+def init(arguments: Namespace) -> int:
     root = Path(arguments.dir).resolve()
     if root.exists() and not root.is_dir():
         raise UsageError(f"{arguments.dir} is not a folder", "name the project's folder")
@@ -30,16 +31,22 @@ def init(arguments: Namespace) -> None:
         if not arguments.yes:
             _ask(question)
 
-    change = init_project(
+    change, verdict = init_project(
         root,
         template=arguments.template,
         timeout=arguments.timeout,
         dry_run=arguments.dry_run,
+        with_proof=arguments.prove,
         show=show,
         confirm=confirm,
     )
-    if not arguments.dry_run:
-        _report_written(change, arguments.dir)
+    has_losses = bool(verdict and verdict.losses)
+    if verdict:
+        # After --dry-run, stdout holds a patch and nothing else.
+        print(render_verdict(verdict), file=sys.stderr if arguments.dry_run else sys.stdout, flush=True)
+    if change and not arguments.dry_run:
+        _report_written(change, arguments.dir, has_losses=has_losses, is_proved=arguments.prove)
+    return 1 if has_losses else 0
 
 
 def _ask(question: str) -> None:
@@ -52,7 +59,7 @@ def _ask(question: str) -> None:
     if not answer:
         raise UsageError("there is nobody to ask, so nothing was changed", "pass --yes to go ahead")
     if answer.strip().lower() not in ("y", "yes"):
-        raise WheelsetError("stopped, and nothing was changed")
+        raise Declined("stopped, and nothing was changed")
 
 
 def _report_remaining(change: Change) -> None:
@@ -67,7 +74,7 @@ def _report_remaining(change: Change) -> None:
         report.note(text)
 
 
-def _report_written(change: Change, folder: str) -> None:
+def _report_written(change: Change, folder: str, *, has_losses: bool, is_proved: bool) -> None:
     report.step(f"wrote {', '.join(change.files)}")
     if change.project.config.unfinished:
         report.step(
@@ -75,12 +82,17 @@ def _report_written(change: Change, folder: str) -> None:
         )
     elif not change.is_buildable:
         report.step("it does not build yet: correct the metadata in pyproject.toml")
+    elif has_losses:
+        report.step(
+            "add what is lost to pyproject.toml; in a checkout, `wheelset init --prove` then compares again"
+        )
     elif change.existing.root == Path.cwd():
         report.step("next, run `wheelset build`")
     else:
         report.step(f"next, run `wheelset build {folder}`")
-    if change.draft.replaces:
-        report.note(
-            f"wheelset does not read {', '.join(change.draft.replaces)}; "
-            "compare the old wheel and the new with `wheelset diff` before you remove them"
-        )
+    if not change.draft.replaces:
+        return
+    text = f"wheelset does not read {', '.join(change.draft.replaces)}"
+    if has_losses or not is_proved:
+        text += "; compare the old wheel and the new with `wheelset diff` before you remove them"
+    report.note(text)

@@ -216,11 +216,7 @@ def test_what_a_wheel_would_lose_is_named(project):
     files = ["demo/table.json", "demo/tests/a.py", "demo/local.bin", "data/a.txt", "data/big.bin"]
     project.write({".gitignore": "*.bin", **dict.fromkeys(files, "")}).commit()
     project.build("--sdist")
-    assert [name for name in [*files, "absent"] if name in project.log] == [
-        "demo/table.json",
-        "data/big.bin",
-        "absent",
-    ]
+    assert [name for name in [*files, "absent"] if name in project.log] == ["demo/table.json", "absent"]
 
 
 def test_a_link_to_the_top_stays_a_link(repository, inner, tmp_path):

@@ -1,7 +1,9 @@
 """What an sdist holds, and the wheels that it builds."""
 
 import os
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from support.projects import Project, unpack
@@ -128,3 +130,18 @@ class TestSdistVersions:
     def test_with_nightly_variables_left_in_the_shell(self, sdist):
         wheel = sdist.install_build(env={"WHEELSET_NIGHTLY": "1", "WHEELSET_BUILD_NUMBER": "3"})
         assert wheel.name == "demo-1.0-py3-none-any.whl" and "is ignored" in sdist.log
+
+
+def test_a_files_rule_brings_ignored_files_but_no_secret_and_nothing_built(project, tmp_path):
+    project.configure(
+        """
+        files = [{ from = "data", to = "demo" }]
+        commands = [{ run = ["touch", "data/made.txt"], outputs = ["data/made.txt"] }]
+        """
+    )
+    library = Path(sys.executable).read_bytes()
+    files = {"data/table.txt": "", "data/.env": "", "data/made.txt": "", "data/libold.so": library}
+    project.write({".gitignore": "data/\n", **files}).commit()
+    sdist = unpack(project.build("--sdist"), tmp_path / "unpacked")
+    assert [name for name in files if (sdist / name).exists()] == ["data/table.txt"]
+    assert "data/libold.so" in project.log

@@ -159,7 +159,7 @@ def _compare_requirements(a: Side, b: Side) -> Iterator[Difference]:
 
 
 def _compare_files(a: Side, b: Side, result: Comparison) -> None:
-    pairs = _pair_files(a, b)
+    pairs = pair_files(a, b)
     for path in sorted(a.files.keys() - pairs.keys()):
         result.differences.append(Difference("files", LOST, path))
     for path in sorted(b.files.keys() - set(pairs.values())):
@@ -214,7 +214,7 @@ def _only_adds_loader_import(before: Entry, after: Entry) -> bool:
         return False
 
 
-def _pair_files(a: Side, b: Side) -> dict[str, str]:
+def pair_files(a: Side, b: Side) -> dict[str, str]:
     """The path in B of each file of A that is still there, perhaps under another name."""
     pairs = {path: path for path in a.files if path in b.files}
     only_in_a = _by_identity(a, a.files.keys() - pairs.keys())
@@ -240,8 +240,12 @@ def _identity(side: Side, path: str) -> str:
         return original
     folder, name = posixpath.split(original)
     if folder.endswith((".libs", ".dylibs")):
-        return "bundled:" + _HASH.sub("", name)
+        return "bundled:" + without_hash(name)
     return _ABI_SUFFIX.sub("", original)
+
+
+def without_hash(library: str) -> str:
+    return _HASH.sub("", library)
 
 
 def _compare_binaries(path: str, old: Binary, new: Binary) -> Iterator[Difference]:
@@ -255,7 +259,7 @@ def _compare_binaries(path: str, old: Binary, new: Binary) -> Iterator[Differenc
 
 
 def _dependencies(binary: Binary) -> set[str]:
-    return {_HASH.sub("", name) for name in binary.needed}
+    return {without_hash(name) for name in binary.needed}
 
 
 def _run_path(binary: Binary) -> str | None:

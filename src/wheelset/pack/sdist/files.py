@@ -151,14 +151,17 @@ class _Files:
             is_inside = source.is_relative_to(self._root) and source != self._root
             if reference.origin == FILES_RULE and is_inside and source.exists():
                 with self.problems.collect():
-                    self._add_ignored_of_rule(source, self._ignored)
+                    self._add_ignored_of_rule(source, reference.need, self._ignored)
 
-    def _add_ignored_of_rule(self, source: Path, ignored: Ignored) -> None:
+    def _add_ignored_of_rule(self, source: Path, need: Need, ignored: Ignored) -> None:
         collector = self._collector_without(self._plan.exclude)
         for entry in collector.collect(source, self._label(source), FILES_RULE, None):
             if entry.path in self.entries or self._is_stray_secret(entry, ignored, even_in_project=True):
                 continue
-            if not self._may_be_built(entry):
+            if self._may_be_built(entry):
+                # This gets it a warning, unless the build is known to write it.
+                self._references.add(str(self._root), entry.path, FILES_RULE, need, Use.COPIED)
+            else:
                 self.entries[entry.path] = entry
 
     def _may_be_built(self, entry: Entry) -> bool:
