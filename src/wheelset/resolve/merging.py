@@ -22,7 +22,7 @@ def merge_tables(
     """The configuration under `facts`, given the options that the user set and those that CMake detected."""
     top = project.config
     if "packages" not in top.given():
-        top = top.changed(packages=_default_packages(project))
+        top = top.changed(packages=default_packages(project.root, project.base_name))
 
     merged = MergedConfig(project.config, overrides, detected)
     merged.add_table(TOP, top)
@@ -141,12 +141,12 @@ class MergedConfig:
         self.options[name] = self.options[name]._replace(value=value, source=path, demanded=not is_default)
 
 
-def _default_packages(project: Project) -> dict[str, str]:
+def default_packages(root: Path, project_name: str) -> dict[str, str]:
     """The package or module that is named after the project, if it is in one of the usual places."""
-    name = project.base_name.replace("-", "_").replace(".", "_")
+    name = project_name.replace("-", "_").replace(".", "_")
     for module in dict.fromkeys((name, name.lower(), f"{name}.py", f"{name.lower()}.py")):
         for source in (f"src/{module}", module, f"python/{module}"):
-            if _holds_python(project.root / source):
+            if _holds_python(root / source):
                 return {module: source}
     return {}
 

@@ -2,7 +2,8 @@
 
 import pytest
 from support import need
-from support.wheels import payload
+from support.plans import plan
+from support.wheels import metadata, payload
 
 from wheelset.commands.init.change import prepare
 from wheelset.commands.init.existing import read_existing
@@ -25,7 +26,7 @@ def translate(project, table, fields='version = "1.0"'):
     existing = read_existing(project.root)
     draft = translate_scikit_build(existing)
     text = prepare(existing, draft).files["pyproject.toml"]
-    return parse_toml(text), "\n".join(draft.by_hand)
+    return parse_toml(text), "\n".join(draft.blockers + draft.by_hand)
 
 
 def test_the_translation_builds(copy_of, site):
@@ -63,6 +64,22 @@ fix = true
         ("wheel.py-api = 'cp311'", "python-tag = 'cp311-abi3'"),
         ("wheel.py-api = 'py3'\nwheel.platlib = true", "python-tag = 'py3-none'\npure = false"),
         ("wheel.packages = ['python/a']", "packages = ['python/a']"),
+        ("wheel.packages = ['python/a', 'made_by_cmake']", "packages = ['python/a']"),
+        ("wheel.py-api = 'cp312.cp315t'", "python-tag = 'cp312-abi3'"),
+        ("wheel.py-api = 'cp315t'", ""),
+        ("wheel.py-api = 'py310.py39'", "python-tag = 'py39-none'"),
+        ("wheel.py-api = 'py2.py3'", "python-tag = 'py2.py3-none'"),
+        ("install.targets = ['install-core']", "cmake.install-targets = ['install-core']"),
+        ("messages.after-success = 'hi'\nsdist.cmake = false", ""),
+        ("cmake.args = ['-G', 'Ninja']", "cmake.generator = 'Ninja'"),
+        (
+            "cmake.define.a_b = { env = 'AB', default = 'x' }",
+            "options.AB.default = 'x'\ncmake.defines.a_b = '{options.AB}'",
+        ),
+        (
+            "cmake.define.A = { env = 'B' }",
+            "options.B.default = ''\nwhen = [{ unless.B = '', cmake.defines.A = '{options.B}' }]",
+        ),
         ("wheel.install-dir = 'plain'", "cmake.install-dir = 'plain'"),
         (
             "cmake.build-type = 'DEBUG'\ninstall.strip = true",
@@ -93,6 +110,7 @@ fix = true
     ],
 )
 def test_each_key_becomes_its_equivalent(project, theirs, ours):
+    project.write({"python/a/__init__.py": ""})
     data, by_hand = translate(project, theirs)
     expected = parse_toml(ours)
     expected.setdefault("cmake", {})["version"] = ">=3.21"
@@ -104,15 +122,17 @@ def test_each_key_becomes_its_equivalent(project, theirs, ours):
 @pytest.mark.parametrize(
     ("theirs", "words"),
     [
-        ("messages.after-success = 'hi'", "messages.after-success is not translated"),
+        ("wheel.build-tag = '1'", "wheel.build-tag is not translated"),
+        ("env.CFLAGS = '-O1'", "env.CFLAGS is not translated"),
         ("wheel.install-dir = '/null'", "SKBUILD_DATA_DIR"),
-        ("sdist.include = ['gone']", '"gone" matches nothing'),
+        ("sdist.include = ['gone']", "match nothing now: gone"),
         ("generate = [{ path = 'a.h', template = '#define V ${readme}' }]", "generate[0] is not translated"),
-        ("overrides = [{ if.state = 'editable', cmake.args = ['-DA=1'] }]", "overrides[0] is not translated"),
         (
-            "cmake.args = ['-DA=1']\noverrides = [{ if.platform-system = 'win32', cmake.args = ['-DB=1'] }]",
-            "replaced cmake.args",
+            "overrides = [{ if.platform-node = 'a', cmake.args = ['-DA=1'] }]",
+            "overrides[0] is not translated",
         ),
+        ("overrides = [{ if.env.A = '^1[0-9]', cmake.args = ['-DA=1'] }]", "tests env.A against"),
+        ("overrides = [{ if.implementation-name = 'pypy', cmake.args = ['-DA=1'] }]", "applies to CPython"),
     ],
 )
 def test_nothing_is_dropped_in_silence(project, theirs, words):
@@ -162,3 +182,54 @@ def test_a_package_in_a_namespace_and_a_wheel_of_metadata_alone_are_kept(project
     assert payload(project.build()) == []
     project.write({"pyproject.toml": text, "src/space/plain/__init__.py": ""}).run("init", "--yes")
     assert payload(project.build()) == ["space/plain/__init__.py"]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("overrides = [{ cmake.args = [] }]", "needs an `if` table"),
+        ("overrides = [{ if.platform-system = '(' }]", "is not a regular expression"),
+        ("overrides = [{ if.python-version = 'new' }]", "is not a range of versions"),
+        ("overrides = [{ if.config-setting.'a.b' = true }]", "is not declared"),
+        ("overrides = [{ if.from-sdist = true, inherit.cmake.args = 'x', cmake.args = [] }]", "is no mode"),
+        ("overrides = [{ if.env.A = true, cmake.define = 1 }]", "has a value of the wrong type"),
+        ("overrides = 1", "has a value of the wrong type"),
+        ("sdist.include = 'a'", "has a value of the wrong type"),
+    ],
+)
+def test_a_faulty_table_is_refused(project, table, words):
+    with pytest.raises(WheelsetError, match=words):
+        translate(project, table)
+
+
+def test_a_version_in_several_groups_follows_its_file(project):
+    table = """[tool.scikit-build.metadata.version]
+provider = "scikit_build_core.metadata.regex"
+input = "v.h"
+regex = '(?s)[(]BIG (\\d+).*SMALL (?P<b>\\d+)'
+result = "{0}.{b}"
+"""
+    project.write({"v.h": "(BIG 3\nSMALL 4", "plain/__init__.py": ""})
+    project.write({"pyproject.toml": f"{HEAD}dynamic = ['version']\n{table}"}).run("init", "--yes")
+    assert plan(project.write({"v.h": "(BIG 3\nSMALL 5"})).version == "3.5"
+
+
+def test_a_readme_and_templated_requirements_are_kept(project):
+    table = """wheel.cmake = false
+metadata.readme.provider = "scikit_build_core.metadata.fancy_pypi_readme"
+[tool.scikit-build.metadata.optional-dependencies]
+provider = "scikit_build_core.metadata.template"
+result = { gpu = ["{project[name]}-gpu=={project[version]}"] }
+[tool.hatch.metadata.hooks.fancy-pypi-readme]
+content-type = "text/x-rst"
+fragments = [{ path = "doc.rst" }]
+"""
+    fields = 'version = "1.0"\ndynamic = ["readme", "optional-dependencies"]\n[tool.scikit-build]\n'
+    project.write(
+        {"doc.rst": "All about it", "plain/__init__.py": "", "pyproject.toml": HEAD + fields + table}
+    )
+    project.run("init", "--yes")
+    project.edit("pyproject.toml", 'version = "1.0"', 'version = "1.1"')
+    found = metadata(project.build())
+    assert found["Requires-Dist"] == 'plain-gpu==1.1; extra == "gpu"'
+    assert "All about it" in found.get_payload()

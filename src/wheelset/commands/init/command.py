@@ -15,6 +15,7 @@ from wheelset.commands.init.existing import Existing, read_existing
 from wheelset.commands.init.prove.history import files_at_head
 from wheelset.commands.init.prove.proof import prove
 from wheelset.commands.init.prove.verdict import Verdict
+from wheelset.commands.init.scikit_build.learn import ask_and_learn
 from wheelset.commands.init.scikit_build.translate import translate_scikit_build
 from wheelset.commands.init.sdist_rules import add_sdist_rules
 from wheelset.commands.init.setuppy.run import run_setup
@@ -138,9 +139,13 @@ def _make_draft(
     if origin is Origin.NOTHING:
         return starters.starter(existing.root, template or "cmake")
     if origin is Origin.CMAKE:
-        return starters.around_cmake(existing)
+        draft = starters.around_cmake(existing)
+        ask_and_learn(existing, draft, timeout, confirm)
+        return draft
     if origin is Origin.SCIKIT_BUILD:
-        return translate_scikit_build(existing)
+        draft = translate_scikit_build(existing)
+        ask_and_learn(existing, draft, timeout, confirm)
+        return draft
 
     program = "setup.py" if (existing.root / "setup.py").is_file() else "setuptools"
     report.step(

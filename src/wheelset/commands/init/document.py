@@ -25,6 +25,7 @@ _SUPERSEDED = (
     "pytest-runner",
     "scikit-build",
     "scikit-build-core",
+    "hatch-fancy-pypi-readme",
     "cmake",
     "ninja",
 )

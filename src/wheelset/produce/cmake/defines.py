@@ -23,7 +23,7 @@ from wheelset.target.installed import numpy_include
 from wheelset.wheel.manifest import scheme_of
 
 # The release of scikit-build-core whose variables these are. Projects test it to learn which they can use.
-_SKBUILD_CORE_VERSION = "1.2.1"
+SKBUILD_CORE_VERSION = "1.2.1"
 
 # hook.cmake reports the final values of these, and of the options.
 _REPORTED = (
@@ -208,7 +208,7 @@ def _layout(build: Build, cmake: CMake) -> Defines:
     stage = build.build_dir.stage
     found: Defines = {
         "SKBUILD": "2",
-        "SKBUILD_CORE_VERSION": _SKBUILD_CORE_VERSION,
+        "SKBUILD_CORE_VERSION": SKBUILD_CORE_VERSION,
         "SKBUILD_STATE": "editable" if build.spec.request.editable else "wheel",
         "SKBUILD_PROJECT_NAME": re.sub(r"[-.]", "_", build.plan.project.base_name),
     }

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +38,16 @@ class Installer(NamedTuple):
     """The files and folders that it installs as they are."""
     names: list[str]
     """What each of those is called below the destination."""
+
+
+class InstalledLibrary(NamedTuple):
+    """A module or shared library, and the install() rule that takes it."""
+
+    target: str
+    path: str
+    """Below the install prefix, unless it is absolute."""
+    component: str
+    is_excluded_from_all: bool
 
 
 def read_cache(folder: Path) -> dict[str, CacheEntry]:
@@ -117,6 +129,47 @@ class FileApi:
                 )
                 installers.append(installer)
         return installers
+
+    def installed_libraries(self) -> list[InstalledLibrary]:
+        """Less those that may be missing."""
+        owners = {}
+        for item in self._model["targets"]:
+            target = self._load(item["jsonFile"])
+            if target["type"] in ("MODULE_LIBRARY", "SHARED_LIBRARY"):
+                owners[os.path.normpath(self._folder / target["artifacts"][0]["path"])] = target["name"]
+        libraries = []
+        for item, source, name in self._installed_paths():
+            base = self._folder if item["type"] == "target" else self._source
+            owner = owners.get(os.path.normpath(base / source))
+            if owner and not item.get("isOptional"):
+                path = f"{item['destination']}/{name}"
+                libraries.append(
+                    InstalledLibrary(owner, path, item["component"], item.get("isExcludeFromAll", False))
+                )
+        return libraries
+
+    def installed_files(self) -> list[str]:
+        """Where the rules put targets and files, below the install prefix unless a path is absolute."""
+        paths = []
+        for item, source, name in self._installed_paths():
+            place = posixpath.normpath(f"{item['destination']}/{name}")
+            if item["type"] != "directory":
+                paths.append(place)
+                continue
+            folder = self._source / source
+            files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+            paths += [f"{place}/{file.relative_to(folder).as_posix()}" for file in files]
+        return paths
+
+    def _installed_paths(self) -> Iterator[tuple[Any, str, str]]:
+        """Each rule with each of its sources, and what that is called below the destination."""
+        for directory in self._model["directories"]:
+            for item in self._load(directory["jsonFile"]).get("installers", []):
+                for path in item.get("paths", []):
+                    if isinstance(path, str):
+                        yield item, path, os.path.basename(path)
+                    else:
+                        yield item, path["from"], path["to"]
 
     def _copied_paths(self, item: Any) -> list[Path]:
         if item["type"] not in ("file", "directory", "fileSet"):

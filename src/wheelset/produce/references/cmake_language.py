@@ -42,19 +42,39 @@ class Command(NamedTuple):
 
 
 def parse(text: str) -> Iterator[Command]:
+    for _, command in _parse(text, keeps_parentheses=False):
+        yield command
+
+
+def parse_with_lines(text: str) -> Iterator[tuple[int, Command]]:
+    """Each command with the line on which it starts. The parentheses in a condition are among its arguments."""
+    line = 1
+    counted = 0
+    for offset, command in _parse(text, keeps_parentheses=True):
+        line += text.count("\n", counted, offset)
+        counted = offset
+        yield line, command
+
+
+def _parse(text: str, *, keeps_parentheses: bool) -> Iterator[tuple[int, Command]]:
     command = Command("", [])
+    offset = 0
     depth = 0
     for token in _TOKEN.finditer(text):
         word = token["plain"]
         if token["comment"]:
             continue
+        is_inner = (word == "(" and depth > 0) or (word == ")" and depth > 1)
+        if is_inner and keeps_parentheses:
+            command.arguments.append(word)
         if word == "(":
             depth += 1
         elif word == ")":
             depth = max(depth - 1, 0)
             if depth == 0:
-                yield command
+                yield offset, command
         elif depth == 0:
+            offset = token.start()
             command = Command((word or "").lower(), [])
         else:
             argument = word or token["quoted"] or token["bracket"] or ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from types import UnionType
 from typing import Any, NamedTuple
@@ -12,28 +12,40 @@ from typing import Any, NamedTuple
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.licenses import add_license_files
-from wheelset.commands.init.scikit_build.conditions import translate_conditions
+from wheelset.commands.init.scikit_build.defines import translate_defines
 from wheelset.commands.init.scikit_build.generate import translate_generate
-from wheelset.commands.init.scikit_build.packages import wheel_path
+from wheelset.commands.init.scikit_build.options import OptionNames
+from wheelset.commands.init.scikit_build.overrides import CORRECT_IT
+from wheelset.commands.init.scikit_build.packages import package_folders
 from wheelset.commands.init.tree import text_of
+from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.config.settings import BUILD_TYPES
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
-from wheelset.host.text import as_boolean
 from wheelset.produce.cmake.stage import SCHEME_DIRS
-from wheelset.produce.sources import Ignored
 
-_SECTIONS = (
-    "cmake", "ninja", "logging", "sdist", "wheel", "backport", "editable", "build", "install", "messages", "search",
-)  # fmt: skip
 # These steer scikit-build-core itself, and do not change the wheel.
 _DROPPED = (
     "minimum-version", "build-dir", "strict-config", "experimental", "logging.level", "cmake.verbose", "build.verbose",
     "ninja.version", "ninja.minimum-version", "ninja.make-fallback", "editable.mode", "editable.verbose",
-    "backport.find-python", "sdist.reproducible", "wheel.reproducible",
+    "editable.rebuild-dir", "backport.find-python", "sdist.reproducible", "sdist.resolve-symlinks",
+    "wheel.reproducible", "messages.after-success", "messages.after-failure", "format-keys",
 )  # fmt: skip
+# Other modules translate these, each of which depends on others.
+_READ_ELSEWHERE = {
+    "wheel.cmake": bool, "sdist.include": list, "sdist.exclude": list, "sdist.inclusion-mode": str, "metadata": dict,
+}  # fmt: skip
+# These have no equivalent, which matters only if they are changed.
+_DEFAULTS = {
+    "sdist.cmake": False, "cmake.python-hints": True, "search.site-packages": True, "wheel.build-tag": "",
+    "wheel.expand-macos-universal-tags": False, "build.tool-args": [],
+}  # fmt: skip
+_REMEDIES = {
+    "sdist.cmake": "If CMake writes sources that the sdist needs, name them in sdist.include.",
+    "wheel.tags": "Set python-tag, and the setting platform-tag.",
+    "build.tool-args": "The settings jobs and verbose steer the build tool.",
+}
 _CMAKE_MINIMUM = re.compile(r"(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+(\d+(\.\d+)*)")
-_OPTION_NAME = re.compile(r"[A-Z][A-Z0-9_]*")
 
 
 class _Rule(NamedTuple):
@@ -53,12 +65,17 @@ class _Rule(NamedTuple):
 
 
 class KeyTranslator:
-    """Translates one table into a draft: `[tool.scikit-build]` itself, or one of its overrides."""
+    """Translates keys of one table into a draft: of `[tool.scikit-build]` itself, or of one of its overrides."""
 
-    def __init__(self, existing: Existing, draft: Draft, where: str) -> None:
+    def __init__(
+        self, existing: Existing, draft: Draft, names: OptionNames, where: str, *, has_rivals: bool
+    ) -> None:
+        """`has_rivals` says whether another table gives the same key."""
         self._existing = existing
         self._draft = draft
+        self._names = names
         self._where = where
+        self._has_rivals = has_rivals
         self._rules = {
             "cmake.version": _Rule(str, self._cmake_version),
             "cmake.minimum-version": _Rule(str, self._cmake_minimum_version),
@@ -74,42 +91,32 @@ class KeyTranslator:
             "install.components": self._renamed(list, "cmake.components"),
             "install.strip": self._renamed(bool, "settings.strip"),
             "editable.rebuild": self._renamed(bool, "settings.rebuild"),
-            "sdist.include": _Rule(list, self._sdist_include),
-            "sdist.exclude": self._renamed(list, "sdist.exclude"),
-            "wheel.exclude": self._renamed(list, "exclude"),
-            "wheel.packages": self._renamed(list | dict, "packages"),
+            "install.targets": self._renamed(list, "cmake.install-targets"),
+            "sdist.force-include": _Rule(dict, self._sdist_force_include),
+            "wheel.exclude": _Rule(list, self._exclude),
+            "wheel.packages": _Rule(list | dict, self._packages),
             "wheel.py-api": _Rule(str, self._py_api),
             "wheel.install-dir": _Rule(str, self._install_dir),
             "wheel.license-files": _Rule(list, self._license_files),
             "wheel.force-include": _Rule(dict, self._force_include),
             "wheel.platlib": _Rule(bool, self._platlib),
-            # `translate` applies this key last, since `cmake = false` replaces the whole cmake table.
-            "wheel.cmake": _Rule(bool, lambda _: None),
             "generate": _Rule(list, self._generate, item_kind=dict),
-            "overrides": _Rule(list, self._overrides, item_kind=dict),
+            "env": _Rule(dict, self._environment),
+            "fail": _Rule(bool, self._fail),
         }
+        for key, kind in _READ_ELSEWHERE.items():
+            self._rules[key] = _Rule(kind, lambda _: None)
 
-    def translate(self, table: TomlTable) -> None:
-        for key, value in _dotted_keys(table):
-            if key != "overrides":
-                self._translate_key(key, value)
-        # `when` blocks come last, so that they follow the keys that they add to.
-        if "overrides" in table:
-            self._translate_key("overrides", table["overrides"])
-        if lookup(table, "wheel.cmake") is False:
-            self._draft.set("cmake", False)
-
-    def _translate_key(self, key: str, value: object) -> None:
-        if key in _DROPPED:
+    def translate(self, key: str, value: object) -> None:
+        if key in _DROPPED or _DEFAULTS.get(key) == value:
             return
         rule = self._rules.get(key)
         if rule is None:
-            self._by_hand(key, "wheelset has no such setting.")
+            self._by_hand(key, _REMEDIES.get(key, "wheelset has no such setting."))
             return
         if not rule.accepts(value):
             raise WheelsetError(
-                f"pyproject.toml: {self._where}.{key} has a value of the wrong type",
-                "correct it, and run `wheelset init` again",
+                f"pyproject.toml: {self._where}.{key} has a value of the wrong type", CORRECT_IT
             )
         rule.translate(value)
 
@@ -119,6 +126,9 @@ class KeyTranslator:
 
     def _by_hand(self, key: str, remedy: str) -> None:
         self._draft.by_hand.append(f"{self._where}.{key} is not translated. {remedy}")
+
+    def _block(self, key: str, remedy: str) -> None:
+        self._draft.blockers.append(f"{self._where}.{key} is not translated. {remedy}")
 
     def _cmake_version(self, version: str) -> None:
         if version == "CMakeLists.txt":
@@ -133,32 +143,31 @@ class KeyTranslator:
         self._draft.set("cmake.version", f">={version}")
 
     def _args(self, args: list[str]) -> None:
-        for argument in args:
-            if generator := re.fullmatch(r"-G\s*(.+)", argument):
-                self._draft.set("cmake.generator", generator[1])
-            elif preset := re.fullmatch(r"--preset=\s*(.+)", argument):
+        for argument in parse_cmake_args(args):
+            if argument.define == "CMAKE_GENERATOR":
+                self._draft.set("cmake.generator", argument.value)
+            elif preset := re.fullmatch(r"--preset=\s*(.+)", argument.words[0]):
                 self._draft.set("cmake.preset", preset[1])
             else:
-                self._draft.append("cmake.args", argument)
+                self._draft.extend("cmake.args", argument.words)
 
     def _defines(self, defines: TomlTable) -> None:
-        for name, value in defines.items():
-            if isinstance(value, dict):
-                self._define_from_environment(name, value)
-            else:
-                self._draft.table("cmake", "defines")[name] = value
+        for name in translate_defines(defines, self._names, self._draft, join_lists=self._has_rivals):
+            self._block(f"cmake.define.{name}", "Declare an option, or read $ENV{...} in CMakeLists.txt.")
 
-    def _define_from_environment(self, name: str, table: TomlTable) -> None:
-        default = table.get("default")
-        if default is None and table.get("env") == name:
-            self._draft.append("cmake.forward-env", name)
-        elif isinstance(default, bool | str) and _OPTION_NAME.fullmatch(name):
-            self._draft.set(f"options.{name}", {"default": _switch_or_text(default)})
-            variable = table.get("env", name)
-            if variable != name:
-                self._draft.table("env")[str(variable)] = name
-        else:
-            self._by_hand(f"cmake.define.{name}", "Declare an option, or read $ENV{...} in CMakeLists.txt.")
+    def _environment(self, table: TomlTable) -> None:
+        for name, value in table.items():
+            if name == "CMAKE_BUILD_PARALLEL_LEVEL":
+                continue
+            remedy = "Say the same with cmake.defines, or set the variable where you build."
+            if isinstance(value, dict) and "default" not in value:
+                self._by_hand(f"env.{name}", remedy)
+            else:
+                self._block(f"env.{name}", remedy)
+
+    def _fail(self, fails: bool) -> None:
+        if fails:
+            self._draft.blockers.append(f"{self._where} refuses this build. Delete this entry to allow it.")
 
     def _build_types(self, names: str | list[str]) -> None:
         if isinstance(names, str):
@@ -170,29 +179,41 @@ class KeyTranslator:
         if build_type is None:
             self._draft.set("cmake.defines.CMAKE_BUILD_TYPE", names[0])
         # Release is the default, so only an override has to state it.
-        elif build_type != "Release" or "overrides" in self._where:
+        elif build_type != "Release" or self._has_rivals:
             self._draft.set("settings.build-type", build_type)
         if names[1:]:
             self._draft.set("cmake.extra-build-types", names[1:])
 
-    def _sdist_include(self, lines: list[str]) -> None:
-        for line in lines:
-            glob = _gitignore_to_glob(line)
-            if patterns.expand(self._existing.root, glob):
-                self._draft.append("sdist.include", glob)
-                self._keep_in_wheel(glob)
+    def _sdist_force_include(self, table: TomlTable) -> None:
+        for source, target in table.items():
+            if posixpath.normpath(source) == posixpath.normpath(str(target)):
+                self._draft.append("sdist.include", source)
             else:
-                remedy = f'"{line}" matches nothing now. Add it to sdist.include once it does.'
-                self._by_hand("sdist.include", remedy)
+                remedy = "Files keep their places in wheelset's sdist, so name it in sdist.include."
+                self._by_hand(f'sdist.force-include."{source}"', remedy)
 
-    def _keep_in_wheel(self, glob: str) -> None:
-        """scikit-build-core also packs the git-ignored files of a package that sdist.include names."""
+    def _exclude(self, lines: list[str]) -> None:
+        """scikit-build-core tries each line from the top of the wheel, and also from the top of each package."""
+        for line in lines:
+            self._draft.append("exclude", line)
+            sign = "!" if line.startswith("!") else ""
+            pattern = line.removeprefix("!")
+            if "/" not in pattern.rstrip("/") or pattern.startswith("**/"):
+                continue
+            for path, folder in package_folders(self._existing):
+                if patterns.expand(self._existing.root / folder, pattern.strip("/")):
+                    self._draft.append("exclude", f"{sign}{path}/{pattern.lstrip('/')}")
+
+    def _packages(self, packages: list[str] | TomlTable) -> None:
+        """scikit-build-core passes over a package that does not exist, since CMake may install it."""
         root = self._existing.root
-        ignored = Ignored(root, None)
-        for source in self._project_files([glob]):
-            path = wheel_path(self._existing, source)
-            if path and ignored(str(root / source)) and path != self._draft.tool.get("build-info"):
-                self._draft.append("files", {"from": source, "to": posixpath.dirname(path)})
+        if isinstance(packages, list) and not self._has_rivals:
+            self._draft.set("packages", [folder for folder in packages if (root / folder).exists()])
+            return
+        if isinstance(packages, list):
+            packages = {posixpath.basename(folder.rstrip("/")): folder for folder in packages}
+        present = {path: folder for path, folder in packages.items() if (root / str(folder)).exists()}
+        self._draft.set("packages", present)
 
     def _project_files(self, globs: list[str]) -> list[str]:
         root = self._existing.root
@@ -200,18 +221,32 @@ class KeyTranslator:
         return [file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)]
 
     def _py_api(self, api: str) -> None:
-        if re.fullmatch(r"cp3\d+", api):
-            self._draft.set("python-tag", f"{api}-abi3")
-        elif re.fullmatch(r"py3\d*|py2\.py3", api):
-            self._draft.set("python-tag", f"{api}-none")
+        tags = api.split(".")
+        if re.fullmatch(r"cp3\d+t?(\.cp3\d+t?)*", api):
+            self._stable_abi(tags)
+        elif api == "py2.py3":
+            self._draft.set("python-tag", "py2.py3-none")
+        elif re.fullmatch(r"(py\d+\.)*py3\d*(\.py\d+)*", api):
+            # Every later Python accepts the oldest tag too.
+            oldest = min((tag for tag in tags if tag.startswith("py3")), key=lambda tag: int(tag[3:] or 0))
+            self._draft.set("python-tag", f"{oldest}-none")
         elif api:
             self._by_hand("wheel.py-api", 'python-tag takes values such as "cp310-abi3" and "py3-none".')
+
+    def _stable_abi(self, tags: list[str]) -> None:
+        classic = [tag for tag in tags if not tag.endswith("t")]
+        if classic:
+            self._draft.set("python-tag", f"{classic[0]}-abi3")
+        if classic != tags:
+            self._draft.advice.append(
+                f"{self._where}.wheel.py-api asked for abi3t. Each free-threaded Python gets its own wheel instead."
+            )
 
     def _install_dir(self, folder: str) -> None:
         place = _place_in_wheel(folder)
         if place is None:
             remedy = "Install to ${SKBUILD_DATA_DIR} or its siblings in CMakeLists.txt."
-            self._by_hand("wheel.install-dir", remedy)
+            self._block("wheel.install-dir", remedy)
         else:
             self._draft.set("cmake.install-dir", place)
 
@@ -222,7 +257,7 @@ class KeyTranslator:
         for source, spelling in table.items():
             target = _place_in_wheel(spelling)
             if target is None:
-                self._by_hand(f'wheel.force-include."{source}"', "Write a [[tool.wheelset.files]] rule.")
+                self._block(f'wheel.force-include."{source}"', "Write a [[tool.wheelset.files]] rule.")
             elif (self._existing.root / source).is_dir():
                 self._draft.append("files", {"from": source, "to": target})
             else:
@@ -239,43 +274,7 @@ class KeyTranslator:
         for index, entry in enumerate(entries):
             if not translate_generate(self._existing, self._draft, entry):
                 remedy = "Write a [[tool.wheelset.generate]] table, or use configure_file() in CMake."
-                self._by_hand(f"generate[{index}]", remedy)
-
-    def _overrides(self, overrides: list[TomlTable]) -> None:
-        for index, override in enumerate(overrides):
-            keys = {name: value for name, value in override.items() if name not in ("if", "inherit")}
-            conditions = translate_conditions(override.get("if"))
-            if not conditions or "overrides" in keys:
-                self._by_hand(f"overrides[{index}]", "Write a [[tool.wheelset.when]] block or a variant.")
-                continue
-            where = f"{self._where}.overrides[{index}]"
-            block = Draft()
-            KeyTranslator(self._existing, block, where).translate(keys)
-            self._draft.by_hand += block.by_hand
-            if block.tool:
-                self._draft.append("when", {"if": conditions, **block.tool})
-            self._note_replacements(where, keys, override)
-
-    def _note_replacements(self, where: str, keys: TomlTable, override: TomlTable) -> None:
-        """An override replaces a list or a table by default, whereas a `when` block adds to it."""
-        for key, value in _dotted_keys(keys):
-            is_set_above = lookup(self._existing.data, f"tool.scikit-build.{key}")
-            inherits = lookup(override, f"inherit.{key}", "none") != "none"
-            if isinstance(value, list | dict) and is_set_above and not inherits:
-                self._draft.by_hand.append(
-                    f"{where} replaced {key}, but a when block adds to it. "
-                    "Move what must not apply there into a block with unless."
-                )
-
-
-def _dotted_keys(table: TomlTable) -> Iterator[tuple[str, object]]:
-    """Each key and its value, with the keys of a section spelled like `cmake.args`."""
-    for name, value in table.items():
-        if name in _SECTIONS and isinstance(value, dict):
-            for key, item in value.items():
-                yield f"{name}.{key}", item
-        else:
-            yield name, value
+                self._block(f"generate[{index}]", remedy)
 
 
 def _place_in_wheel(path: object) -> str | None:
@@ -291,17 +290,3 @@ def _place_in_wheel(path: object) -> str | None:
     if scheme is None:
         return None
     return (scheme + (match[3] or "")).strip("/")
-
-
-def _switch_or_text(value: bool | str) -> bool | str:
-    if isinstance(value, str) and value.upper() in ("ON", "OFF", "TRUE", "FALSE", "YES", "NO"):
-        return bool(as_boolean(value))
-    return value
-
-
-def _gitignore_to_glob(line: str) -> str:
-    pattern = line.rstrip("/")
-    if "/" in pattern:
-        return pattern.lstrip("/")
-    # A pattern without a slash matches at any depth.
-    return f"**/{pattern}"

@@ -11,7 +11,7 @@ from wheelset.wheel.names import escape
 
 def wheel_path(existing: Existing, source: str) -> str | None:
     """The path in the wheel of one of the project's files, or None if it is in no package."""
-    for folder_in_wheel, folder in _packages(existing):
+    for folder_in_wheel, folder in package_folders(existing):
         prefix = posixpath.normpath(folder) + "/"
         if source.startswith(prefix):
             return f"{folder_in_wheel}/{source.removeprefix(prefix)}"
@@ -20,7 +20,7 @@ def wheel_path(existing: Existing, source: str) -> str | None:
 
 def found_package(existing: Existing) -> dict[str, str]:
     """The package that scikit-build-core finds by itself. A dot in the project's name may stand for a namespace."""
-    parts = existing.data["project"]["name"].replace("-", "_").split(".")
+    parts = _name(existing).replace("-", "_").split(".")
     for parent in ("src", "python", ""):
         for path in ("_".join(parts), "/".join(parts)):
             source = posixpath.join(parent, path)
@@ -29,9 +29,9 @@ def found_package(existing: Existing) -> dict[str, str]:
     return {}
 
 
-def _packages(existing: Existing) -> list[tuple[str, str]]:
+def package_folders(existing: Existing) -> list[tuple[str, str]]:
     """Each package's folder in the wheel, and its folder in the project."""
-    name = escape(existing.data["project"]["name"])
+    name = escape(_name(existing))
     default = found_package(existing) or [f"src/{name}", f"python/{name}", name]
     packages = lookup(existing.data, "tool.scikit-build.wheel.packages", default)
     if isinstance(packages, dict):
@@ -39,3 +39,7 @@ def _packages(existing: Existing) -> list[tuple[str, str]]:
     if isinstance(packages, list):
         return [(posixpath.basename(folder.rstrip("/")), folder) for folder in map(str, packages)]
     return []
+
+
+def _name(existing: Existing) -> str:
+    return str(lookup(existing.data, "project.name", ""))

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import partial
 from typing import Literal
 
 from wheelset.commands.init.draft import Draft, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.scikit_build.cmake_files import cmake_text
+from wheelset.commands.init.scikit_build.learn import learn_from_cmake
+from wheelset.commands.init.scikit_build.manifest_hook import UNTRANSLATED_HOOK, replay_hook
+from wheelset.commands.init.scikit_build.sdist import translate_includes
+from wheelset.commands.init.scikit_build.settings import translate_settings
 from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.produce.cmake.moves import EVERYTHING_ELSE
 
@@ -43,6 +48,7 @@ def add_skbuild(
     if not isinstance(draft.tool.get("cmake"), dict):
         draft.set("cmake", {})
     draft.set("cmake.source-dir", source_dir)
+    translate_includes(existing, translate_settings(existing, draft, _is_read_with_setuptools), draft)
     _add_arguments(arguments, draft)
     if flavour == "classic":
         draft.set("cmake.move", _classic_layout(package_dirs))
@@ -50,8 +56,14 @@ def add_skbuild(
             draft.set("cmake.scikit-build-modules", True)
 
 
-def require_modules(existing: Existing, draft: Draft) -> None:
+def require_modules(existing: Existing, draft: Draft, timeout: float = 120) -> None:
     """Add a `require` rule for each native module. This runs CMake, on a copy of the project."""
+    learn_from_cmake(existing, draft, timeout, first=partial(replay_hook, draft=draft, timeout=timeout))
+
+
+def _is_read_with_setuptools(key: str) -> bool:
+    """setuptools decides the files and the tag of the wheel."""
+    return not key.startswith(("wheel.", "sdist.", "editable.", "generate", "metadata"))
 
 
 def _folder(value: object) -> str:
@@ -77,10 +89,7 @@ def _add_arguments(arguments: dict[str, object], draft: Draft) -> None:
             "If CMake writes sources that the sdist needs, name them in sdist.include."
         )
     if arguments.get("cmake_process_manifest_hook"):
-        draft.blockers.append(
-            "cmake_process_manifest_hook chose among the files that CMake installs. "
-            "Name those that it dropped in tool.wheelset.exclude."
-        )
+        draft.blockers.append(UNTRANSLATED_HOOK)
 
 
 def _add_cmake_args(words: list[str], draft: Draft) -> None:
