@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
+from functools import reduce
 from typing import Any
 
 from wheelset.config.model import BuildConfig, Extension
@@ -13,6 +15,19 @@ def merge_configs(base: BuildConfig, layer: BuildConfig) -> BuildConfig:
     attributes = {key.attribute for key in BuildConfig.keys.values()}
     shared = {name: value for name, value in vars(layer).items() if name in attributes}
     return BuildConfig(**_merge(vars(base), shared))
+
+
+def with_patterns_applied(config: BuildConfig) -> BuildConfig:
+    """An extension whose name has a `*` is laid under each one that it matches."""
+    patterns = [extension for extension in config.extensions if "*" in extension.name]
+    if not patterns:
+        return config
+    extensions = []
+    for extension in config.extensions:
+        if "*" not in extension.name:
+            matching = [pattern for pattern in patterns if fnmatchcase(extension.name, pattern.name)]
+            extensions.append(reduce(_merge, [*matching, extension]))
+    return config.changed(extensions=extensions)
 
 
 def _merge(old: Any, new: Any) -> Any:

@@ -123,7 +123,11 @@ class Compilers(Table):
 class Extension(Table):
     """An extension module built without CMake. Entries with one `name` merge."""
 
-    name: str = key(REQUIRED, "The module's import name.", convert=values.module_name)
+    name: str = key(
+        REQUIRED,
+        "The module's import name. With a `*`, the entry adds to every extension that it matches.",
+        convert=values.module_name,
+    )
     sources: list[str] = key(
         [],
         "Globs of C, C++, CUDA, HIP, Cython and SWIG files, or a cffi builder as `build.py:ffi`. "

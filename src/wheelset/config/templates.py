@@ -26,7 +26,15 @@ TEMPLATES = (
 OPTION_PREFIX = "options."
 SHORT_FORMS = {"commit": "project.commit.short", "variant": "project.variant", "local": "project.local"}
 """These are templates only in keys that can hold no other braces."""
-PLACEHOLDERS = ("build", "cmake", "cmake.platlib", "extensions", "python", "python.include-dir")
+PLACEHOLDERS = (
+    "build",
+    "cmake",
+    "cmake.platlib",
+    "extensions",
+    "project.dir",
+    "python",
+    "python.include-dir",
+)
 """A build fills these in, since they are paths that only it knows."""
 SITE_PLACEHOLDER = re.compile(r"(?<!\$)\{site\.([\w.-]+)\}")
 """The folder in which a build requirement is installed."""

@@ -40,7 +40,8 @@ def identifier(name: str) -> str:
 
 
 def module_name(name: str) -> str:
-    if not all(part.isidentifier() for part in name.split(".")):
+    """A `*` in it stands for any text."""
+    if not all(part.isidentifier() for part in name.replace("*", "_").split(".")):
         raise ValueError(f'must be an import name such as "package._module", and "{name}" is not one')
     return name
 

@@ -133,6 +133,7 @@ class BuildDir:
             "cmake": self.cmake,
             "cmake.platlib": self.stage / "platlib",
             "extensions": self.extensions / "lib",
+            "project.dir": self._plan.root,
             **target_paths,
         }
 

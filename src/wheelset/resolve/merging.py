@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset.config.merge import merge_configs
+from wheelset.config.merge import merge_configs, with_patterns_applied
 from wheelset.config.model import BuildConfig, CMake, Config, Option, Scalar, When
 from wheelset.config.overrides import OptionValue
 from wheelset.config.project import TOP, Project
@@ -30,6 +30,7 @@ def merge_tables(
         merged.add_variant(facts.variant)
     for path, block in blocks_for(project.config, facts.variant):
         merged.add_block(path, block, facts)
+    merged.config = with_patterns_applied(merged.config)
     return merged
 
 

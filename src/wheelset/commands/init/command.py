@@ -18,7 +18,6 @@ from wheelset.commands.init.prove.verdict import Verdict
 from wheelset.commands.init.scikit_build.learn import ask_and_learn
 from wheelset.commands.init.scikit_build.translate import translate_scikit_build
 from wheelset.commands.init.sdist_rules import add_sdist_rules
-from wheelset.commands.init.setuppy.run import run_setup
 from wheelset.commands.init.setuppy.translate import translate_setup
 from wheelset.config.model import CMake
 from wheelset.config.project import layers, load_project
@@ -148,12 +147,9 @@ def _make_draft(
         return draft
 
     program = "setup.py" if (existing.root / "setup.py").is_file() else "setuptools"
-    report.step(
-        f"{program} will be run on a copy of the project, with your permissions, up to its call of setup()"
-    )
+    report.step(f"{program} will be run on a copy of the project, with your permissions")
     confirm(f"Run {program}?")
-    observed = run_setup(existing.root, os.environ, timeout)
-    return translate_setup(existing, observed, os.environ)
+    return translate_setup(existing, os.environ, timeout)
 
 
 def _with_metadata_problems(change: Change) -> Change:

@@ -37,6 +37,10 @@ _MAX_WIDTH = 70
 _EditableTable = MutableMapping[str, Any]
 
 
+def is_superseded(requirement: str) -> bool:
+    return requirement_name(requirement) in _SUPERSEDED
+
+
 def rewrite(text: str, draft: Draft, cache_keys: list[TomlTable]) -> str:
     """The new text of pyproject.toml.
 
@@ -45,9 +49,10 @@ def rewrite(text: str, draft: Draft, cache_keys: list[TomlTable]) -> str:
     document: Any = tomlkit.parse(text)
     added = []
 
-    requires = [line for line in draft.build_requires if requirement_name(line) not in _SUPERSEDED]
+    requires = [line for line in draft.build_requires if not is_superseded(line)]
+    requires = [line for line in requires if requirement_name(line) not in draft.unused_requires]
     if "build-system" in document:
-        _edit_build_system(document["build-system"], requires)
+        _edit_build_system(document["build-system"], requires, draft.unused_requires)
     else:
         build_system = {"requires": ["wheelset", *requires], "build-backend": BACKEND}
         added.append(_format_table("build-system", build_system))
@@ -84,12 +89,12 @@ def _format_tool(draft: Draft) -> str:
     return text
 
 
-def _edit_build_system(table: _EditableTable, more_requires: list[str]) -> None:
+def _edit_build_system(table: _EditableTable, more_requires: list[str], unused: list[str]) -> None:
     # The array is edited and not replaced, to keep the comments inside it.
     requires = table.setdefault("requires", [])
     requires.insert(0, "wheelset")
     for index in reversed(range(1, len(requires))):
-        if requirement_name(requires[index]) in (*_SUPERSEDED, "wheelset"):
+        if requirement_name(requires[index]) in (*_SUPERSEDED, *unused, "wheelset"):
             del requires[index]
     present = {requirement_name(line) for line in requires}
     requires.extend(line for line in more_requires if requirement_name(line) not in present)

@@ -18,6 +18,8 @@ class Draft:
     tool: TomlTable = field(default_factory=dict)
     """The `[tool.wheelset]` table."""
     build_requires: list[str] = field(default_factory=list)
+    unused_requires: list[str] = field(default_factory=list)
+    """The names of the build requirements that only the old build needed."""
     files: dict[str, str] = field(default_factory=dict)
     """New files other than pyproject.toml."""
     blockers: list[str] = field(default_factory=list)

@@ -1,130 +1,99 @@
-"""`[[tool.wheelset.extensions]]` from `ext_modules`, and the keys that depend on them."""
+"""`[[tool.wheelset.extensions]]` for the binaries that the old build linked, and the keys that depend on them."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Mapping
-from pathlib import Path
 
 from wheelset.commands.init.draft import Draft, TomlTable, short_list
-from wheelset.commands.init.setuppy.extension_table import ExtensionTranslator
-from wheelset.commands.init.setuppy.observed import Observed
-from wheelset.commands.init.tree import source_files, text_of
+from wheelset.commands.init.setuppy.extension_table import ExtensionTranslator, Surroundings
+from wheelset.commands.init.setuppy.links import Link
+from wheelset.commands.init.setuppy.observed import Observed, builder_files
+from wheelset.commands.init.tree import text_of
 from wheelset.host.languages import CUDA, language_of
 
-
-def add_extensions(
-    root: Path, observed: Observed, env: Mapping[str, str], draft: Draft, *, uses_skbuild: bool
-) -> None:
-    tables = []
-    # A setup.py that runs CMake or another tool declares extensions without sources.
-    placeholders = []
-    for extension in observed["extensions"]:
-        if extension["sources"]:
-            tables.append(ExtensionTranslator(root, observed, extension, draft).translate(env))
-        else:
-            placeholders.append(extension["name"])
-
-    _decide_on_cmake(root, placeholders, uses_skbuild, draft)
-    _add_tables(tables, observed, draft)
-    _add_stable_abi(tables, observed, draft)
-    if any(_uses_torch(table) for table in tables):
-        _make_torch_pin_dynamic(root, draft)
-    if tables:
-        _note_unused_kernels(root, tables, draft)
+_OWN_KEYS = ("name", "sources", "file-flags")
 
 
-def _uses_torch(table: TomlTable) -> bool:
+def add_extensions(around: Surroundings, links: list[Link], draft: Draft) -> None:
+    for link in links:
+        translator = ExtensionTranslator(around, link, draft)
+        draft.append("extensions", translator.translate())
+        _check_order(translator.name, link, links, draft)
+    for name in around.observed["cffi_python_modules"]:
+        draft.append("extensions", {"name": name, "sources": [around.observed["cffi_builders"][name]]})
+    builders = builder_files(around.observed)
+    if any(re.search(r"\b(setuptools|distutils)\b", text_of(around.project / name)) for name in builders):
+        draft.append("build-requires", "setuptools")
+
+
+def _check_order(name: str, link: Link, links: list[Link], draft: Draft) -> None:
+    """Extensions are built side by side, so one cannot be linked to another."""
+    files = {posixpath.basename(other.member["path"]) for other in links}
+    wanted = [f"lib{library}.so" for library in link.libraries] + [
+        posixpath.basename(path) for path in link.inputs
+    ]
+    if shared := sorted(files.intersection(wanted)):
+        draft.blockers.append(
+            f"{name} links to {short_list(shared)}, which setup.py compiled too. "
+            "Build that library with CMake or in [[tool.wheelset.commands]], and name its folder in library-dirs."
+        )
+
+
+def required_file(table: TomlTable) -> str:
+    """The pattern of the `require` rule for an extension."""
+    suffix: str = table.get("suffix", "{python.ext-suffix}")
+    return str(table["name"]).replace(".", "/") + suffix
+
+
+def with_shared_keys(tables: list[TomlTable]) -> list[TomlTable]:
+    """What all of the extensions have in common moves to an entry that matches them all."""
+    if not tables:
+        return []
+    shared = _in_common(tables)
+    own = [_without(table, shared) for table in tables]
+    if not shared:
+        return own
+    return [{"name": "*", **shared}, *own]
+
+
+def _in_common(tables: list[TomlTable]) -> TomlTable:
+    """A list counts only as a whole, since its order matters."""
+    shared = {}
+    for key, value in tables[0].items():
+        if key in _OWN_KEYS or not all(key in table for table in tables):
+            continue
+        if isinstance(value, dict):
+            shared[key] = _in_common([table[key] for table in tables])
+        elif all(table[key] == value for table in tables):
+            shared[key] = value
+    return {key: value for key, value in shared.items() if value != {}}
+
+
+def _without(table: TomlTable, shared: TomlTable) -> TomlTable:
+    own = {}
+    for key, value in table.items():
+        if key not in shared:
+            own[key] = value
+        elif isinstance(value, dict) and (rest := _without(value, shared[key])):
+            own[key] = rest
+    return own
+
+
+def uses_torch(table: TomlTable) -> bool:
     return "torch" in table.get("uses", ())
 
 
-def _has_kernels(table: TomlTable) -> bool:
-    return any(language_of(source) is CUDA for source in table["sources"])
+def has_kernels(table: TomlTable) -> bool:
+    return any(language_of(source) is CUDA for source in table.get("sources", ()))
 
 
-def _decide_on_cmake(root: Path, placeholders: list[str], uses_skbuild: bool, draft: Draft) -> None:
-    has_cmake_lists = (root / "CMakeLists.txt").is_file()
-    if placeholders and has_cmake_lists:
-        draft.by_hand.append(
-            f"CMake now builds {short_list(placeholders)}. Give CMakeLists.txt install() rules, "
-            "and move the -D arguments in setup.py to [tool.wheelset.cmake] defines."
-        )
-    elif placeholders:
-        draft.by_hand.append(
-            f"A custom command built {short_list(placeholders)}. Run it from [[tool.wheelset.commands]]."
-        )
-    elif has_cmake_lists and not uses_skbuild:
-        draft.set("cmake", False)
-
-
-def _add_tables(tables: list[TomlTable], observed: Observed, draft: Draft) -> None:
-    optional = _optional_tables(tables, observed)
-    draft.extend("extensions", [table for table in tables if table not in optional])
-    if optional:
-        draft.set("options.USE_CUDA", {"default": False, "help": "Build the CUDA kernels"})
-        draft.append("when", {"if": {"USE_CUDA": True}, "extensions": optional})
-    for table in tables:
-        if _has_kernels(table):
-            draft.by_hand.append(_kernel_note(table, is_optional=table in optional))
-
-
-def _optional_tables(tables: list[TomlTable], observed: Observed) -> list[TomlTable]:
-    """The extensions to put behind an option, so that the others build beside a CPU-only torch.
-
-    That torch lacks headers that CUDA kernels include.
-    """
-    if observed["torch_has_gpu"]:
-        return []
-    unbuildable = [table for table in tables if _has_kernels(table) and _uses_torch(table)]
-    if len(unbuildable) == len(tables):
-        return []
-    return unbuildable
-
-
-def _kernel_note(table: TomlTable, *, is_optional: bool) -> str:
-    if is_optional:
-        note = (
-            f"{table['name']} is built only with USE_CUDA=1, because the installed torch has no CUDA support. "
-            "Change that option's default if every build should have it."
-        )
-    else:
-        note = (
-            f"{table['name']} needs a CUDA toolkit in every build; "
-            "a variant or a [[tool.wheelset.when]] block makes it optional."
-        )
-    if "cuda-archs" in table:
-        note += " Check cuda-archs against the GPUs that you support."
-    return note
-
-
-def _add_stable_abi(tables: list[TomlTable], observed: Observed, draft: Draft) -> None:
-    tag = observed["options"].get("bdist_wheel", {}).get("py_limited_api")
-    if tables and isinstance(tag, str) and re.fullmatch(r"cp3\d+", tag):
-        draft.set("python-tag", f"{tag}-abi3")
-    elif any(extension["py_limited_api"] for extension in observed["extensions"]):
-        draft.by_hand.append(
-            'An extension uses the stable ABI. Name the oldest Python, as in python-tag = "cp310-abi3".'
-        )
-
-
-def _make_torch_pin_dynamic(root: Path, draft: Draft) -> None:
-    """Let wheelset pin the torch that it builds against. A pin that setup.py computed would go stale."""
-    if "dependencies" not in draft.dynamic:
-        draft.dynamic.append("dependencies")
-    configuration = text_of(root / "setup.py") + text_of(root / "setup.cfg")
-    for line in list(draft.project.get("dependencies", ())):
-        pin = re.fullmatch(r"torch\s*==\s*(?P<version>[\w.+]+)", line)
-        if pin and pin["version"] not in configuration:
-            draft.project["dependencies"].remove(line)
-
-
-def _note_unused_kernels(root: Path, tables: list[TomlTable], draft: Draft) -> None:
-    compiled = set()
-    for table in tables:
-        compiled.update(table["sources"])
-    unused = [path for path in source_files(root) if language_of(path) is CUDA and path not in compiled]
-    if unused:
-        draft.by_hand.append(
-            f"No extension compiles {short_list(unused)}. If setup.py does so where CUDA is present, "
-            "add that extension in a variant or a [[tool.wheelset.when]] block."
-        )
+def add_python_tag(observed: Observed, draft: Draft) -> None:
+    python, abi, platform = observed["wheel"].removesuffix(".whl").split("-")[-3:]
+    has_binaries = any(member["is_binary"] for member in observed["members"]) or observed["skbuild"]
+    if abi == "abi3":
+        draft.set("python-tag", f"{python}-abi3")
+    elif abi == "none" and platform != "any" and has_binaries:
+        draft.set("python-tag", "py3-none")
+    elif platform != "any" and not has_binaries and not observed["extension_names"]:
+        draft.set("pure", False)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 
-from wheelset.commands.init.draft import Draft, short_list, unique
-from wheelset.commands.init.setuppy.observed import Observed, project_path
+from wheelset.commands.init.draft import Draft, unique
+from wheelset.commands.init.setuppy.observed import Observed
 from wheelset.host import patterns
 from wheelset.produce.sources import Collector, Ignored
 
@@ -18,37 +20,50 @@ Sources = dict[str, str]
 _NEVER_EXCLUDED_SUFFIXES = ("", ".py", ".so", ".pyd")
 
 
-def add_files(root: Path, observed: Observed, draft: Draft) -> None:
-    wanted = _wanted_files(root, observed, draft)
-    packages = _packages(wanted)
+@dataclass
+class Contents:
+    """The files of the old wheel, by where they come from."""
+
+    paths: list[str] = field(default_factory=list)
+    """All of them."""
+    kept: Sources = field(default_factory=dict)
+    """The project's own files."""
+    outside: Sources = field(default_factory=dict)
+    """Its scripts, headers and data files."""
+    made: Sources = field(default_factory=dict)
+    """Those that exist only once a command or CMake has run."""
+    strays: list[str] = field(default_factory=list)
+    """The paths in the project of all that the build wrote, some of which may lie in a package."""
+    dropped: list[str] = field(default_factory=list)
+    """The paths in the wheel of what CMake installed and the wheel lacked."""
+
+
+def add_files(root: Path, contents: Contents, draft: Draft) -> None:
+    packages = _packages(contents.kept)
     draft.set("packages", _packages_value(packages))
 
-    packed = _packed_paths(root, packages)
-    draft.extend("exclude", _exclusions(sorted(packed - wanted.keys()), sorted(wanted)))
+    packed = _packed_paths(root, tuple(packages.items()))
+    strays = [_path_in_wheel(source, packages) for source in contents.strays]
+    unwanted = {*packed, *filter(None, strays), *contents.dropped} - set(contents.paths)
+    draft.extend("exclude", _exclusions(sorted(unwanted), sorted(contents.paths)))
 
-    missing = {path: source for path, source in wanted.items() if path not in packed}
-    missing |= _files_outside_packages(observed, draft)
-    draft.extend("files", _file_rules(root, missing))
+    missing = {
+        path: source
+        for path, source in contents.kept.items()
+        if not _is_packed(path, source, packed, packages)
+    }
+    draft.extend("files", _file_rules(root, missing | contents.outside | contents.made))
 
 
-def _wanted_files(root: Path, observed: Observed, draft: Draft) -> Sources:
-    """The files that setuptools would pack, without those that exist only once setup.py has run."""
-    listed = {file["path"]: file["source"] for file in observed["files"]}
-    wanted = {}
-    generated = []
-    for path, source in listed.items():
-        if path == draft.tool.get("build-info"):
-            continue
-        if (root / source).is_file():
-            wanted[path] = source
-        else:
-            generated.append(source)
-    if generated:
-        draft.by_hand.append(
-            f"setup.py generates {short_list(sorted(generated))}. "
-            "Use build-info, or a [[tool.wheelset.commands]] entry with outputs."
-        )
-    return wanted
+def _is_packed(path: str, source: str, packed: frozenset[str], packages: Sources) -> bool:
+    return path in packed and (packages.get(path) == source or _is_covered(path, source, packages))
+
+
+def _path_in_wheel(source: str, packages: Sources) -> str | None:
+    for package, folder in packages.items():
+        if source.startswith(folder + "/"):
+            return package + source.removeprefix(folder)
+    return None
 
 
 def _packages(wanted: Sources) -> Sources:
@@ -85,16 +100,17 @@ def _packages_value(packages: Sources) -> list[str] | dict[str, str]:
     return {path.removesuffix(".py").replace("/", "."): source for path, source in packages.items()}
 
 
-def _packed_paths(root: Path, packages: Sources) -> set[str]:
+@cache
+def _packed_paths(root: Path, packages: tuple[tuple[str, str], ...]) -> frozenset[str]:
     """The paths that a build would take from these packages."""
     ignored = Ignored(root, None)
     collector = Collector([])
     paths: set[str] = set()
-    for path, source in packages.items():
+    for path, source in packages:
         folder = root / source
         entries = collector.collect(folder, path, f"the package {source}", None, ignored.within(folder))
         paths.update(entry.path for entry in entries)
-    return paths
+    return frozenset(paths)
 
 
 def _exclusions(unwanted: list[str], wanted: list[str]) -> list[str]:
@@ -124,7 +140,7 @@ def _escape(path: str | PurePosixPath) -> str:
     return re.sub(r"([\\*?\[\]]| $)", r"\\\1", str(path))
 
 
-def _files_outside_packages(observed: Observed, draft: Draft) -> Sources:
+def files_outside_packages(observed: Observed, draft: Draft) -> Sources:
     """The scripts, headers and data files."""
     groups = [("{scripts}", observed["scripts"] or []), ("{headers}", observed["headers"] or [])]
     for item in observed["data_files"] or ():
@@ -132,7 +148,7 @@ def _files_outside_packages(observed: Observed, draft: Draft) -> Sources:
             item = ("", [item])
         folder, sources = item
         if posixpath.isabs(folder) or posixpath.normpath(folder).startswith(".."):
-            draft.by_hand.append(
+            draft.blockers.append(
                 f"data_files installs to {folder}, where no wheel can. Choose a folder below {{data}}."
             )
         else:
@@ -141,19 +157,22 @@ def _files_outside_packages(observed: Observed, draft: Draft) -> Sources:
     files = {}
     for folder, sources in groups:
         for source in sources:
-            files[f"{folder}/{Path(source).name}"] = project_path(observed, source)
+            files[f"{folder}/{Path(source).name}"] = source
     return files
 
 
 def _file_rules(root: Path, missing: Sources) -> list[dict[str, str]]:
     """`files` rules for these files, with a glob wherever one matches exactly the right ones."""
+    rules = []
     groups: dict[tuple[str, str], list[str]] = {}
     for path, source in missing.items():
-        suffix = posixpath.splitext(source)[1]
-        glob = posixpath.join(posixpath.dirname(source), f"*{suffix}")
-        groups.setdefault((posixpath.dirname(path), glob), []).append(source)
+        folder, name = posixpath.split(path)
+        if _has_same_name(name, source):
+            glob = posixpath.join(posixpath.dirname(source), "*" + posixpath.splitext(source)[1])
+            groups.setdefault((folder, glob), []).append(source)
+        else:
+            rules.append({"from": source, "to": folder, "rename": name})
 
-    rules = []
     for (folder, glob), sources in groups.items():
         files = {root / source for source in sources}
         if len(sources) > 1 and set(patterns.expand(root, glob)) == files:
@@ -161,3 +180,10 @@ def _file_rules(root: Path, missing: Sources) -> list[dict[str, str]]:
         else:
             rules += [{"from": source, "to": folder} for source in sources]
     return rules
+
+
+def _has_same_name(name: str, source: str) -> bool:
+    stem, template, _ = posixpath.basename(source).partition("{python.ext-suffix}")
+    if template:
+        return name.startswith(stem + ".")
+    return name == stem

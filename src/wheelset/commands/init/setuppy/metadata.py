@@ -72,6 +72,12 @@ def _fields(observed: Observed) -> TomlTable:
     }
 
 
+def requirements_of(observed: Observed) -> TomlTable:
+    """As the keys of `[tool.wheelset]` that can be conditional."""
+    fields = _fields(observed)
+    return without_empty({"dependencies": fields["dependencies"], "extras": fields["optional-dependencies"]})
+
+
 def _keywords(keywords: str | list[str]) -> list[str]:
     if isinstance(keywords, str):
         keywords = keywords.split(",")
@@ -84,12 +90,12 @@ def _extras(declared: dict[str, list[str]]) -> dict[str, list[str]]:
     for key, lines in declared.items():
         name, _, marker = key.partition(":")
         if marker:
-            lines = [_with_marker(line, marker) for line in lines]
+            lines = [with_marker(line, marker) for line in lines]
         extras.setdefault(name.strip(), []).extend(lines)
     return extras
 
 
-def _with_marker(line: str, marker: str) -> str:
+def with_marker(line: str, marker: str) -> str:
     try:
         requirement = Requirement(line)
         if requirement.marker:

@@ -1,74 +1,89 @@
-"""Running a setup.py on a copy of its project, for a limited time."""
+"""One run of the probe, for a limited time."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import wheelset
 from wheelset.commands.init.setuppy.observed import Observed
-from wheelset.commands.init.tree import is_derived
-from wheelset.host import process, storage
+from wheelset.commands.init.setuppy.scenario import Request
+from wheelset.host import process
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.redaction import hide_credentials
 
-_PROBE = Path(__file__).with_name("probe.py")
+# Neither the current folder nor wheelset's own may stay on the path, where the old build would import from them.
+_START = """
+import sys
+sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
+from wheelset.commands.init.setuppy.probe.main import main
+del sys.path[0]
+main(*sys.argv[2:])
+"""
 _LOG_TAIL_SIZE = 64 << 10
 _SHOWN_LINES = 12
 _SHOWN_COLUMNS = 300
 
 
-def run_setup(root: Path, env: Mapping[str, str], timeout: float) -> Observed:
-    """Run `probe.py` on a copy of the project, and return its report."""
-    scratch = Path(tempfile.mkdtemp(prefix="wheelset-init-")).resolve()
-    copy = scratch / "copy" / root.name
-    report = scratch / "report.json"
-    log = scratch / "log"
+class Run(NamedTuple):
+    observed: Observed | None
+    """None if the process ended without a report."""
+    status: int | None
+    """None if time ran out."""
+    output: str
+    """The end of what it printed."""
 
-    program = "setuptools"
-    command = [sys.executable, "-u", "-B", str(_PROBE), str(report)]
-    if (root / "setup.py").is_file():
-        program = "setup.py"
-        command.append("setup.py")
+    @property
+    def built(self) -> Observed | None:
+        """The report, if the build gave a wheel."""
+        if self.observed and self.observed["wheel"]:
+            return self.observed
+        return None
 
-    try:
-        _copy_folder(root, root, copy, scratch)
-        status = _run(command, copy, env, log, timeout)
-        if status == 0 and report.exists():
-            observed: Observed = json.loads(report.read_bytes())
-            return observed
-        output = _log_tail(log, scratch).replace(str(copy), str(root))
-        raise _failure(program, status, output, timeout)
-    finally:
-        with suppress(OSError):
-            storage.remove_tree(scratch)
+    @property
+    def reason(self) -> str:
+        """Why it failed, in a line."""
+        if self.status is None:
+            return "it took too long"
+        return self.output.rpartition("\n")[2].strip()
 
 
-def _copy_folder(folder: Path, root: Path, copy: Path, scratch: Path) -> None:
-    """Copy a folder of the project, leaving no link through which setup.py could write to the original."""
-    (copy / folder.relative_to(root)).mkdir(parents=True)
-    for item in folder.iterdir():
-        target = copy / item.relative_to(root)
-        real = Path(os.path.realpath(item))
-        if item.is_symlink() and real.is_relative_to(root):
-            target.symlink_to(copy / real.relative_to(root))
-        elif item.is_symlink() and item.is_dir():
-            is_ancestor = root.is_relative_to(real) or scratch.is_relative_to(real)
-            if not is_ancestor and not is_derived(real):
-                shutil.copytree(real, target, symlinks=True)
-        elif item.is_dir():
-            if item != scratch and not is_derived(item):
-                _copy_folder(item, root, copy, scratch)
-        elif item.is_file():
-            shutil.copy2(item, target)
+class Folders(NamedTuple):
+    scratch: Path
+    reported_top: Path
+    """The report names this in place of the copy that was used, so that all runs can be compared."""
+    original: Path
+    """The output names this in place of the copy."""
+
+
+def run_probe(request: Request, folders: Folders, env: Mapping[str, str], timeout: float) -> Run:
+    request_file = folders.scratch / "request.json"
+    report_file = folders.scratch / "report.json"
+    log = folders.scratch / "log"
+    request_file.write_text(json.dumps(request._asdict()), encoding="utf-8")
+    report_file.unlink(missing_ok=True)
+
+    home = Path(wheelset.__file__).parent.parent
+    command = [sys.executable, "-u", "-B", "-c", _START, str(home), str(request_file), str(report_file)]
+    status = _run(command, folders.scratch, {**env, "PWD": request.root}, log, timeout)
+    output = _log_tail(log, folders.scratch).replace(request.root, str(folders.original))
+    if not report_file.exists():
+        return Run(None, status, output)
+    text = report_file.read_text(encoding="utf-8")
+    text = text.replace(_in_json(request.top), _in_json(str(folders.reported_top)))
+    return Run(json.loads(text), status, output)
+
+
+def _in_json(path: str) -> str:
+    return json.dumps(path)[1:-1]
 
 
 def _run(command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeout: float) -> int | None:
@@ -78,7 +93,7 @@ def _run(command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeo
         child = subprocess.Popen(
             command,
             cwd=cwd,
-            env={**env, "PWD": str(cwd)},
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -121,24 +136,24 @@ def _log_tail(log: Path, scratch: Path) -> str:
     return "\n".join(lines[-_SHOWN_LINES:])
 
 
-def _failure(program: str, status: int | None, output: str, timeout: float) -> WheelsetError:
+def failure(program: str, run: Run, timeout: float) -> WheelsetError:
     shown = ""
-    if output:
-        shown = f"; its output ends with:{listing(output.splitlines(), _SHOWN_LINES)}"
-    if status is None:
+    if run.output:
+        shown = f"; its output ends with:{listing(run.output.splitlines(), _SHOWN_LINES)}"
+    if run.status is None:
         return WheelsetError(
             f"{program} did not finish in {timeout:g} seconds, and was stopped{shown}",
-            "allow more time with --timeout, or disable what it builds or downloads before setup()",
+            "allow more time with --timeout, or disable what it builds or downloads",
         )
-    if status == 0:
+    if run.status == 0:
         return WheelsetError(
             f"{program} ended without calling setup(){shown}",
             "it is run as `setup.py bdist_wheel`; set the variables that it needs to get as far as setup()",
         )
-    if missing := re.search(r"ModuleNotFoundError: No module named '(\w+)", output):
+    if missing := re.search(r"ModuleNotFoundError: No module named '(\w+)", run.output):
         hint = f"install what provides {missing[1]} for {sys.executable}, and run `wheelset init` again"
     else:
-        hint = "correct that, and run `wheelset init` again; it runs on a copy of the project's folder alone"
-    if status < 0:
-        return WheelsetError(f"{program} was killed by signal {-status}{shown}", hint)
-    return WheelsetError(f"{program} failed with status {status}{shown}", hint)
+        hint = "correct that, and run `wheelset init` again; the old build must work on this machine"
+    if run.status < 0:
+        return WheelsetError(f"{program} was killed by signal {-run.status}{shown}", hint)
+    return WheelsetError(f"{program} failed with status {run.status}{shown}", hint)
