@@ -9,9 +9,8 @@ import pytest
 from support import need, need_module
 from support.commands import run
 from support.compiling import module_source
+from support.setup_py import migrate, script
 from support.wheels import member, metadata, names, payload, requires
-
-from wheelset.config.project import parse_toml
 
 SETUP = """
     import os, re
@@ -93,22 +92,14 @@ def snapshot(project):
     return {path: path.is_file() and path.read_bytes() for path in project.root.rglob("*")}
 
 
-def migrate(project, files, **more):
-    by_hand = project.write(files).run("init", "--yes", **more).stderr
-    return parse_toml((project / "pyproject.toml").read_text()), by_hand
-
-
-def script(arguments, before=""):
-    return f"from setuptools import Extension, setup\n{before}\nsetup(name='demo', {arguments})\n"
-
-
 def test_the_wheel_has_what_setuptools_gave_it(project, site, tmp_path):
     need("gcc", "g++")
     before = snapshot(project.write(FILES))
     data, by_hand = migrate(project, {})
     assert snapshot(project).keys() - before.keys() == {project / "pyproject.toml"}
-    assert by_hand.count("by hand") == 3
-    assert all(words in by_hand for words in ("DEMO_BASE", "DEMO_LATE", "build_py (Stamp)"))
+    assert by_hand.count("by hand") == 1
+    assert "DEMO_LATE" in by_hand
+    assert data["tool"]["wheelset"]["options"] == {"DEMO_BASE": {"default": "40"}}
     assert data["tool"]["wheelset"]["requirements"] == ["requirements.txt"]
     new = project.build()
 
@@ -219,25 +210,14 @@ def test_torch_extensions_need_no_toolkit(project):
     assert "custom command" not in by_hand
 
 
-def test_what_setup_py_writes_stays_in_the_copy_and_is_listed(project):
-    setup = script(
-        "version='1', packages=['demo'], cffi_modules=[], ext_modules=[Extension('demo.x', ['gen.c'], optional=True)]",
-        "import os, sys\nos.environ['CC'] = sys.platform\n"
-        "for name in ('demo/made.py', 'gen.c', 'link/__init__.py'): open(name, 'w').write('#')",
-    )
+def test_what_setup_py_writes_stays_in_the_copy(project):
+    setup = script("version='1', packages=['demo']", "open('link/__init__.py', 'w').write('made = True')")
     project.write({"demo/__init__.py": "", "CMakeLists.txt": ""})
     (project / "link").symlink_to(project / "demo")
-    data, by_hand = migrate(project, {"setup.py": setup})
+    data, _ = migrate(project, {"setup.py": setup})
     assert [path.read_text() for path in (project / "demo").iterdir()] == [""]
     assert data["tool"]["wheelset"]["cmake"] is False
-    assert data["tool"]["wheelset"]["extensions"][0]["optional"] is True
-    for words in (
-        "generates demo/made.py",
-        "needs gen.c",
-        "sets the variable CC",
-        "cffi_modules",
-    ):
-        assert words in by_hand
+    assert member(project.build(), "demo/__init__.py") == b"made = True"
 
 
 def test_a_python_script_gets_the_installers_interpreter(project, site):

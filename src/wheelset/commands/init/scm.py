@@ -10,6 +10,7 @@ from string import Formatter
 from wheelset.commands.init import versions
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.file_command import file_command
 from wheelset.commands.init.tree import text_of
 from wheelset.wheel.version_values import is_scm_module
 
@@ -50,7 +51,6 @@ _commit = {project.commit}
 __commit_id__ = commit_id = _commit and "g" + _commit[:9]
 __all__ = ["__version__", "__version_tuple__", "version", "version_tuple", "__commit_id__", "commit_id"]
 """
-_WRITE_FILE = "import pathlib, sys; pathlib.Path(sys.argv[1]).write_bytes(sys.argv[2].encode())"
 
 
 def configured_options(existing: Existing) -> TomlTable | None:
@@ -164,7 +164,7 @@ def _suits_build_info(existing: Existing, draft: Draft, source: str) -> bool:
 
 def _add_command(draft: Draft, source: str, text: str) -> None:
     """For a file outside the packages, which CMake or a compiler may read."""
-    command = {"run": ["{python}", "-c", _WRITE_FILE, source, text], "outputs": [source]}
+    command = file_command(source, text)
     draft.tool.setdefault("commands", []).insert(0, command)
 
 

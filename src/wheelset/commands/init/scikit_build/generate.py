@@ -7,15 +7,12 @@ from string import Template
 
 from wheelset.commands.init.draft import Draft, TomlTable
 from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.file_command import file_command
 from wheelset.commands.init.scikit_build.packages import wheel_path
 from wheelset.commands.init.tree import text_of
 
 _FIELDS = {"name": "{project.name}", "version": "{project.version}"}
 _VERSION_ASSIGNMENT = re.compile(r"""(version|__version__)(: *str)? *= *(["'])\{project\.version\}\3""")
-_WRITE_FILE = (
-    "import pathlib, sys; file = pathlib.Path(sys.argv[1]); "
-    "file.parent.mkdir(parents=True, exist_ok=True); file.write_bytes(sys.argv[2].encode())"
-)
 
 
 def translate_generate(existing: Existing, draft: Draft, entry: TomlTable) -> bool:
@@ -29,11 +26,11 @@ def translate_generate(existing: Existing, draft: Draft, entry: TomlTable) -> bo
     if location == "install":
         _add_to_wheel(draft, path, template)
     elif location == "build":
-        _add_command(draft, f"{{cmake}}/{path}", template)
+        draft.append("commands", file_command(f"{{cmake}}/{path}", template))
     elif path.endswith(".py") and (in_wheel := wheel_path(existing, path)):
         _add_to_wheel(draft, in_wheel, template)
     else:
-        _add_command(draft, path, template)
+        draft.append("commands", file_command(path, template))
     return True
 
 
@@ -61,8 +58,3 @@ def _holds_only_version(template: str) -> bool:
     lines = [line.strip() for line in template.splitlines()]
     statements = [line for line in lines if line and not line.startswith("#")]
     return all(_VERSION_ASSIGNMENT.fullmatch(statement) for statement in statements)
-
-
-def _add_command(draft: Draft, path: str, template: str) -> None:
-    """For a file that CMake or a compiler reads."""
-    draft.append("commands", {"run": ["{python}", "-c", _WRITE_FILE, path, template], "outputs": [path]})

@@ -63,8 +63,13 @@ def _may_use_cmake(existing: Existing, draft: Draft) -> bool:
     return (existing.root / _source_dir(draft) / "CMakeLists.txt").is_file()
 
 
-def _do_without(existing: Existing, draft: Draft, reason: str) -> None:
+def allow_stated_policies(existing: Existing, draft: Draft) -> None:
+    """Going by the text of CMake's files."""
     _allow_old_policies(draft, _STATED_POLICIES.findall(cmake_text(existing.root, _source_dir(draft))))
+
+
+def _do_without(existing: Existing, draft: Draft, reason: str) -> None:
+    allow_stated_policies(existing, draft)
     draft.by_hand.append(
         f"{reason}, so no rule says which native modules the wheel must hold. Name them in tool.wheelset.require."
     )

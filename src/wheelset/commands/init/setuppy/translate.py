@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelset.commands.init.draft import Draft, TomlTable, lookup, short_list, unique, without_empty
 from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.scikit_build.learn import allow_stated_policies
 from wheelset.commands.init.setuppy.conditions import merge
 from wheelset.commands.init.setuppy.extensions import uses_torch, with_shared_keys
 from wheelset.commands.init.setuppy.flips import Flipper
@@ -54,7 +55,7 @@ def translate_setup(existing: Existing, env: Mapping[str, str], timeout: float) 
     draft.blockers += tool.pop("unfinished", [])
     options = {name: option.table for name, option in survey.options.items()}
     _lay_over(draft.tool, {"packages": [], **without_empty({"options": options, "env": flipper.env}), **tool})
-    _finish_tables(existing, survey, draft)
+    _finish_tables(existing, survey, timeout, draft)
     draft.unused_requires += _helpers_of_setup_py(existing, first, script, draft)
     draft.by_hand += _notes(existing.root, survey, script, draft)
     draft.advice += _advice(first)
@@ -105,14 +106,16 @@ def _in_every_block(draft: Draft, key: str) -> list[TomlTable]:
     return [item for block in (draft.tool, *draft.tool.get("when", ())) for item in block.get(key, ())]
 
 
-def _finish_tables(existing: Existing, survey: Survey, draft: Draft) -> None:
+def _finish_tables(existing: Existing, survey: Survey, timeout: float, draft: Draft) -> None:
     for command in filter(runs_setup_py, _in_every_block(draft, "commands")):
         pass_options(command, {name: option.seen for name, option in survey.options.items()})
         draft.replaces.clear()
     if any(map(uses_torch, _in_every_block(draft, "extensions"))):
         _make_torch_pin_dynamic(existing.root, draft)
     if survey.old.first["skbuild"]:
-        require_modules(existing, draft)
+        require_modules(existing, draft, timeout)
+    elif isinstance(draft.tool.get("cmake"), dict):
+        allow_stated_policies(existing, draft)
     draft.dynamic = unique(draft.dynamic)
 
 
