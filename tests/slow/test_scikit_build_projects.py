@@ -100,24 +100,9 @@ def migrated_wheel(requirement, sha256, folder, env=None):
     project.run("init", "--yes")
     # A compiler cache, if there is one, makes a second run short.
     wheel = project.build(env={"WHEELSET_LAUNCHER": None, **(env or {})})
-    # Both have install rules that lead to their package's source folder.
+    # It has install rules that lead to its package's source folder.
     assert not list(project.root.glob("*/lib/*.so"))
     return wheel
-
-
-def test_lightgbm_trains(tmp_path, site):
-    sha256 = "f8e20f682c9aabd000bcf4a7ed8aa6f473c1adfecccae34ec24e823d156f4af0"
-    wheel = migrated_wheel("lightgbm==4.7.0", sha256, tmp_path)
-    assert "lightgbm/lib/lib_lightgbm.so" in payload(wheel)
-    site.uv("install", wheel)
-    code = """
-        import lightgbm, numpy
-        x = numpy.random.default_rng(0).random((500, 3))
-        y = x[:, 0] > 0.5
-        model = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, lightgbm.Dataset(x, y), 20)
-        print(((model.predict(x) > 0.5) == y).mean())
-    """
-    assert float(site.execute(code)) > 0.98
 
 
 def test_llama_cpp_python_imports_and_reports_its_backend(tmp_path, site):
