@@ -21,7 +21,10 @@ SDISTS = {
     "onnx==1.24.0": "71c1e22aaca5228f64475bdc6b0ae95b71156967fcc0a0792df23ec186d46350",
 }
 # Optimizing would only make the tests slower. A compiler cache, if there is one, makes a second run short.
-QUICKLY = {"CMAKE_ARGS": "-DCMAKE_C_FLAGS_RELEASE=-O0 -DCMAKE_CXX_FLAGS_RELEASE=-O0", "WHEELSET_LAUNCHER": None}
+QUICKLY = {
+    "CMAKE_ARGS": "-DCMAKE_C_FLAGS_RELEASE=-O0 -DCMAKE_CXX_FLAGS_RELEASE=-O0",
+    "WHEELSET_LAUNCHER": None,
+}
 
 
 def moved(requirement, folder):

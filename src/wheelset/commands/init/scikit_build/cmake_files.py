@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from wheelset.commands.init.tree import source_files, text_of
 
 
+# A setup.py is translated once for each platform and option.
+@lru_cache(maxsize=2)
 def cmake_text(root: Path, source_dir: str = ".") -> str:
     """All of them together, without their comments."""
     folders = [root]

@@ -32,15 +32,15 @@ def ask_and_learn(existing: Existing, draft: Draft, timeout: float, confirm: Cal
 
 def learn_from_cmake(
     existing: Existing, draft: Draft, timeout: float, first: Callable[[Trial], None] = lambda _: None
-) -> None:
-    """`first` may learn more from the same run, before the rules are written."""
+) -> bool:
+    """`first` may learn more from the same run, before the rules are written. Returns whether CMake answered."""
     if not _may_use_cmake(existing, draft):
-        return
+        return False
     try:
         with configured(existing, draft, timeout) as trial:
             if trial is None:
                 _do_without(existing, draft, "CMake is off by default")
-                return
+                return False
             first(trial)
             add_rules(trial, draft)
             calls = [stack[-1] for stack in trial.stacks if stack[-1].command != "install"]
@@ -51,6 +51,8 @@ def learn_from_cmake(
         if re.search(r"(?<!\w)[/\\]\w", reason):
             reason = "its requirements are missing"
         _do_without(existing, draft, f"CMake could not configure here ({reason})")
+        return False
+    return True
 
 
 def _source_dir(draft: Draft) -> str:

@@ -39,7 +39,7 @@ _FROM_THE_MACHINE = re.compile(r"(?i)\$\{\w*(python|system|version|config|build_
 
 def add_rules(trial: Trial, draft: Draft) -> None:
     rules = _Rules(trial, draft)
-    is_excluded = patterns.gitignore(trial.spec.config.exclude)
+    is_excluded = patterns.gitignore([*trial.spec.config.exclude, *draft.tool.get("exclude", ())])
     binaries = [binary for binary in installed_binaries(trial) if not is_excluded(binary.path)]
     if not binaries:
         _note_unplaced(trial, draft)

@@ -120,7 +120,7 @@ def _exclusions(rules: _OldRules, files: list[str]) -> list[str]:
     for file in files:
         if rules.drops(file) != bool(excludes(file)):
             sign = "" if rules.drops(file) else "!"
-            lines.append(f"{sign}/{_literal(file)}")
+            lines.append(f"{sign}/{literal_line(file)}")
     return lines
 
 
@@ -143,7 +143,8 @@ def _exceptions(exclude: list[str], include: list[str], files: list[str]) -> lis
     return lines
 
 
-def _literal(path: str) -> str:
+def literal_line(path: str) -> str:
+    """As a line in gitignore syntax that matches nothing else."""
     return re.sub(r"[\\*?\[\]]", r"\\\g<0>", path)
 
 
@@ -193,5 +194,5 @@ def _widest_line(path: str, shared: set[str], cmake_words: set[str]) -> str:
     _, *folders = reversed(Path(path).parents)
     for folder in folders[1:]:
         if folder.as_posix() not in shared and folder.name not in cmake_words:
-            return f"/{_literal(folder.as_posix())}/"
-    return f"/{_literal(path)}"
+            return f"/{literal_line(folder.as_posix())}/"
+    return f"/{literal_line(path)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from functools import partial
@@ -10,10 +11,13 @@ from typing import Literal
 from wheelset.commands.init.draft import Draft, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.scikit_build.cmake_files import cmake_text
+from wheelset.commands.init.scikit_build.installed_files import settle_installed_files
 from wheelset.commands.init.scikit_build.learn import learn_from_cmake
-from wheelset.commands.init.scikit_build.manifest_hook import UNTRANSLATED_HOOK, replay_hook
+from wheelset.commands.init.scikit_build.manifest_hook import UNTRANSLATED_HOOK
 from wheelset.commands.init.scikit_build.sdist import translate_includes
 from wheelset.commands.init.scikit_build.settings import translate_settings
+from wheelset.commands.init.setuppy.observed import Observed
+from wheelset.commands.init.setuppy.places import Places
 from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.produce.cmake.moves import EVERYTHING_ELSE
 
@@ -25,6 +29,52 @@ _CLASSIC_MODULE = re.compile(
     """,
     re.VERBOSE,
 )
+_INSTALL_DIR = re.compile(
+    r"(?:-[IL]|/I|/LIBPATH:)?(?P<folder>.*_skbuild[/\\](?:[^/\\]+[/\\])?cmake-install)\b"
+)
+_ONLY_A_HINT = re.compile(r"(?i)^python|_(DIR|ROOT|EXECUTABLE|PREFIX_PATH)$")
+_GIVEN_BY_WHEELSET = re.compile(
+    r"(?i)python3?_(executable|include_dirs?|library|root_dir)|CMAKE_MAKE_PROGRAM"
+)
+
+
+def install_folders(observed: Observed) -> dict[str, str]:
+    """The folder that `CMAKE_INSTALL_DIR()` gave, in which an extension finds what CMake installed."""
+    if observed["skbuild"] != "classic":
+        return {}
+    folders = {}
+    for call in observed["processes"]:
+        for match in filter(None, map(_INSTALL_DIR.match, call["argv"])):
+            folders[os.path.normpath(os.path.join(call["cwd"], match["folder"]))] = "{cmake.platlib}"
+    return folders
+
+
+def portable_arguments(observed: Observed, places: Places, draft: Draft) -> dict[str, object]:
+    """The `cmake_*` arguments of setup(), with placeholders in place of this machine's paths."""
+    arguments = dict(observed["skbuild_arguments"])
+    for name in ("cmake_source_dir", "cmake_install_dir"):
+        if arguments.get(name):
+            arguments[name] = places.relative(str(arguments[name]))
+    words = arguments.get("cmake_args")
+    if not isinstance(words, list):
+        return arguments
+    kept = []
+    for argument in parse_cmake_args([places.text(str(word)) for word in words]):
+        if not places.of_this_machine(" ".join(argument.words)):
+            kept += argument.words
+        else:
+            _note_machine_path(argument.define or "cmake_args", draft)
+    return {**arguments, "cmake_args": kept}
+
+
+def _note_machine_path(name: str, draft: Draft) -> None:
+    if _GIVEN_BY_WHEELSET.fullmatch(name):
+        return
+    text = f"setup.py gave CMake a path of this machine in {name}, which is left out."
+    if _ONLY_A_HINT.search(name):
+        draft.by_hand.append(f"{text} If CMake does not find it by itself, pass it in CMAKE_ARGS.")
+    else:
+        draft.blockers.append(f"{text} Let CMakeLists.txt find it, or declare an option.")
 
 
 def add_skbuild(
@@ -58,7 +108,13 @@ def add_skbuild(
 
 def require_modules(existing: Existing, draft: Draft, timeout: float = 120) -> None:
     """Add a `require` rule for each native module. This runs CMake, on a copy of the project."""
-    learn_from_cmake(existing, draft, timeout, first=partial(replay_hook, draft=draft, timeout=timeout))
+    is_learnt = learn_from_cmake(
+        existing, draft, timeout, first=partial(settle_installed_files, draft=draft, timeout=timeout)
+    )
+    if not is_learnt and draft.tool.get("exclude") and draft.tool.get("cmake") is not False:
+        draft.by_hand.append(
+            "`exclude` also applies to what CMake installs. See that it drops nothing of that."
+        )
 
 
 def _is_read_with_setuptools(key: str) -> bool:

@@ -18,7 +18,7 @@ from wheelset.commands.init.setuppy.links import find_links
 from wheelset.commands.init.setuppy.metadata import requirements_of
 from wheelset.commands.init.setuppy.observed import Member, Observed, Process, builder_files
 from wheelset.commands.init.setuppy.places import Places
-from wheelset.commands.init.setuppy.skbuild import add_skbuild
+from wheelset.commands.init.setuppy.skbuild import add_skbuild, install_folders, portable_arguments
 from wheelset.wheel.names import normalize, requirement_name
 
 # A release build strips on request, and sets run paths by itself.
@@ -57,7 +57,7 @@ class _RunTranslator:
 
         self._cmake_calls = cmake.cmake_calls(observed)
         self._cmake_outputs = self._find_cmake_outputs()
-        folders = {}
+        folders = install_folders(observed)
         if self._cmake_calls and self._cmake_outputs:
             folders = cmake.cmake_folders(observed, self._cmake_calls)
         self._places = Places(self._existing.root, observed, folders)
@@ -206,7 +206,7 @@ class _RunTranslator:
     def _add_cmake(self) -> None:
         observed = self._observed
         if observed["skbuild"]:
-            arguments = observed["skbuild_arguments"]
+            arguments = portable_arguments(observed, self._places, self._draft)
             add_skbuild(self._existing, observed["skbuild"], arguments, observed["package_dirs"], self._draft)
         elif self._cmake_calls and self._cmake_outputs:
             cmake.add_cmake(self._cmake_calls, self._cmake_outputs, self._places, self._draft)

@@ -57,10 +57,7 @@ def _take_cmake_arguments(journal: Journal, given: dict[str, Any]) -> None:
     if not taken:
         return
     journal.report["skbuild"] = journal.report["skbuild"] or "plugin"
-    text = json.dumps(taken, default=_as_json)
-    root = json.dumps(journal.request.root + os.sep)[1:-1]
-    text = text.replace(f'"{root}', '"').replace(json.dumps(journal.request.root), '"."')
-    journal.report["skbuild_arguments"] = json.loads(text)
+    journal.report["skbuild_arguments"] = json.loads(json.dumps(taken, default=_as_json))
 
 
 def _make_sources_relative(journal: Journal, extensions: list[Any]) -> None:

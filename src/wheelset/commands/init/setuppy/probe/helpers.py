@@ -193,7 +193,9 @@ def _patch_skbuild(journal: Journal, module: Any) -> None:
         return importlib.import_module("setuptools").setup(**arguments)
 
     module.setup = setup
-    sys.modules["skbuild.setuptools_wrap"].__dict__["setup"] = setup
+    # From 1.0 on, setup() is not defined there.
+    if "skbuild.setuptools_wrap" in sys.modules:
+        sys.modules["skbuild.setuptools_wrap"].__dict__["setup"] = setup
 
 
 def _patch_skbuild_plugin(journal: Journal, module: Any) -> None:
