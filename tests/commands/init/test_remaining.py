@@ -1,6 +1,7 @@
 """What `init` leaves to do, how it is written, and what it refuses."""
 
 import pytest
+from support.projects import unpack
 
 from wheelset.cli import main
 from wheelset.commands.init import command
@@ -18,7 +19,7 @@ def backend(name, more=""):
     return {"pyproject.toml": f'[build-system]\nrequires = []\nbuild-backend = "{name}"\n{PROJECT}{more}'}
 
 
-def test_a_blocker_comes_first_and_stops_builds_until_it_is_deleted(project, monkeypatch, capsys):
+def test_a_blocker_comes_first_and_stops_builds_until_it_is_deleted(project, monkeypatch, capsys, tmp_path):
     draft = Draft(
         project={"name": "demo", "version": "1.0"},
         advice=["Third.", "Second."],
@@ -39,8 +40,9 @@ def test_a_blocker_comes_first_and_stops_builds_until_it_is_deleted(project, mon
     assert "First." in project.refuse()
     assert "First." in project.call_hook("build_editable", project / "dist", status=1)
     assert "First." in project.run("plan").stderr
-    project.build("--sdist")
+    sdist = project.build("--sdist")
     assert "First." in project.log
+    assert "First." in unpack(sdist, tmp_path / "unpacked").refuse()
     project.edit("pyproject.toml", 'unfinished = ["First."]', "").build()
 
 
