@@ -20,7 +20,7 @@ def run_timed(command: list[str], cwd: Path, env: Mapping[str, str], log: Path, 
         child = subprocess.Popen(
             command,
             cwd=cwd,
-            env={**env, "PWD": str(cwd)},
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -176,7 +176,9 @@ class _Backend:
 
     def _run(self, arguments: list[str], cwd: Path | None = None) -> None:
         command = [sys.executable, "-u", *arguments]
-        status = run_timed(command, cwd or self._root, self._env, self._scratch / "log", self._timeout)
+        cwd = cwd or self._root
+        env = {**self._env, "PWD": str(cwd)}
+        status = run_timed(command, cwd, env, self._scratch / "log", self._timeout)
         if status is None:
             raise OutOfTime(
                 f"{self._what} did not finish in {self._timeout:g} seconds, and was stopped{self._log_tail()}",

@@ -70,7 +70,7 @@ def _installed_version(name: str, env: Mapping[str, str]) -> str | None:
 
 
 def _install(requirements: list[str], folder: Path, env: Mapping[str, str]) -> None:
-    report.step(f"fetching {', '.join(requirements)} for the old build, into wheelset's cache")
+    report.step(f"fetching {', '.join(requirements)} into wheelset's cache")
     storage.remove_tree(folder)
     environments.install(sys.executable, ["--target", folder, *requirements], env, quiet=True)
     (folder / _COMPLETE).touch()

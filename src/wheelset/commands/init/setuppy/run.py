@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import signal
-import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import wheelset
 from wheelset.commands.init.setuppy.observed import Observed
 from wheelset.commands.init.setuppy.scenario import Request
-from wheelset.host import process
+from wheelset.commands.init.timed import run_timed
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.redaction import hide_credentials
 
@@ -73,7 +69,7 @@ def run_probe(request: Request, folders: Folders, env: Mapping[str, str], timeou
 
     home = Path(wheelset.__file__).parent.parent
     command = [sys.executable, "-u", "-B", "-c", _START, str(home), str(request_file), str(report_file)]
-    status = _run(command, folders.scratch, {**env, "PWD": request.root}, log, timeout)
+    status = run_timed(command, folders.scratch, {**env, "PWD": request.root}, log, timeout)
     output = _log_tail(log, folders.scratch).replace(request.root, str(folders.original))
     if not report_file.exists():
         return Run(None, status, output)
@@ -84,44 +80,6 @@ def run_probe(request: Request, folders: Folders, env: Mapping[str, str], timeou
 
 def _in_json(path: str) -> str:
     return json.dumps(path)[1:-1]
-
-
-def _run(command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeout: float) -> int | None:
-    """The command's exit status, or None if time ran out."""
-    # With a pipe, a grandchild that kept it open would keep us waiting.
-    with log.open("wb") as output:
-        child = subprocess.Popen(
-            command,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        return child.wait(timeout)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        _kill_with_descendants(child)
-
-
-def _kill_with_descendants(child: subprocess.Popen[bytes]) -> None:
-    is_running = child.returncode is None
-    if sys.platform == "win32":
-        if is_running:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
-    else:
-        # Descendants may have left the process group, and the group may hold orphans.
-        if is_running:
-            for pid in list(process.descendants(child.pid)):
-                with suppress(OSError):
-                    os.kill(pid, signal.SIGKILL)
-        with suppress(OSError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-    child.wait()
 
 
 def _log_tail(log: Path, scratch: Path) -> str:
