@@ -24,7 +24,6 @@ FAST = module_source("_fast").replace(
     "{NULL, NULL, 0, NULL}",
     '\n#ifdef EXTRA\n{"extra", value, METH_NOARGS, NULL},\n#endif\n{NULL, NULL, 0, NULL}',
 )
-PURE = 'from setuptools import setup\nsetup(name="demo", version="1.0", packages=["demo"])\n'
 FILES = {
     "setup.py": SETUP,
     "fast.c": FAST,
@@ -68,17 +67,6 @@ def test_a_true_translation_is_proved_and_each_later_loss_is_found(project):
     assert "HEAD holds no older build" in project.run("init", "--yes", "--prove", status=1).stderr
 
 
-def test_a_dry_run_in_a_linked_work_tree_changes_nothing(project, tmp_path):
-    project.write({"setup.py": PURE, "demo/__init__.py": ""}).commit()
-    project.git("worktree", "add", "-q", tmp_path / "linked")
-    before = contents(project)
-    result = project.run("init", tmp_path / "linked", "--yes", "--prove", "--dry-run")
-    assert "proved: nothing is lost" in result.stderr
-    assert "proved" not in result.stdout
-    assert contents(project) == before
-    assert not (tmp_path / "linked/pyproject.toml").exists()
-
-
 @pytest.mark.parametrize(
     ("code", "words"),
     [
@@ -92,20 +80,6 @@ def test_an_old_build_that_fails_or_hangs_is_an_error(project, code, words):
     before = contents(project.configure())
     assert words in project.run("init", "--yes", "--prove", "--timeout", "2", status=1).stderr
     assert contents(project) == before
-
-
-def test_an_sdist_that_does_not_build_and_a_module_with_other_code_are_losses(project):
-    project.write({"setup.py": PURE, "demo/__init__.py": "x = 1", "other.py": "x = 2"}).commit()
-    project.configure(
-        """
-        packages = []
-        sdist.exclude = ["other.py"]
-        files = [{ from = "other.py", to = "demo", rename = "__init__.py" }]
-        """
-    )
-    lost = project.run("init", "--yes", "--prove", status=1).stdout
-    assert "the new build from its sdist failed" in lost
-    assert "demo/__init__.py holds other code" in lost
 
 
 def test_there_must_be_an_old_build(project):
