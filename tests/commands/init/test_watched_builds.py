@@ -67,7 +67,7 @@ def test_a_wheel_without_a_module_of_the_old_build_is_refused(project):
             "m.c": module_source("_m"),
         },
     )
-    project.edit("pyproject.toml", "[tool.wheelset]", '[tool.wheelset]\nexclude = ["*.so"]')
+    project.edit("pyproject.toml", '[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["m.c"]', "")
     assert "demo/_m" in project.refuse()
 
 

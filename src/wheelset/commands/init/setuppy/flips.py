@@ -196,7 +196,10 @@ class Flipper:
                 self._add_text_option(name, cells, marked, near)
                 return True
 
-        for value in variables.switch_values(near):
+        values = variables.switch_values(near)
+        if survey.differs(with_one, home) and self._is_on_by_default(name, home, near):
+            values = [value for value in values if not as_boolean(value)]
+        for value in values:
             trial = with_one if value == "1" else self._try(name, value, home)
             if survey.differs(trial, home):
                 self._add_switch(name, value, cells, trial)
@@ -206,6 +209,11 @@ class Flipper:
             for word, trial in chosen.items():
                 self._survey.add_flip(Flip(name, word), self._everywhere(name, word, cells, trial))
         return bool(chosen)
+
+    def _is_on_by_default(self, name: str, home: Cell, near: list[str]) -> bool:
+        """A script that compares with "ON" takes "1" for off."""
+        spellings = [text for text in near if text != "1" and as_boolean(text)]
+        return any(not self._survey.differs(self._try(name, text, home), home) for text in spellings[:1])
 
     def _sets_metadata(self, name: str, trial: Trial) -> bool:
         if trial.tool is None or trial.observed is None:

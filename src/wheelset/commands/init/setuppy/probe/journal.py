@@ -44,6 +44,8 @@ class Journal:
         }
         self.opened: list[str] = []
         self.scripts_run: list[str] = []
+        self.set_by_tools: set[str] = set()
+        """The variables that other code than the project's has set."""
         self.distribution: Any = None
         self.stand_ins: set[str] = set()
         """The files that no tool wrote, by their absolute paths."""

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from wheelset.commands.init.setuppy.command_lines import PKG_CONFIG, is_compiler_call, program_name, signature
@@ -69,13 +70,10 @@ class _ProcessWatcher:
         self._exits = {0: shutil.which("true"), 1: shutil.which("false")}
 
     def record(self, argv: list[str], options: dict[str, Any]) -> Process:
-        env = options.get("env") or os.environ.copy()
         process: Process = {
             "argv": argv,
             "cwd": os.path.abspath(os.fsdecode(options.get("cwd") or ".")),
-            "env": {
-                str(name): str(value) for name, value in env.items() if self._first_env.get(name) != value
-            },
+            "env": self._set_by_script(options.get("env") or os.environ.copy()),
             "role": "other",
             "status": None,
             "extension": self._compilers.extension,
@@ -83,6 +81,10 @@ class _ProcessWatcher:
         }
         self._journal.report["processes"].append(process)
         return process
+
+    def _set_by_script(self, env: Mapping[Any, Any]) -> dict[str, str]:
+        changes = {str(name): str(value) for name, value in env.items() if self._first_env.get(name) != value}
+        return {name: value for name, value in changes.items() if name not in self._journal.set_by_tools}
 
     def stand_in(self, process: Process) -> int | None:
         """Give the process its role. Returns the status of its stand-in, or None if it must really run."""

@@ -84,6 +84,8 @@ def _watch_variables(journal: Journal) -> None:
 
     def setting(self: Any, key: Any, value: Any) -> None:
         assigned.add(os.fsdecode(key))
+        if not journal.project_is_acting():
+            journal.set_by_tools.add(os.fsdecode(key))
         set_item(self, key, value)
 
     environ.__getitem__ = getting
