@@ -147,7 +147,10 @@ class Extension(Table):
     )
     flags: Flags = key(Flags(), "Compiler flags.")
     file_flags: dict[str, list[str]] = key({}, "More compiler flags for the sources that each glob matches.")
-    libraries: list[str] = key([], "Libraries to link, by name or by path.")
+    libraries: list[str] = key(
+        [],
+        "Libraries to link, by name or by path. `!NAME` drops one that a cffi builder or Cython directive asks for.",
+    )
     library_dirs: list[str] = key([], "Folders of libraries.")
     link_flags: list[str] = key([], "Linker flags.")
     compiler: Compilers = key(Compilers(), "Compilers.")

@@ -236,6 +236,29 @@ def test_cffi_builders_run_in_every_build(project, site):
     assert site.install(project.build()).execute(code) == "7"
 
 
+def test_a_library_that_a_cffi_builder_names_is_compiled_in(project, site):
+    need_module("cffi")
+    arguments = "ext_package='demo', cffi_modules=['a.py:ffi'], libraries=[('part', {'sources': ['part.c']})]"
+    builder = "import cffi\nffi = cffi.FFI()\nffi.cdef('int part();')\nffi.set_source('_a', 'int part();', libraries=['part'])"
+    moved(
+        project, {"setup.py": script(DEMO + arguments), "a.py": builder, "part.c": "int part() { return 5; }"}
+    )
+    assert (
+        site.share("cffi").install(project.build()).execute("import demo._a; print(demo._a.lib.part())")
+        == "5"
+    )
+
+
+def test_cythons_old_command_gives_the_pyx_as_the_source(project):
+    need_module("Cython")
+    arguments = (
+        "cmdclass={'build_ext': old_build_ext}, ext_modules=[Extension('demo._m', ['m.pyx'], language='c++')]"
+    )
+    setup = script(DEMO + arguments, "from Cython.Distutils.old_build_ext import old_build_ext")
+    (extension,) = moved(project, {"setup.py": setup, "m.pyx": ""})["extensions"]
+    assert extension == {"name": "demo._m", "sources": ["m.pyx"], "flags": {"cython": ["--cplus"]}}
+
+
 @pytest.fixture
 def outside(tmp_path):
     """A library of this machine, with a header."""

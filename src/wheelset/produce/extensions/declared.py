@@ -35,7 +35,7 @@ def apply_declared(build: Build, recipe: Recipe, origin: Path, options: Mapping[
     # The link stage sets the run paths, from the folders in which it finds the libraries.
     recipe.library_dirs += paths("library_dirs") + paths("runtime_library_dirs")
     recipe.libraries[:0] = [str(path) for path in paths("extra_objects") if str(path) not in recipe.libraries]
-    recipe.libraries += values("libraries")
+    recipe.libraries += [name for name in values("libraries") if f"!{name}" not in recipe.extension.libraries]
     recipe.link_flags[:0] = values("extra_link_args")
     if options.get("language") == "c++":
         recipe.links_as_cxx = True

@@ -94,7 +94,8 @@ def read_recipe(build: Build, extension: Extension) -> Recipe:
         sources,
         include_dirs=include_dirs,
         defines=_expand_defines(build, extension),
-        libraries=objects + [_expand_library(build, name) for name in extension.libraries],
+        libraries=objects
+        + [_expand_library(build, name) for name in extension.libraries if not name.startswith("!")],
         library_dirs=library_dirs,
         link_flags=[build.expand(flag) for flag in extension.link_flags],
         file_flags=_file_flags(build, extension),

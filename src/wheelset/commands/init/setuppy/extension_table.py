@@ -96,11 +96,18 @@ class ExtensionTranslator:
         return self._suffix
 
     def _sources(self, units: list[Unit]) -> list[str]:
-        builder = self._around.observed["cffi_builders"].get(self.name, "")
         paths = [self._places.path(unit.source) for unit in units]
-        named = [builder for path in paths if path == builder.rpartition(":")[0]]
-        others = [path for path in paths if path != builder.rpartition(":")[0]]
-        return named + as_globs(self._around.project, others, self._places.script)
+        builders = [self._builder] if self._builder else []
+        others = [path for path in paths if path != self._builder.rpartition(":")[0]]
+        return builders + as_globs(self._around.project, others, self._places.script)
+
+    @property
+    def _builder(self) -> str:
+        """Its cffi builder, which may not know the package."""
+        for module, builder in self._around.observed["cffi_builders"].items():
+            if f".{self.name}".endswith(f".{module}"):
+                return builder
+        return ""
 
     def _check_languages(self) -> None:
         sources = [self._places.path(unit.source) for unit in self._link.units]
@@ -263,6 +270,9 @@ class ExtensionTranslator:
                 continue
             if name not in supplied and not re.fullmatch(r"python3[\d.]*\w?", name):
                 libraries.append(name)
+        if self._builder:
+            asked_for = self._around.observed["cffi_libraries"]
+            libraries += [f"!{name}" for name in self._link.archives if name in asked_for]
 
         # setuptools chose the C++ driver for linking by `language`, and wheelset chooses it by the sources.
         is_all_c = all(self._compiled_as(unit) is C for unit in self._link.units)

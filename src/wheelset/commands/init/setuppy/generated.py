@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from packaging.version import InvalidVersion, Version
 
-from wheelset.commands.init.draft import Draft, TomlTable, lookup, short_list, unique, without_empty
+from wheelset.commands.init.draft import Draft, TomlTable, short_list, unique, without_empty
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.file_command import file_command
 from wheelset.commands.init.setuppy.observed import Observed, Process, is_feature_probe
@@ -134,8 +134,7 @@ class Generators:
 
     def _add_setup_command(self, needed: dict[str, str], *, skips_archives: bool) -> None:
         names = short_list(sorted(posixpath.basename(path) for path in needed), limit=3)
-        has_own_backend = lookup(self._existing.data, "build-system.backend-path")
-        if "later" in needed.values() or has_own_backend or not (self._existing.root / "setup.py").is_file():
+        if {"backend", "later"} & set(needed.values()) or not (self._existing.root / "setup.py").is_file():
             self._draft.blockers.append(
                 f"The old build generated {names}, at a step that cannot be run alone. "
                 "Generate them in [[tool.wheelset.commands]]."

@@ -24,7 +24,8 @@ class Link(NamedTuple):
     inputs: list[str]
     """The files that were linked as they were found."""
     libraries: list[str]
-    has_archives: bool
+    archives: list[str]
+    """The names of those static libraries."""
 
 
 class _Call(NamedTuple):
@@ -45,8 +46,8 @@ def find_links(observed: Observed) -> list[Link]:
         call = next((calls[path] for path in outputs if path in calls and calls[path].line.is_shared), None)
         if call and (units := _units(call)):
             inputs = [path for path in call.line.inputs if not _is_taken_apart(call.makers.get(path))]
-            has_archives = any(maker.line.is_archive for maker in call.makers.values())
-            links.append(Link(member, call.extension, call.line, units, inputs, call.libraries, has_archives))
+            archives = [_library_name(path) for path, maker in call.makers.items() if maker.line.is_archive]
+            links.append(Link(member, call.extension, call.line, units, inputs, call.libraries, archives))
     return links
 
 
@@ -71,6 +72,13 @@ def _calls_by_output(observed: Observed) -> dict[str, _Call]:
         makers = {path: calls[path] for path in paths if path in calls}
         calls[line.output] = _Call(line, process["extension"], makers, libraries)
     return calls
+
+
+def _library_name(archive: str) -> str:
+    name, suffix = os.path.splitext(os.path.basename(archive))
+    if suffix == ".a":
+        return name.removeprefix("lib")
+    return name
 
 
 def _is_taken_apart(maker: _Call | None) -> bool:

@@ -122,12 +122,14 @@ class Observed(Declared):
     """By source."""
     cffi_builders: dict[str, str]
     """By module, each as `file:variable`."""
+    cffi_libraries: list[str]
+    """Those that the builders ask for."""
     cffi_python_modules: list[str]
     skbuild: Literal["classic", "plugin"] | None
     skbuild_arguments: dict[str, object]
     package_dirs: dict[str, str]
     generated: dict[str, str]
-    """The files that appeared or changed, each with the phase: `script`, `build_py`, `build` or `later`."""
+    """The files that appeared or changed, each with the phase: `backend`, `script`, `build_py`, `build` or `later`."""
     texts: dict[str, str]
     """The content of the short ones among the generated files."""
     other_build: str

@@ -172,6 +172,8 @@ class _RunTranslator:
             for path in named
             if path not in self._generated and not (self._existing.root / path).exists()
         ]
+        # On another platform, CMake gives its outputs other names.
+        missing = [path for path in missing if not self._places.path(path).startswith("{cmake}")]
         if missing:
             self._draft.blockers.append(
                 f"The extensions need {short_list(sorted(set(missing)))}, which the project lacks. "
@@ -194,7 +196,7 @@ class _RunTranslator:
             )
             return
         generators = Generators(self._existing, self._earlier, self._places, self._draft)
-        skips_archives = any(link.has_archives for link in self._links)
+        skips_archives = any(link.archives for link in self._links)
         generators.add(needed, self._writing_calls(), skips_archives=skips_archives)
 
     def _writing_calls(self) -> list[Process]:

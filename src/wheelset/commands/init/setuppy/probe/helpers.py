@@ -18,6 +18,7 @@ def watch(journal: Journal) -> None:
         "torch": _patch_torch,
         "Cython.Build.Dependencies": _patch_cython,
         "Cython.Build": _patch_cython,
+        "Cython.Distutils.old_build_ext": _patch_old_cython,
         "cffi.api": _patch_ffi,
         "cffi.setuptools_ext": _patch_cffi_modules,
         "skbuild": _patch_skbuild,
@@ -119,6 +120,24 @@ def _patch_cython(journal: Journal, module: Any) -> None:
     module.cythonize = cythonize
 
 
+def _patch_old_cython(journal: Journal, module: Any) -> None:
+    def cython_sources(command: Any, sources: Any, extension: Any) -> Any:
+        def given(name: str) -> Any:
+            return getattr(extension, name, None) or getattr(command, name, None)
+
+        options = {
+            "compiler_directives": given("cython_directives"),
+            "compile_time_env": given("cython_compile_time_env"),
+            "cplus": given("cython_cplus"),
+        }
+        for source in filter(_is_cython, sources):
+            journal.report["cython_flags"][journal.relative(source)] = _cython_flags(extension, options)
+        extension.include_dirs += given("cython_include_dirs") or []
+        return sources
+
+    module.old_build_ext.cython_sources = cython_sources
+
+
 def _is_cython(source: Any) -> bool:
     return str(source).endswith((".pyx", ".py"))
 
@@ -144,6 +163,7 @@ def _patch_ffi(journal: Journal, module: Any) -> None:
             return distutils_extension(ffi, *arguments, **options)
         name = ffi._assigned_source[0]
         journal.report["cffi_builders"][name] = builder
+        journal.report["cffi_libraries"] += ffi._assigned_source[3].get("libraries", ())
         return _extension(name, [builder.rpartition(":")[0]])
 
     module.FFI.distutils_extension = builder_extension
@@ -173,6 +193,7 @@ def _patch_cffi_modules(journal: Journal, module: Any) -> None:
 
     def add_c_module(distribution: Any, ffi: Any, name: str, *more: Any) -> None:
         journal.report["cffi_builders"][name] = builder
+        journal.report["cffi_libraries"] += ffi._assigned_source[3].get("libraries", ())
         extension = _extension(name, [builder.rpartition(":")[0]])
         distribution.ext_modules = [*(distribution.ext_modules or ()), extension]
 

@@ -28,6 +28,7 @@ class Journal:
             "processes": [],
             "cython_flags": {},
             "cffi_builders": {},
+            "cffi_libraries": [],
             "cffi_python_modules": [],
             "skbuild": None,
             "skbuild_arguments": {},

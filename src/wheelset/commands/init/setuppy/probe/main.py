@@ -94,6 +94,8 @@ def _backend(journal: Journal) -> Any:
 
 def _execute_under_its_name(journal: Journal, code: str, names: dict[str, Any]) -> None:
     """setuptools runs setup.py as a nameless string, whose lines neither a traceback nor the probe could show."""
+    if journal.request.backend_path:
+        journal.end_phase("backend")
     try:
         exec(compile(code, names["__file__"], "exec", dont_inherit=True), names)
     except SystemExit as stop:
