@@ -44,11 +44,11 @@ def test_rapidfuzz_runs_its_compiled_scorers(tmp_path, site):
     assert len(required(project)) == 5
     site.uv("install", project.build(env=QUICKLY))
     code = """
-        import rapidfuzz.fuzz, sys
-        print(sys.modules[rapidfuzz.fuzz.ratio.__module__].__file__[-3:], rapidfuzz.fuzz.ratio("abcd", "abce"))
+        from rapidfuzz.fuzz import ratio
+        print(type(ratio).__name__, ratio("abcd", "abce"))
     """
-    # Without this, it falls back on Python where a module is missing.
-    assert site.execute(code, env={"RAPIDFUZZ_IMPLEMENTATION": "cpp"}) == ".so 75.0"
+    # Where a module is missing, it falls back on a Python function.
+    assert site.execute(code) == "cython_function_or_method 75.0"
 
 
 def test_lightgbm_trains(tmp_path, site):
