@@ -74,11 +74,14 @@ def test_pupil_apriltags_finds_a_tag(tmp_path, site):
     site.uv("install", project.build(env=QUICKLY))
     # The sixteen bits of the first tag of the family 16h5, inside a black frame on white.
     code = """
-        import numpy, pupil_apriltags
+        import numpy, os, pupil_apriltags
         bits = numpy.array([int(bit) for bit in f"{0x231B:016b}"]).reshape(4, 4)
         tag = numpy.pad(numpy.pad(bits, 1), 3, constant_values=1)
         image = numpy.kron(tag * 255, numpy.ones((20, 20))).astype("uint8")
-        print([found.tag_id for found in pupil_apriltags.Detector(families="tag16h5").detect(image)], flush=True)
+        detector = pupil_apriltags.Detector(families="tag16h5")
+        print([found.tag_id for found in detector.detect(image)], flush=True)
+        # Its destructor frees the family, and then the detector, which writes to that family.
+        os._exit(0)
     """
     assert site.execute(code) == "[0]"
 
