@@ -18,6 +18,7 @@ SDISTS = {
     "rapidfuzz==4.0.1": "e8605966c19d216f498e28e8f52ff9f9446dfb2df75666869bf5a8140d50216a",
     "lightgbm==4.7.0": "f8e20f682c9aabd000bcf4a7ed8aa6f473c1adfecccae34ec24e823d156f4af0",
     "pupil-apriltags==1.0.4.post11": "18980da3d3a341e94401cac341768dd453c992d9f0e19a9e6dfdd5c326ff46c4",
+    "jarowinkler==1.2.3": "af28ea284cfbd1b21b29ff94b759f20e94e4f7c06f424b0b4702e701c2a21668",
     "onnx==1.24.0": "71c1e22aaca5228f64475bdc6b0ae95b71156967fcc0a0792df23ec186d46350",
 }
 # Optimizing would only make the tests slower. A compiler cache, if there is one, makes a second run short.
@@ -84,6 +85,14 @@ def test_pupil_apriltags_finds_a_tag(tmp_path, site):
         os._exit(0)
     """
     assert site.execute(code) == "[0]"
+
+
+def test_jarowinkler_finds_the_headers_of_its_build_requirement(tmp_path, site):
+    project = moved("jarowinkler==1.2.3", tmp_path)
+    assert "{site.rapidfuzz-capi}" in (project / "pyproject.toml").read_text()
+    site.install(project.build("--python", sys.executable, env=QUICKLY))
+    code = "from jarowinkler import jaro_similarity as f; print(type(f).__name__, f('ab', 'ab'))"
+    assert site.execute(code) == "cython_function_or_method 1.0"
 
 
 def test_the_sdist_of_onnx_keeps_its_files(tmp_path):
