@@ -61,6 +61,9 @@ def _entry_point_folders(build: Build, group: str) -> list[tuple[str, str]]:
     own_packages = {part.package for part in build.plan.config.parts.values()}
     folders = []
     for distribution in build.target.installed:
+        if distribution.name == "scikit-build":
+            # Outside its own setup(), its entry point names an empty folder, and finding that imports setuptools.
+            continue
         for name, value in distribution.entry_points(group).items():
             # An earlier build of the project's own library must not stand in for the one being built.
             if value not in own_packages:
