@@ -249,7 +249,7 @@ def without_hash(library: str) -> str:
 
 
 def _compare_binaries(path: str, old: Binary, new: Binary) -> Iterator[Difference]:
-    yield from _compare_sets("libraries", path, _dependencies(old), _dependencies(new))
+    yield from _compare_sets("libraries", path, _dependencies(old, new), _dependencies(new, old))
     if _run_path(old) != _run_path(new):
         yield _difference("run-paths", path, _run_path(old), _run_path(new))
     old_archs = "+".join(old.archs)
@@ -258,8 +258,14 @@ def _compare_binaries(path: str, old: Binary, new: Binary) -> Iterator[Differenc
         yield Difference("architectures", CHANGED, path, old_archs, new_archs)
 
 
-def _dependencies(binary: Binary) -> set[str]:
-    return {without_hash(name) for name in binary.needed}
+def _dependencies(binary: Binary, other: Binary) -> set[str]:
+    """A bundled library is named after its file, whose version may be longer than the one in its soname."""
+    names = set()
+    for name in binary.needed:
+        plain = without_hash(name)
+        sonames = [soname for soname in other.needed if plain != name and plain.startswith(soname + ".")]
+        names.add(next(iter(sonames), plain))
+    return names
 
 
 def _run_path(binary: Binary) -> str | None:

@@ -40,6 +40,8 @@ class Surroundings(NamedTuple):
     project: Path
     observed: Observed
     places: Places
+    generated: set[str]
+    """The generated files that the wheel or a compiler takes."""
     platform: str
     cuda_archs: str
     """The user's TORCH_CUDA_ARCH_LIST."""
@@ -186,7 +188,9 @@ class ExtensionTranslator:
         if any(folder in flags.include_dirs + flags.library_dirs for flags in self._packages.values()):
             return False
         if spelled.startswith(SETUP_PY_TEMP):
-            return self._holds_generated_files(folder)
+            return any(
+                path.startswith(self._places.relative(folder) + "/") for path in self._around.generated
+            )
         if not self._places.of_this_machine(spelled):
             return True
         if not os.path.isdir(folder):
@@ -195,17 +199,6 @@ class ExtensionTranslator:
             self._packages[found[0]] = found[1]
         else:
             self._note_machine_path(folder)
-        return False
-
-    def _holds_generated_files(self, folder: str) -> bool:
-        """Other than the objects and archives that are compiled anew."""
-        prefix = self._places.relative(folder) + "/"
-        made_by_tools = {path for call in self._around.observed["processes"] for path in call["wrote"]}
-        for path in self._around.observed["generated"]:
-            if path.startswith(prefix) and (
-                path in made_by_tools or not path.endswith((".o", ".obj", ".a", ".lib"))
-            ):
-                return True
         return False
 
     def _note_machine_path(self, path: str) -> None:

@@ -58,8 +58,14 @@ def _release_of(version: str) -> list[str]:
 
 def included_files(generated: Iterable[str], folders: Iterable[str]) -> list[str]:
     """The generated files that a source in or with these folders may include."""
-    prefixes = tuple("" if folder == "." else folder + "/" for folder in folders)
-    return [path for path in generated if path.endswith(_INCLUDED_SUFFIXES) and path.startswith(prefixes)]
+    prefixes = tuple(folder + "/" for folder in folders)
+    found = []
+    for path in generated:
+        is_below_top = "./" in prefixes and not path.startswith("build/")
+        is_near = is_below_top or path.startswith(prefixes)
+        if is_near and path.endswith(_INCLUDED_SUFFIXES) and "CMakeFiles/" not in path:
+            found.append(path)
+    return found
 
 
 class Generators:

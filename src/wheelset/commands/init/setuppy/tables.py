@@ -9,14 +9,14 @@ from typing import NamedTuple
 from wheelset.commands.init.draft import Draft, TomlTable, lookup, short_list
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.setuppy import cmake
-from wheelset.commands.init.setuppy.command_lines import program_name
+from wheelset.commands.init.setuppy.command_lines import parse, program_name
 from wheelset.commands.init.setuppy.extension_table import Surroundings
 from wheelset.commands.init.setuppy.extensions import add_extensions, add_python_tag
 from wheelset.commands.init.setuppy.files import Contents, add_files, files_outside_packages
 from wheelset.commands.init.setuppy.generated import Generators, as_template, included_files
 from wheelset.commands.init.setuppy.links import find_links
 from wheelset.commands.init.setuppy.metadata import requirements_of
-from wheelset.commands.init.setuppy.observed import Member, Observed, Process, builder_files
+from wheelset.commands.init.setuppy.observed import Member, Observed, Process, builder_files, is_feature_probe
 from wheelset.commands.init.setuppy.places import Places
 from wheelset.commands.init.setuppy.skbuild import add_skbuild, install_folders, portable_arguments
 from wheelset.wheel.names import normalize, requirement_name
@@ -75,7 +75,7 @@ class _RunTranslator:
         self._add_generators()
         self._add_cmake()
         around = Surroundings(
-            self._existing.root, observed, self._places, self._platform, self._common.cuda_archs
+            self._existing.root, observed, self._places, self._needed, self._platform, self._common.cuda_archs
         )
         add_extensions(around, self._links, draft)
         self._contents.strays = [path for path in self._generated if not self._is_setuptools_own(path)]
@@ -164,7 +164,7 @@ class _RunTranslator:
         candidates = [
             path for path in self._generated if not self._is_setuptools_own(path) and path not in builders
         ]
-        self._needed.update(included_files(candidates, folders))
+        self._needed.update(set(included_files(candidates, folders)) - self._probe_sources())
         self._needed.update(path for path in named if path in self._generated)
 
         missing = [
@@ -179,6 +179,14 @@ class _RunTranslator:
                 f"The extensions need {short_list(sorted(set(missing)))}, which the project lacks. "
                 "Add that, or generate it in [[tool.wheelset.commands]]."
             )
+
+    def _probe_sources(self) -> set[str]:
+        probes = [call for call in self._observed["processes"] if is_feature_probe(call)]
+        return {
+            self._places.relative(source)
+            for call in probes
+            for source in parse(call["argv"], call["cwd"]).sources
+        }
 
     def _is_setuptools_own(self, path: str) -> bool:
         return ".egg-info/" in path or path.startswith((self._observed["build_lib"] + "/", "build/bdist."))
