@@ -137,6 +137,18 @@ def test_renamed_binaries_are_compared_by_dependencies_and_run_path(pair, tmp_pa
     assert not any("libh" in str(row) for row in rows(result) if row[0] == "libraries")
 
 
+def test_a_library_that_is_bundled_under_its_full_version_is_not_lost(pair, tmp_path):
+    need("gcc")
+
+    def side(name):
+        helper = shared_library(tmp_path / name, "int h(void) { return 1; }")
+        user = shared_library(tmp_path / "m.so", "int h(void); int m(void) { return h(); }", helper)
+        return {"files": {"d/m.so": user.read_bytes()}, "tag": LINUX}
+
+    result = diff(*pair(side("libh.so.1"), side("libh-0123abcd.so.1.0.0")))
+    assert [row for row in rows(result) if row[0] == "libraries"] == []
+
+
 def test_a_whole_wheel_equals_its_parts(copy_of, tmp_path):
     need("gcc", "cmake")
     whole = copy_of("plain").build()
