@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from html.parser import HTMLParser
 from http.client import HTTPResponse
@@ -56,6 +56,15 @@ def list_store(store: str, name: str, root: Path, client: Client) -> list[WheelL
     else:
         locations = [str(path) for path in wheel_files(local_path(store, root))]
     return [link for link in wheel_links(locations) if normalize(link.name.name) == normalize(name)]
+
+
+def wheel_names(store: str, project: str, env: Mapping[str, str]) -> list[str]:
+    """The file names of a project's wheels in a folder, a find-links page or a simple index.
+
+    A folder or project that does not exist has none. A store that cannot be reached is an error.
+    """
+    links = list_store(store, project, Path.cwd(), Client(env))
+    return sorted({link.name.filename for link in links})
 
 
 def wheel_files(folder: Path) -> list[Path]:
