@@ -26,7 +26,7 @@ def prepare_metadata(folder: str, config_settings: ConfigSettings, *, editable: 
     build = resolve_build(resolve_spec(request._replace(editable=editable)))
     if _metadata_waits_for_cmake(build.spec):
         with build.build_dir.hold(fresh=build.plan.settings.fresh):
-            build, _ = configure(build)
+            build, _ = configure(build, may_download=False)
     wheel = build.plan.only or build.plan.main
     dist_info = Path(folder, f"{WheelName(wheel.name, build.plan.version).stem}.dist-info")
     files = {**wheel.dist_info, "WHEEL": _expected_wheel_file(build.plan, wheel)}

@@ -101,6 +101,11 @@ class Settings(Table):
         convert=_nightly_run,
     )
     extra_requires: str | None = key(None, "More requirements, separated by `|`.", separator="|")
+    cuda_toolkit: str = key(
+        "auto",
+        "Where CUDA comes from. `auto` takes NVIDIA's wheels from PyPI if the machine lacks what `toolkit` asks for.",
+        choices=("auto", "system", "pypi"),
+    )
     cuda_version: str | None = key(
         None, "The CUDA version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
     )

@@ -13,6 +13,10 @@ def isolated_build_requires(spec: BuildSpec) -> list[str]:
     """What a frontend must install beyond build-system.requires."""
     lines = package_requires(spec) + missing_programs(spec)
     target = spec.target
+    if target.cuda_wheels:
+        from wheelset.produce.toolchain.cuda import cuda_requires
+
+        lines += cuda_requires(spec, target.cuda_wheels)
     has_isal_wheel = target.host.arch in ("x86_64", "aarch64") and target.python.implementation == "cpython"
     if spec.settings.compression == "fast" and not spec.settings.codec and has_isal_wheel:
         lines.append("isal")

@@ -32,11 +32,12 @@ def resolve_build(spec: BuildSpec, output_folder: Path | None = None) -> Build:
     return Build(spec, plan, build_dir_for(plan), precompiled, output_folder)
 
 
-def configure(build: Build) -> tuple[Build, Produced]:
+def configure(build: Build, *, may_download: bool = True) -> tuple[Build, Produced]:
     """Run all that must precede the final plan. Returns the build with that plan, and what was produced so far."""
     if not build.precompiled:
         check_installed(build.spec)
         _check_submodules(build)
+        _provide_cuda(build, may_download)
     build.prebuilt_parts = load_prebuilt_parts(build.plan, build.build_dir.root / "prebuilt")
     produced = Produced()
     for producer in producers_for(build.plan):
@@ -45,6 +46,14 @@ def configure(build: Build) -> tuple[Build, Produced]:
     build = _with_options(build, produced.options)
     _check_decided(build)
     return build, produced
+
+
+def _provide_cuda(build: Build, may_download: bool) -> None:
+    target = build.plan.target
+    if target.cuda_wheels:
+        from wheelset.produce.toolchain.cuda import provide_cuda
+
+        provide_cuda(target, target.cuda_wheels, may_download=may_download)
 
 
 def _check_submodules(build: Build) -> None:

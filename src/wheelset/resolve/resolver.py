@@ -28,7 +28,6 @@ from wheelset.resolve.templates import Templates, missing_toolkit_hint
 from wheelset.resolve.toolkits import ANY_VERSION, required_toolkits, stated_version
 from wheelset.resolve.variants import uses_torch
 from wheelset.resolve.wheel_plans import plan_wheels, variant_label
-from wheelset.target.toolkits import INSTALL_HINTS
 from wheelset.wheel.names import escape, normalize, requirement_name
 
 _NATIVE_KEYS = ("commands", "cmake", "extensions")
@@ -163,19 +162,46 @@ def _toolkit_versions(spec: BuildSpec) -> dict[str, str]:
     versions = dict(spec.request.detected.toolkits)
     for kind, accepted in ranges.items():
         version = spec.toolkit_version(kind)
+        if kind == "cuda":
+            _check_cuda_from_pypi(spec, subject, accepted)
         if not version:
             # A toolkit that only the native build calls for is reported by that build, which may never run.
             if kind in required_toolkits(root, spec.config.changed(extensions=[], commands=[], cmake=False)):
-                raise WheelsetError(
-                    f"{subject} needs {kind}, and no such toolkit is present", missing_toolkit_hint(kind)
-                )
+                hint = missing_toolkit_hint(kind, _install_hint(spec, kind, accepted))
+                raise WheelsetError(f"{subject} needs {kind}, and no such toolkit is present", hint)
             continue
         if not SpecifierSet(accepted).contains(version):
             raise WheelsetError(
-                f"{subject} needs {kind}{accepted}, and {version} is present", INSTALL_HINTS[kind]
+                f"{subject} needs {kind}{accepted}, and {version} is present",
+                _install_hint(spec, kind, accepted),
             )
         versions[kind] = version
     return versions
+
+
+def _install_hint(spec: BuildSpec, kind: str, accepted: str) -> str:
+    # Only a build that fails needs to import this.
+    from wheelset.resolve.toolkit_sources import toolkit_hint
+
+    return toolkit_hint(kind, accepted, spec.settings, spec.target)
+
+
+def _check_cuda_from_pypi(spec: BuildSpec, subject: str, accepted: str) -> None:
+    """With cuda-toolkit=pypi, the machine's toolkit must not stand in for wheels that do not exist."""
+    settings = spec.settings
+    if settings.cuda_toolkit != "pypi" or settings.precompiled or spec.target.cuda_wheels:
+        return
+    if not (spec.cmake or spec.config.extensions or spec.config.commands):
+        return
+    from wheelset.target.cuda_wheels import why_no_wheels
+
+    if settings.cuda_version:
+        accepted = f"=={settings.cuda_version}"
+    if reason := why_no_wheels(accepted, spec.target):
+        raise WheelsetError(
+            f"{subject} needs cuda{accepted} and cuda-toolkit is pypi, but {reason}",
+            "install that CUDA toolkit, and pass -C cuda-toolkit=system",
+        )
 
 
 def _pins(config: BuildConfig, templates: Templates) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wheelset.config.model import BuildConfig, CMake, Config, When
 from wheelset.config.overrides import Invocation, Overrides, read_overrides
@@ -21,6 +21,9 @@ from wheelset.resolve.machine import Machine
 from wheelset.resolve.merging import MergedConfig, merge_tables
 from wheelset.resolve.variants import choose_variant
 from wheelset.target import Target
+
+if TYPE_CHECKING:
+    from wheelset.target.cuda_wheels import CudaWheels
 
 _MAX_ROUNDS = 5
 
@@ -162,11 +165,34 @@ def _spec_with(request: Request, overrides: Overrides) -> BuildSpec:
         find=machine.find,
     )
     merged = _merge(request, overrides, target, facts)
+    if wheels := _cuda_wheels(request, merged.config, settings, target):
+        # Conditions and templates must see the toolkit that the build will use.
+        target = target.with_cuda_wheels(wheels)
+        facts = facts._replace(find=machine._replace(target=target).find)
+        merged = _merge(request, overrides, target, facts)
     cmake = _cmake_table(project, merged.config)
     if cmake and (steered := with_skbuild_variables(cmake, overrides.env, merged.options)) != cmake:
         cmake = steered
         merged.config = merged.config.changed(cmake=cmake)
     return BuildSpec(request, overrides, target, facts, choice.origin, merged, cmake)
+
+
+def _cuda_wheels(
+    request: Request, config: BuildConfig, settings: Settings, target: Target
+) -> CudaWheels | None:
+    """Unasked, only the `toolkit` key causes a download: an optional extension is simply left out."""
+    has_key = (config.toolkit or "").startswith("cuda")
+    is_allowed = settings.cuda_toolkit == "pypi" or (settings.cuda_toolkit == "auto" and has_key)
+    if not is_allowed or settings.precompiled or "cuda" in request.detected.toolkits:
+        return None
+    compiles = config.extensions or _cmake_table(request.project, config)
+    if not compiles and not (config.commands and settings.cuda_toolkit == "pypi"):
+        # The files may be prebuilt, and a toolkit that we chose would say nothing about them.
+        return None
+    # Imported here to keep subprocess out of the `get_requires` hooks of other projects.
+    from wheelset.resolve.toolkit_sources import cuda_wheels_for
+
+    return cuda_wheels_for(request.project.root, config, settings, target)
 
 
 def _merge(request: Request, overrides: Overrides, target: Target, facts: Facts) -> MergedConfig:

@@ -40,8 +40,8 @@ class Unavailable(WheelsetError):
     """A value that this machine cannot supply."""
 
 
-def missing_toolkit_hint(kind: str) -> str:
-    return f"{INSTALL_HINTS[kind]}; for prebuilt files, state it with -C {kind}-version=X.Y"
+def missing_toolkit_hint(kind: str, how_to_install: str | None = None) -> str:
+    return f"{how_to_install or INSTALL_HINTS[kind]}; for prebuilt files, state it with -C {kind}-version=X.Y"
 
 
 def _is_macro(site: Site) -> bool:

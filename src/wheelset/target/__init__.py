@@ -11,6 +11,7 @@ from wheelset.target.python import Platform, Python, probe_python
 
 if TYPE_CHECKING:
     from wheelset.target.cross import Cross
+    from wheelset.target.cuda_wheels import CudaWheels
     from wheelset.target.installed import Installed
     from wheelset.target.toolkits import Toolkit
     from wheelset.target.torch import Torch
@@ -25,12 +26,19 @@ class Target:
     """
 
     def __init__(
-        self, python: Python, platform: Platform, env: Mapping[str, str], cross: Cross | None = None
+        self,
+        python: Python,
+        platform: Platform,
+        env: Mapping[str, str],
+        cross: Cross | None = None,
+        cuda_wheels: CudaWheels | None = None,
     ) -> None:
         self.python = python
         self.platform = platform
         self.env = env
         self.cross = cross
+        self.cuda_wheels = cuda_wheels
+        """What stands in for the machine's CUDA toolkit, if anything does."""
         self.host = cross.host if cross else platform
         self._compilers: dict[str | None, str | None] = {}
 
@@ -46,6 +54,13 @@ class Target:
         other.env = {**self.env, name: value}
         return other
 
+    def with_cuda_wheels(self, wheels: CudaWheels) -> Target:
+        """A copy that keeps what has been probed, and whose CUDA is that of these wheels."""
+        other = copy.copy(self)
+        other.env = wheels.variables(self.env)
+        other.cuda_wheels = wheels
+        return other
+
     @cached_property
     def installed(self) -> Installed:
         from wheelset.target.installed import Installed
@@ -54,8 +69,14 @@ class Target:
         markers = {"python_version": f"{major}.{minor}", "python_full_version": self.python.dotted}
         return Installed(self.python.site_dirs, markers)
 
-    @cached_property
+    @property
     def cuda(self) -> Toolkit | None:
+        if self.cuda_wheels:
+            return self.cuda_wheels.toolkit
+        return self._machine_cuda
+
+    @cached_property
+    def _machine_cuda(self) -> Toolkit | None:
         from wheelset.target.toolkits import find_cuda
 
         return find_cuda(self.python, self.env)

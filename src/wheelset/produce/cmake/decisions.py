@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from wheelset.config.model import Scalar
 from wheelset.config.rules import AUTO, declared_options, spell
 from wheelset.host import report
-from wheelset.host.errors import Problems
+from wheelset.host.errors import Problems, WheelsetError
 from wheelset.produce.cmake import replies
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.replies import CacheEntry
@@ -69,6 +69,7 @@ def used_toolkits(project: CMakeProject) -> dict[str, str]:
     cuda_version = reported.get("CMAKE_CUDA_COMPILER_VERSION") or reported.get("CUDAToolkit_VERSION")
     if cuda_version:
         toolkits["cuda"] = ".".join(cuda_version.split(".")[:2])
+        _check_cuda_source(project, toolkits["cuda"])
     if reported.get("CMAKE_HIP_COMPILER") and target.rocm:
         toolkits["rocm"] = target.rocm.version
     return toolkits
@@ -133,3 +134,19 @@ def _library_rows(cache: Mapping[str, CacheEntry]) -> list[_Row]:
         elif name.endswith("_LIBRARY") and entry.value.endswith("NOTFOUND"):
             rows.append((name, "not found", ""))
     return rows
+
+
+def _check_cuda_source(project: CMakeProject, used: str) -> None:
+    """Refuse a CUDA that CMake found by itself, where the build was to use NVIDIA's wheels."""
+    plan = project.build.plan
+    wheels = plan.target.cuda_wheels
+    if wheels and used != wheels.version:
+        raise WheelsetError(
+            f"CMake uses CUDA {used}, and this build is for {wheels.version}",
+            "remove CMAKE_CUDA_COMPILER and CUDAToolkit_ROOT from the defines, the preset and the CMake files",
+        )
+    if not wheels and plan.settings.cuda_toolkit == "pypi":
+        raise WheelsetError(
+            f"cuda-toolkit is pypi, and CMake uses this machine's CUDA {used}, since the project asks for none",
+            'write toolkit = "cuda" in [tool.wheelset] or in the variant, or pass -C cuda-toolkit=auto',
+        )

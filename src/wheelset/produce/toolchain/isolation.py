@@ -79,7 +79,7 @@ def stabilize(target: Target, build_dir: BuildDir) -> Target:
         site_dirs=[str(site), *python.site_dirs],
         scripts_dir=str(scripts),
     )
-    return Target(stable, target.platform, env, target.cross)
+    return Target(stable, target.platform, env, target.cross, target.cuda_wheels)
 
 
 def _files_to_mirror(target: Target, site: Path, scripts: Path) -> dict[str, _Original]:
