@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +18,7 @@ from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.setuppy.copy import ProjectCopy
 from wheelset.commands.init.setuppy.requirements import provide
+from wheelset.commands.init.timed import run_timed
 from wheelset.config.overrides import Invocation
 from wheelset.config.reader import FILE
 from wheelset.host import report
@@ -148,20 +147,10 @@ def _configure(copy: ProjectCopy, build_dir: Path, requirements: list[str], time
 
 
 def _succeeds(command: list[str], env: Mapping[str, str], log: Path, timeout: float) -> bool:
-    with log.open("wb") as output:
-        child = subprocess.Popen(
-            command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        return child.wait(timeout) == 0
-    except subprocess.TimeoutExpired:
-        raise WheelsetError(f"it took more than the {timeout:g} seconds that --timeout allows") from None
-    finally:
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
-        child.kill()
-        child.wait()
+    status = run_timed(command, log.parent, env, log, timeout)
+    if status is None:
+        raise WheelsetError(f"it took more than the {timeout:g} seconds that --timeout allows")
+    return status == 0
 
 
 def _reason(output: str) -> str:

@@ -10,7 +10,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from wheelset.commands.init.setuppy.observed import Observed
-from wheelset.commands.init.tree import text_of
 from wheelset.target.installed import Installed
 
 SETUP_PY_TEMP = "{build}/setup-py/temp"
@@ -26,8 +25,8 @@ _COMPILERS_OWN = re.compile(rf"(/usr(/local)?)?/(include|lib|lib64)(/{re.escape(
 
 def script_text(project: Path, observed: Observed) -> str:
     """The text of all that steered the build."""
-    names = ["setup.cfg", "pyproject.toml", *observed["scripts_run"]]
-    return "\n".join(text_of(project / name) for name in names)
+    files = [project / name for name in ("setup.cfg", "pyproject.toml", *observed["scripts_run"])]
+    return "\n".join(file.read_text("utf-8", errors="replace") for file in files if file.is_file())
 
 
 class Places:

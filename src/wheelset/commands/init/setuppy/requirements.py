@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.user_cache import cache_dir
 from wheelset.target import environments
-from wheelset.wheel.names import normalize
+from wheelset.wheel.names import normalize, requirement_name
 
 _PROGRAMS = ("cmake", "ninja", "swig")
 _COMPLETE = ".complete"
@@ -70,10 +70,31 @@ def _installed_version(name: str, env: Mapping[str, str]) -> str | None:
 
 
 def _install(requirements: list[str], folder: Path, env: Mapping[str, str]) -> None:
+    """One level at a time, since an installer would fetch again what this Python has, torch included."""
     report.step(f"fetching {', '.join(requirements)} into wheelset's cache")
     storage.remove_tree(folder)
-    environments.install(sys.executable, ["--target", folder, *requirements], env, quiet=True)
+    with_folder = {**env, "PYTHONPATH": _prepend(folder, env.get("PYTHONPATH", ""))}
+    fetched: set[str] = set()
+    while requirements:
+        arguments: list[str | Path] = ["--no-deps", "--upgrade", "--target", folder, *requirements]
+        environments.install(sys.executable, arguments, env, quiet=True)
+        fetched.update(map(requirement_name, requirements))
+        needs = [need for line in requirements for need in _needs(Requirement(line), folder)]
+        requirements = [
+            line for line in needs if requirement_name(line) not in fetched and _is_missing(line, with_folder)
+        ]
     (folder / _COMPLETE).touch()
+
+
+def _needs(requirement: Requirement, folder: Path) -> Iterator[str]:
+    """What a distribution in the folder requires on this machine, without markers."""
+    for distribution in metadata.distributions(name=requirement.name, path=[str(folder)]):
+        for need in map(Requirement, distribution.requires or ()):
+            if not need.marker or any(
+                need.marker.evaluate({"extra": extra}) for extra in ("", *requirement.extras)
+            ):
+                need.marker = None
+                yield str(need)
 
 
 def _prepend(folder: Path, search_path: str) -> str:

@@ -8,12 +8,11 @@ import sysconfig
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wheelset.commands.init.draft import Draft, TomlTable, short_list, unique
-from wheelset.commands.init.setuppy.command_lines import parse
+from wheelset.commands.init.draft import Draft, TomlTable
 from wheelset.commands.init.setuppy.conditions import CELLS, PLATFORMS, Cell, Flip
 from wheelset.commands.init.setuppy.extensions import has_kernels, required_file, uses_torch
 from wheelset.commands.init.setuppy.facts import Fact, to_facts
-from wheelset.commands.init.setuppy.observed import Observed, Process, is_feature_probe
+from wheelset.commands.init.setuppy.observed import Observed, is_feature_probe
 from wheelset.commands.init.setuppy.old_build import OldBuild
 from wheelset.commands.init.setuppy.run import Run
 from wheelset.commands.init.setuppy.scenario import Gpu, Scenario
@@ -247,46 +246,6 @@ class Survey:
             )
             unfinished = [*nearest.get("unfinished", ()), blocker]
             self.defaults[cell] = Trial(trial.observed, {**nearest, "unfinished": unfinished}, trial.reason)
-
-    def note_probes(self) -> None:
-        """A feature probe is answered once, here, and not in every build."""
-        probes = list(filter(is_feature_probe, self.old.first["processes"]))
-        if not self.can_rerun or not probes:
-            return
-        (failing,) = self.run([self._base._replace(probes_fail=True)])
-        decided = [
-            fact for fact in failing.facts ^ self.default.facts if fact.path[0] in ("extensions", "cmake")
-        ]
-        if failing.tool is not None and decided:
-            self.draft.by_hand.append(
-                f"Feature tests on this machine decided on {short_list(sorted(set(map(_describe, decided))), 4)}. "
-                "Add conditions or options if other compilers and systems need something else."
-            )
-        failed = unique(_subject(call) for call in probes if call["status"])
-        # A command that runs setup.py repeats its tests in every build.
-        if failed and "commands" not in (self.default.tool or {}):
-            self.draft.by_hand.append(
-                f"setup.py tested for {short_list(failed, 3)}, which this machine lacks. "
-                "If the build should use that elsewhere, add it behind an option."
-            )
-
-
-def _subject(probe: Process) -> str:
-    if probe["role"] != "compiler":
-        return " ".join(word for word in probe["argv"][1:] if not word.startswith("-"))
-    line = parse(probe["argv"], probe["cwd"])
-    if line.libraries:
-        return f"the library {line.libraries[0]}"
-    last = probe["argv"][-1]
-    if last.startswith("-"):
-        return last
-    return "a feature of the compiler or the system"
-
-
-def _describe(fact: Fact) -> str:
-    if fact.path[-2:-1] == ("defines",):
-        return fact.path[-1]
-    return fact.value.strip("[]").replace('"', "")[:60]
 
 
 def _extensions(trial: Trial) -> list[TomlTable]:

@@ -11,6 +11,7 @@ from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.scikit_build.learn import allow_stated_policies
 from wheelset.commands.init.setuppy.conditions import merge
 from wheelset.commands.init.setuppy.extensions import uses_torch, with_shared_keys
+from wheelset.commands.init.setuppy.feature_tests import note_feature_tests
 from wheelset.commands.init.setuppy.flips import Flipper
 from wheelset.commands.init.setuppy.markers import settle_requirements
 from wheelset.commands.init.setuppy.metadata import add_metadata
@@ -48,7 +49,7 @@ def translate_setup(existing: Existing, env: Mapping[str, str], timeout: float) 
         survey = Survey(old, common, draft)
         flipper = Flipper(existing, survey)
         flipper.flip_all()
-        survey.note_probes()
+        note_feature_tests(survey)
 
     tool = _merged(survey, flipper)
     settle_requirements(tool, draft)
