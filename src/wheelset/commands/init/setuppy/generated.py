@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 from wheelset.commands.init.draft import Draft, TomlTable, short_list, unique, without_empty
 from wheelset.commands.init.existing import Existing
 from wheelset.commands.init.file_command import file_command
+from wheelset.commands.init.setuppy.command_lines import parse
 from wheelset.commands.init.setuppy.observed import Observed, Process, is_feature_probe
 from wheelset.commands.init.setuppy.places import Places
 from wheelset.commands.init.setuppy.setup_command import SetupCommand, setup_command
@@ -97,17 +98,25 @@ class Generators:
             return False
         if not set(needed) <= {path for call in calls for path in call["wrote"]}:
             return False
+        if self._has_compiled_a_tool():
+            return False
         for call in calls:
-            program = self._places.relative(os.path.join(call["cwd"], call["argv"][0]))
-            is_compiled = any(
-                program in other["argv"] for other in self._observed["processes"] if is_feature_probe(other)
-            )
             words = [
                 self._places.text(word) for word in (*call["argv"][1:], call["cwd"], *call["env"].values())
             ]
-            if is_compiled or any("{build}" in word or self._places.of_this_machine(word) for word in words):
+            if any("{build}" in word or self._places.of_this_machine(word) for word in words):
                 return False
         return True
+
+    def _has_compiled_a_tool(self) -> bool:
+        """What a feature probe builds is gone, or is an object."""
+        lines = [
+            parse(call["argv"], call["cwd"]) for call in self._observed["processes"] if is_feature_probe(call)
+        ]
+        outputs = [
+            self._places.relative(line.output) for line in lines if line.output and not line.only_compiles
+        ]
+        return any(path in self._observed["generated"] for path in outputs)
 
     def _command(self, call: Process, needed: Iterable[str]) -> TomlTable:
         folder = self._places.relative(call["cwd"])
