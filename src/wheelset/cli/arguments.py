@@ -248,6 +248,31 @@ def _edit(parser: ArgumentParser) -> None:
     _add_wheel_settings(parser)
 
 
+def _index(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a wheel, an sdist, or a folder of them")
+    parser.add_argument("-o", "--out-dir", required=True, metavar="DIR", help="the index, new or existing")
+    parser.add_argument(
+        "--channel", help="the folder of DIR to list them in; by default each file's variant, or else simple"
+    )
+    parser.add_argument(
+        "--base-url", metavar="URL", help="link to the files in this folder on the web, and do not copy them"
+    )
+    parser.add_argument(
+        "--metadata-dir",
+        metavar="DIR",
+        help="with --base-url: write each wheel's .metadata file here, to be uploaded beside the wheel",
+    )
+    parser.add_argument("--site-url", metavar="URL", help="where the index is served, for its front page")
+    parser.add_argument(
+        "--keep-nightlies", type=int, metavar="N", help="drop all but the last N nightlies of these projects"
+    )
+    parser.add_argument(
+        "--skip-existing", action="store_true", help="leave out a file whose name another file has published"
+    )
+    _add_json(parser)
+    _add_settings(parser, ["quiet"], "a setting")
+
+
 def _init(parser: ArgumentParser) -> None:
     parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
     parser.add_argument(
@@ -330,6 +355,9 @@ COMMANDS = {
         _edit,
         "give wheels a new name, version, tag or requirement",
         "dist/*.whl --local none -o upload",
+    ),
+    "index": Command(
+        "index", _index, "add wheels and sdists to a static package index", "dist -o site --keep-nightlies 14"
     ),
     "inspect": Command(
         "examine",

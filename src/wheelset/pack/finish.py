@@ -115,6 +115,6 @@ def _attach_record(wheel: Wheel) -> None:
 
 
 def _has_facts(record: BuildRecord) -> bool:
-    """A wheel of plain sources needs no record."""
+    """A wheel of plain sources needs no record, unless an index is to learn its variant from it."""
     of_files = record.outputs or record.part or record.parts
-    return bool(of_files or record.system or record.ignore or record.allow_undefined)
+    return bool(of_files or record.variant or record.system or record.ignore or record.allow_undefined)

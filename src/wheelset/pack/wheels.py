@@ -90,6 +90,8 @@ def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest, blank: Buil
     wheel.record = BuildRecord(
         blank.build, planned.part, state=blank.state, ignore=ignore, allow_undefined=allow_undefined
     )
+    if plan.release:
+        wheel.record.variant = plan.variant
     return wheel
 
 

@@ -96,6 +96,8 @@ class BuildRecord:
     """A hash that tells apart the sources of builds with one id, such as those with uncommitted edits."""
     sources: Sources | None = None
     """None in a part, and where another tool built the binaries."""
+    variant: str | None = None
+    """The variant that was built. A part from an older wheelset does not state it."""
 
     def is_of_build(self, build: str, state: str) -> bool:
         """A wheel that states no state fits any."""
@@ -118,6 +120,8 @@ class BuildRecord:
             data["ignore"] = self.ignore
         if self.allow_undefined:
             data["allow-undefined"] = self.allow_undefined
+        if self.variant and not self.sources:
+            data["variant"] = self.variant
         if self.sources:
             for name, value in self.sources._asdict().items():
                 if name not in Sources._field_defaults or value != Sources._field_defaults[name]:
@@ -169,6 +173,7 @@ def _read_record(data: Any) -> BuildRecord:
         allow_undefined=_strings(data, "allow-undefined"),
         parts=_table(data, "parts", str),
         state=_value(data, "state", "", str),
+        variant=_value(data, "variant", None, str, NoneType),
     )
     _check_inside_project(list(record.copies.values()))
     if "inputs" in data:

@@ -1,0 +1,1 @@
+"""`wheelset index`: a package index made of static files."""
