@@ -8,7 +8,7 @@ from wheelset.host import report
 from wheelset.host.errors import UsageError
 from wheelset.host.storage import Outputs
 from wheelset.pack.assemble import assemble
-from wheelset.pack.build_writer import BuildOutputs
+from wheelset.pack.build_writer import BuildOutputs, Written
 from wheelset.pack.finish import finish
 from wheelset.pack.wheels import finish_options, split_build
 from wheelset.produce.build import Build
@@ -18,19 +18,22 @@ from wheelset.resolve.job import Job, check_distinct, check_promise, load_specs
 from wheelset.resolve.unfinished import refuse_unfinished
 
 
-def run(job: Job, folder: Path) -> list[Path]:
-    """Write a job's wheels to `folder`: all of them, or none."""
+def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> list[Path]:
+    """Write a job's wheels to `folder`: all of them, or none.
+
+    Jobs that make one release share `earlier`, so that none replaces a wheel of another.
+    """
     # Load and resolve every build first, so that a mistake in the last costs no compiling.
     specs = load_specs(job)
     for spec in specs:
         refuse_unfinished(spec.config)
-    if job.pythons:
+    if job.pythons or job.torches:
         specs = [in_own_environment(spec) for spec in specs]
     builds = [resolve_build(spec, folder) for spec in specs]
     check_distinct([build.plan for build in builds])
 
     with Outputs(folder) as outputs:
-        written = BuildOutputs(job, outputs)
+        written = BuildOutputs(job, outputs, earlier)
         for draft in builds:
             _announce(draft, builds)
             with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)):
@@ -55,7 +58,10 @@ def run(job: Job, folder: Path) -> list[Path]:
 def _announce(build: Build, builds: list[Build]) -> None:
     if len(builds) > 1:
         plan = build.plan
-        report.step(f"building {plan.main.name} {plan.version} for Python {plan.target.python.dotted}")
+        message = f"building {plan.main.name} {plan.version} for Python {plan.target.python.dotted}"
+        if plan.cell.target:
+            message += f" on {plan.cell.target}"
+        report.step(message)
 
 
 def _starts_afresh(build: Build, builds: list[Build]) -> bool:

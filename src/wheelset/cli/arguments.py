@@ -76,18 +76,42 @@ def _add_pythons(parser: ArgumentParser) -> None:
     )
 
 
+def _add_matrix(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--torch",
+        action="append",
+        default=[],
+        metavar="VERSION",
+        help="build against this torch, in a cached environment; repeatable",
+    )
+    parser.add_argument(
+        "--matrix",
+        action="store_true",
+        help="every cell of [tool.wheelset.matrix]; --python, --variant, --torch and --target then pick among them",
+    )
+    parser.add_argument(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="STORE",
+        help="only the wheels that this folder or index lacks; repeatable",
+    )
+
+
 def _build(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--out-dir", metavar="DIR", help="where to write; dist in the project by default"
     )
     parser.add_argument("--sdist", action="store_true", help="write only the sdist")
     _add_pythons(parser)
+    _add_matrix(parser)
     _add_project(parser)
 
 
 def _plan(parser: ArgumentParser) -> None:
     _add_json(parser)
     _add_pythons(parser)
+    _add_matrix(parser)
     _add_project(parser)
 
 
@@ -311,6 +335,11 @@ def _diff(parser: ArgumentParser) -> None:
     _add_json(parser)
 
 
+def _ci(parser: ArgumentParser) -> None:
+    parser.add_argument("service", choices=("github",))
+    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+
+
 def _completion(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
 
@@ -373,6 +402,9 @@ COMMANDS = {
     ),
     "diff": Command(
         "examine", _diff, "show what differs between two wheels or sets", "old/ember-1.0-*.whl dist"
+    ),
+    "ci": Command(
+        "ci", _ci, "print a workflow that releases the matrix", "github > .github/workflows/release.yml"
     ),
     "completion": Command(
         "completion", _completion, "print a shell's completion script", "bash >> ~/.bashrc"

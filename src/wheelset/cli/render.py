@@ -43,6 +43,10 @@ def render_verdict(verdict: Verdict, *, quiet: bool) -> str:
 
 def render_plan(planned: PlanReport, *, every_file: bool) -> str:
     sections = [("wheels", _wheel_rows(planned["wheels"]))]
+    if "jobs" in planned:
+        if not planned["jobs"]:
+            return "no wheel is missing"
+        sections.append(("builds", [(f"wheelset build {job['arguments']}",) for job in planned["jobs"]]))
     for build in planned["builds"]:
         sections += _build_sections(build, every_file)
     return "\n\n".join(f"{title}\n{report.table(rows)}" for title, rows in sections if rows)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, get_args, get_origin
 
-from wheelset.config.model import BuildConfig, Config, Provider, Variant, When
+from wheelset.config.model import BuildConfig, Config, Matrix, Provider, Variant, When
 from wheelset.config.reader import alternatives, is_table
 from wheelset.config.settings import HONOURED, Settings
 from wheelset.config.table import REQUIRED, Key, Table, plain
@@ -89,6 +89,7 @@ def _table_sections() -> list[str]:
         _key_table(_own_keys(Config)),
     ]
     tables: dict[str, type[Table]] = {"variants.NAME": Variant, "when": When, "providers.NAME": Provider}
+    tables |= {"matrix": Matrix, **_subtables("matrix.", Matrix)}
     tables |= _subtables("", BuildConfig)
     for path, cls in tables.items():
         summary = str(cls.__doc__)

@@ -284,6 +284,35 @@ class Provider(Table):
     plugin_api: str | None = key(None, "Its object, as `module:name`.")
 
 
+class Cells(Table):
+    """Some cells of the matrix. A key that is left out stands for every value in the matrix's list."""
+
+    python: list[str] | str = key([], "Python versions.", convert=values.python_versions)
+    variant: list[str] | str = key([], "Variants.", convert=values.distinct)
+    torch: list[str] | str = key([], "torch versions.", convert=values.torch_versions)
+    target: list[str] | str = key([], "Targets.", convert=values.distinct)
+
+
+class Matrix(Table):
+    """The builds of a release: one cell for each combination of the lists' values."""
+
+    python: list[str] = key([], "Python versions, such as `3.12` or `3.14t`.", convert=values.python_versions)
+    variant: list[str] = key([], "Variants.", convert=values.distinct)
+    torch: list[str] = key([], "Exact torch versions, such as `2.9.1`.", convert=values.torch_versions)
+    target: list[str] = key([], "Targets, such as `linux_aarch64` or `win_amd64`.", convert=values.distinct)
+    exclude: list[Cells] = key([], "Cells to leave out.")
+    include: list[Cells] = key([], "More cells, which `exclude` does not touch.")
+    torch_index: dict[str, str] | str = key(
+        {},
+        "The index that torch is installed from, or a table of them by variant. The default is the installer's.",
+    )
+
+    def torch_index_of(self, variant: str | None) -> str | None:
+        if isinstance(self.torch_index, str):
+            return self.torch_index
+        return self.torch_index.get(variant or "")
+
+
 # uv knows its built-in providers by their plugin-api.
 KNOWN_PROVIDERS = {
     "nvidia": Provider(
@@ -473,6 +502,7 @@ class Config(BuildConfig):
 
     when: list[When] = key([], "Conditional blocks, applied in turn.")
     variants: dict[str, Variant] = key({}, "The project's flavours.")
+    matrix: Matrix = key(Matrix(), "The builds of a release, for `--matrix`.")
     providers: dict[str, Provider] = key(
         {}, "For PEP 825 variants: providers by namespace. `nvidia` is known already."
     )

@@ -145,7 +145,11 @@ class Settings(Table):
     )
     repair: bool = key(True, "Bundle outside libraries in a release build.")
     platform_tag: str | None = key(None, "The platform tag that a release build must meet.")
-    target: str | None = key(None, "A cross target, such as `linux_aarch64` or `manylinux_2_17_x86_64`.")
+    target: str | None = key(
+        None,
+        "A cross target, such as `linux_aarch64` or `manylinux_2_17_x86_64`. `build` and `plan` take several.",
+        separator=",",
+    )
     target_python: str | None = key(
         None, "The folder of the cross target's Python installation.", is_path=os.path.exists
     )

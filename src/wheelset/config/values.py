@@ -33,6 +33,40 @@ def as_list(value: str | list[str]) -> list[str]:
     return value
 
 
+def distinct(value: str | list[str]) -> list[str]:
+    items = not_empty(as_list(value))
+    for item in items:
+        if not item.strip():
+            raise ValueError("must not hold an empty string")
+        if items.count(item) > 1:
+            raise ValueError(f'lists "{item}" twice')
+    return items
+
+
+def python_versions(value: str | list[str]) -> list[str]:
+    for version in as_list(value):
+        if not re.fullmatch(r"3\.[1-9][0-9]?t?", version):
+            raise ValueError(f'takes versions such as "3.12" or "3.14t", and "{version}" is not one')
+    return distinct(value)
+
+
+def torch_versions(value: str | list[str]) -> list[str]:
+    """torch always writes three numbers, and so must a name that is worked out before torch is installed."""
+    versions = []
+    for version in as_list(value):
+        match = re.fullmatch(
+            r"([0-9]+\.[0-9]+)(\.[0-9]+)?((?:a|b|rc|\.post|\.dev)[0-9]+)*(\+[a-z0-9]+(\.[a-z0-9]+)*)?",
+            version,
+        )
+        if not match:
+            raise ValueError(f'takes exact versions such as "2.9.1", and "{version}" is not one')
+        if match[2]:
+            versions.append(version)
+        else:
+            versions.append(f"{match[1]}.0{version.removeprefix(match[1])}")
+    return distinct(versions)
+
+
 def identifier(name: str) -> str:
     if not name.isidentifier():
         raise ValueError(f'must be a Python name, and "{name}" is not one')

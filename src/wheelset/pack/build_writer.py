@@ -22,7 +22,7 @@ from wheelset.wheel.manifest import METADATA, Manifest
 from wheelset.wheel.wheel import Wheel, WheelName
 
 
-class _Written(NamedTuple):
+class Written(NamedTuple):
     plan: Plan
     wheel: WheelName
     digests: dict[str, str]
@@ -31,11 +31,11 @@ class _Written(NamedTuple):
 class BuildOutputs:
     """What the builds of one job write. A wheel that several of them make is written once."""
 
-    def __init__(self, job: Job, outputs: Outputs) -> None:
+    def __init__(self, job: Job, outputs: Outputs, earlier: dict[str, Written] | None = None) -> None:
         self.goal = job.goal
         self._refresh = job.refresh
         self.outputs = outputs
-        self.written: dict[str, _Written] = {}
+        self.written = {} if earlier is None else earlier
         self.modules = ModuleCopies()
 
     def writer_for(self, build: Build, produced: Produced) -> Writer:
@@ -104,13 +104,19 @@ class _BuildWriter(Writer):
             return
         reuse = self._build.build_dir.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         digests = self.write_one(result, reuse)
-        self._written[wheel.id.filename] = _Written(self._build.plan, wheel.id, digests)
+        self._written[wheel.id.filename] = Written(self._build.plan, wheel.id, digests)
         self._modules.add(self._build.plan, self._produced, result.nodes, digests)
         self._check_size(wheel.id.filename)
 
-    def _check_same(self, wheel: Wheel, earlier: _Written) -> None:
+    def _check_same(self, wheel: Wheel, earlier: Written) -> None:
         digests = {entry.path: entry.content.digest() for entry in wheel.manifest}
         differing = sorted({path for path, _ in digests.items() ^ earlier.digests.items()})
+        cells = [earlier.plan.cell, self._build.plan.cell]
+        if differing and cells[0].for_any_python != cells[1].for_any_python:
+            raise WheelsetError(
+                f"two cells both write {wheel.id.filename}, with different contents:" + listing(cells),
+                "keep one of them; a target such as linux_x86_64 gets whichever manylinux tag its binaries meet",
+            )
         if differing:
             pythons = f"{earlier.plan.target.python.dotted} and {self._build.plan.target.python.dotted}"
             raise WheelsetError(

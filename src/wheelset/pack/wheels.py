@@ -130,7 +130,7 @@ def _search(build: Build, produced: Produced) -> Search:
         reach=_reach(build),
         libraries=plan.config.libraries,
         known=produced.provided,
-        platform_tag=_requested_tag(plan),
+        platform_tag=plan.requested_tag,
         python=None if target.cross else target.python,
     )
 
@@ -152,18 +152,6 @@ def _reach(build: Build) -> Reach:
     if build.plan.release and build.plan.settings.repair:
         return Reach.BUNDLE
     return Reach.MACHINE
-
-
-def _requested_tag(plan: Plan) -> str | None:
-    settings = plan.settings
-    if settings.platform_tag:
-        return settings.platform_tag
-    if settings.target:
-        promises_a_version = settings.target.startswith(("manylinux", "musllinux", "macosx"))
-        return settings.target if promises_a_version else None
-    if plan.target.platform.os == "linux" and settings.repair:
-        return plan.env.get("AUDITWHEEL_PLAT") or None
-    return None
 
 
 def _strip(plan: Plan) -> Strip:

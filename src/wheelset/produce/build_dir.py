@@ -220,6 +220,8 @@ def _is_writable(folder: Path) -> bool:
 def _folder_name(plan: Plan) -> str:
     settings = plan.settings
     words = [plan.variant or "default", settings.target or plan.target.platform.tag]
+    if plan.cell.torch:
+        words.append(f"torch{plan.cell.torch}")
     if settings.build_type != "Release":
         words.append(settings.build_type.lower())
     if settings.precompiled:

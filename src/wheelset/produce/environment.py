@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from wheelset.host.errors import Problems
+from wheelset.host.errors import Problems, WheelsetError
 from wheelset.produce.requirements import missing_programs, package_requires
 from wheelset.resolve.load import make_request
 from wheelset.resolve.spec import BuildSpec, resolve_spec
@@ -21,9 +21,29 @@ def in_own_environment(spec: BuildSpec) -> BuildSpec:
     if not spec.settings.precompiled:
         lines = [line for line in spec.project.build_requires if requirement_name(line) != "wheelset"]
         lines += package_requires(spec) + missing_programs(spec)
-    python = environments.build_environment(spec.target.python, list(dict.fromkeys(lines)), spec.target.env)
+    first = []
+    if spec.cell.torch:
+        torch = f"torch=={spec.cell.torch}"
+        lines.append(torch)
+        if index := spec.project.config.matrix.torch_index_of(spec.variant):
+            first = [f"--index-url={index}", torch]
+    requirements = list(dict.fromkeys(lines))
+    python = environments.build_environment(spec.target.python, requirements, spec.target.env, first)
     request = make_request(spec.project.root, spec.request.invocation, python)
-    return resolve_spec(request._replace(now=spec.request.now))
+    own = resolve_spec(request._replace(now=spec.request.now, cell=spec.cell))
+    if spec.cell.torch:
+        _check_torch(own)
+    return own
+
+
+def _check_torch(spec: BuildSpec) -> None:
+    found = spec.target.installed.get("torch")
+    wanted = Requirement(f"torch=={spec.cell.torch}")
+    if found and not wanted.specifier.contains(found.version, prereleases=True):
+        raise WheelsetError(
+            f"torch {found.version} in {found.site} hides the build environment's torch {spec.cell.torch}",
+            "take that folder out of PYTHONPATH",
+        )
 
 
 def check_installed(spec: BuildSpec) -> None:

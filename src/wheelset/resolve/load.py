@@ -11,6 +11,7 @@ from wheelset.config.overrides import Invocation
 from wheelset.config.project import load_project
 from wheelset.config.settings import Settings, combine_repeated
 from wheelset.host import report
+from wheelset.host.errors import UsageError
 from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
 from wheelset.target.cross import cross_target
@@ -34,6 +35,11 @@ def make_request(root: Path, invocation: Invocation, python: str | None = None) 
     def target_for(settings: Settings, env: Mapping[str, str]) -> Target:
         report.set_level(quiet=settings.quiet, verbose=settings.verbose)
         key = (settings.target, settings.target_python, frozenset(env.items()))
+        if settings.target and "," in settings.target:
+            raise UsageError(
+                f'target is "{settings.target}", and one build has one target',
+                "for several, repeat --target with `wheelset build`, or list them in [tool.wheelset.matrix]",
+            )
         if key not in targets:
             target = Target.probe(python, env)
             if settings.target:

@@ -11,6 +11,7 @@ from wheelset.config.overrides import OptionValue
 from wheelset.config.project import Project, SdistStamp
 from wheelset.config.settings import Settings
 from wheelset.host.git import Checkout
+from wheelset.resolve.spec import Cell
 from wheelset.resolve.templates import Templates
 from wheelset.target import Target
 from wheelset.wheel.names import normalize
@@ -38,6 +39,7 @@ class Plan(NamedTuple):
     target: Target
     settings: Settings
     release: bool
+    cell: Cell
     variant: str | None
     options: Mapping[str, OptionValue]
     undecided_options: tuple[str, ...]
@@ -115,6 +117,19 @@ class Plan(NamedTuple):
     @property
     def compiles(self) -> bool:
         return bool(self.cmake or self.config.extensions)
+
+    @property
+    def requested_tag(self) -> str | None:
+        """The platform tag that the wheels must meet, if it is not left to their binaries."""
+        settings = self.settings
+        if settings.platform_tag:
+            return settings.platform_tag
+        if settings.target:
+            promises_a_version = settings.target.startswith(("manylinux", "musllinux", "macosx"))
+            return settings.target if promises_a_version else None
+        if self.target.platform.os == "linux" and settings.repair:
+            return self.env.get("AUDITWHEEL_PLAT") or None
+        return None
 
     @property
     def stable_abi(self) -> tuple[int, int] | None:

@@ -186,9 +186,12 @@ class RequirementCollector:
         return lines
 
     def _skip_or_raise(self, error: Unavailable) -> None:
+        message, hint = error.problems[0]
+        if self._spec.request.is_forecast:
+            report.note(f"the plan leaves out a requirement that only the build can know: {message}")
+            return
         if not self._other_platform:
             raise error
-        message, hint = error.problems[0]
         report.warn(f"a requirement of another platform or Python is left out: {message}", hint)
 
     def _read_files(self, names: list[str]) -> tuple[list[Requirement], list[Requirement]]:

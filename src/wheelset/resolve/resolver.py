@@ -45,7 +45,7 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
     metadata = Metadata(spec.project, config)
     _note_ignored_settings(spec)
     wheels = plan_wheels(spec, templates, metadata, name, version)
-    pins = _pins(spec.config, templates)
+    pins = _pins(spec, templates)
     built_against = _built_against(spec, templates, list(pins))
     _check_built_against(spec, wheels[-1], built_against)
     return Plan(
@@ -54,6 +54,7 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
         target=spec.target,
         settings=spec.settings,
         release=spec.release,
+        cell=spec.cell,
         variant=spec.variant,
         options=spec.merged.options,
         undecided_options=spec.undecided_options,
@@ -79,7 +80,7 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
 
 def _filled_config(spec: BuildSpec, templates: Templates) -> BuildConfig:
     config = _with_package_names(spec.config, templates)
-    if spec.settings.precompiled:
+    if spec.settings.precompiled or spec.request.is_forecast:
         # Nothing is compiled, so the native build's keys may name what this machine lacks.
         native = {name: getattr(config, name) for name in _NATIVE_KEYS if name in config.given()}
         rest = BuildConfig(**{name: value for name, value in vars(config).items() if name not in native})
@@ -160,9 +161,11 @@ def _toolkit_versions(spec: BuildSpec) -> dict[str, str]:
 
     subject = f'the variant "{spec.variant}"' if spec.variant else spec.project.name
     versions = dict(spec.request.detected.toolkits)
+    if spec.request.is_forecast:
+        ranges = {kind: ranges[kind] for kind in ranges if kind in versions}
     for kind, accepted in ranges.items():
         version = spec.toolkit_version(kind)
-        if kind == "cuda":
+        if kind == "cuda" and not spec.request.is_forecast:
             _check_cuda_from_pypi(spec, subject, accepted)
         if not version:
             # A toolkit that only the native build calls for is reported by that build, which may never run.
@@ -204,8 +207,12 @@ def _check_cuda_from_pypi(spec: BuildSpec, subject: str, accepted: str) -> None:
         )
 
 
-def _pins(config: BuildConfig, templates: Templates) -> dict[str, str]:
-    return {name: pin_range(name, kind, config, templates) for name, kind in pin_kinds(config).items()}
+def _pins(spec: BuildSpec, templates: Templates) -> dict[str, str]:
+    pins = {}
+    for name, kind in pin_kinds(spec.config).items():
+        if templates.installed_version(name) or not spec.request.is_forecast:
+            pins[name] = pin_range(name, kind, spec.config, templates)
+    return pins
 
 
 def _built_against(spec: BuildSpec, templates: Templates, pinned: list[str]) -> dict[str, str]:

@@ -28,6 +28,29 @@ if TYPE_CHECKING:
 _MAX_ROUNDS = 5
 
 
+class Cell(NamedTuple):
+    """One of the builds that a command asks for. Where a field is None, the settings or the machine decide."""
+
+    variant: str | None = None
+    torch: str | None = None
+    target: str | None = None
+    python: str | None = None
+    """A version or a path."""
+
+    def __str__(self) -> str:
+        words = [f"{axis} {value}" for axis, value in self._asdict().items() if value]
+        return ", ".join(words) or "the default build"
+
+    @property
+    def for_any_python(self) -> Cell:
+        """Cells that agree in this share a build dir and their parts."""
+        return self._replace(python=None)
+
+    @property
+    def has_own_environment(self) -> bool:
+        return bool(self.python or self.torch)
+
+
 class Request(NamedTuple):
     """Everything that a spec is resolved from."""
 
@@ -39,6 +62,9 @@ class Request(NamedTuple):
     version: str | None = None
     """The version that the metadata hook gave, which the wheel must keep."""
     editable: bool = False
+    cell: Cell = Cell()
+    is_forecast: bool = False
+    """Whether it is only planned, for a machine that has what this one may lack."""
 
 
 class BuildSpec(NamedTuple):
@@ -60,6 +86,10 @@ class BuildSpec(NamedTuple):
     @property
     def settings(self) -> Settings:
         return self.overrides.settings
+
+    @property
+    def cell(self) -> Cell:
+        return self.request.cell
 
     @property
     def variant(self) -> str | None:

@@ -179,6 +179,9 @@ class Templates:
     def _expand_in_name(self, text: str) -> str:
         """A name or a label builds on the name in `[project]`, and has no room for a whole commit."""
         text = text.replace("{project.name}", self._spec.project.base_name)
+        if "{torch.version}" in text and (torch := self.installed_version("torch")):
+            # Nor is there room for a second label, such as that of torch 2.9.1+cu130.
+            text = text.replace("{torch.version}", torch.partition("+")[0])
         return self.expand(text.replace("{project.commit}", "{project.commit.short}"))
 
     def _strict_value(self, name: str, text: str) -> str:

@@ -84,7 +84,7 @@ def _pick_for_this_machine(
     without_toolkit = []
     reasons = []
     for name in project.config.variants:
-        toolkits = _toolkits_of_variant(project, name)
+        toolkits = toolkits_of_variant(project, name)
         if not toolkits:
             without_toolkit.append(name)
         elif mismatch := _find_mismatch(toolkits, project, target, toolkit_version):
@@ -105,7 +105,7 @@ def _pick_for_this_machine(
     return VariantChoice(without_toolkit[0], explanation)
 
 
-def _toolkits_of_variant(project: Project, name: str) -> dict[str, str]:
+def toolkits_of_variant(project: Project, name: str) -> dict[str, str]:
     """The toolkits that a variant's name and table call for. A version range in the table wins."""
     toolkits = {}
     for kind, pattern in _TOOLKIT_IN_NAME.items():

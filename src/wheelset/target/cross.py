@@ -51,7 +51,7 @@ def cross_target(host: Target, name: str, python_home: str | None) -> Target:
         return host
     else:
         python = host.python
-    python = python._replace(ext_suffix=_ext_suffix(python, platform))
+    python = python._replace(ext_suffix=ext_suffix_for(python, platform))
     has_python = bool(python_home) or mac_to_mac or _same_os_and_arch(platform, host.platform)
     return Target(python, platform, host.env, _choose_compilers(platform, host, has_python))
 
@@ -191,7 +191,7 @@ def _is_free_threaded(prefix: Path, include_dir: Path, minor: int) -> bool:
     return not has_usual_library and any(prefix.glob("libs/python3*t.lib"))
 
 
-def _ext_suffix(python: Python, platform: Platform) -> str:
+def ext_suffix_for(python: Python, platform: Platform) -> str:
     version = f"{python.version[0]}{python.version[1]}"
     if python.free_threaded:
         version += "t"

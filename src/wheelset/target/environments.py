@@ -137,20 +137,25 @@ def _install_command(python: str, env: Mapping[str, str], prefer_uv: bool) -> li
     return [*command, "install"]
 
 
-def build_environment(python: Python, requirements: list[str], env: Mapping[str, str]) -> str:
-    """The interpreter of a cached environment that has exactly these requirements."""
-    identity = repr([python.base_prefix, python.version, python.abi, sorted(requirements)])
+def build_environment(
+    python: Python, requirements: list[str], env: Mapping[str, str], first: Sequence[str] = ()
+) -> str:
+    """The interpreter of a cached environment that has exactly these requirements.
+
+    `first` holds the installer's arguments for those of them that come from an index of their own.
+    """
+    identity = repr([python.base_prefix, python.version, python.abi, sorted(requirements), *first])
     digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
     # `is_temporary` goes by this name. Its headers are then mirrored, so all Pythons compile against the same paths.
     folder = cache_dir(env) / "environments" / f"build-env-{python.abi}-{digest}"
     with storage.locked(folder.with_name(folder.name + ".lock"), str(folder)):
         if _EnvironmentState.load(folder) is None or not python_in(folder).exists():
-            _make_build_environment(python, requirements, folder, env)
+            _make_build_environment(python, requirements, folder, env, first)
     return str(python_in(folder))
 
 
 def _make_build_environment(
-    python: Python, requirements: list[str], folder: Path, env: Mapping[str, str]
+    python: Python, requirements: list[str], folder: Path, env: Mapping[str, str], first: Sequence[str]
 ) -> None:
     message = f"making a build environment for Python {python.dotted}"
     if requirements:
@@ -158,6 +163,8 @@ def _make_build_environment(
     report.step(message)
     storage.remove_tree(folder)
     executable = make_environment(python.executable, folder, env)
+    if first:
+        install(executable, first, env, prefer_uv=True, quiet=True)
     if requirements:
         install(executable, requirements, env, prefer_uv=True, quiet=True)
     _EnvironmentState(requirements).save(folder)

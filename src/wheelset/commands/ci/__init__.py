@@ -1,0 +1,1 @@
+"""`wheelset ci`: workflows that release the matrix."""

@@ -1,0 +1,93 @@
+# Releases [tool.wheelset.matrix] when a tag is pushed. A run builds only the wheels that the index lacks.
+# The wheels go to the tag's release, and their index to whl/ on the branch gh-pages.
+name: release
+on:
+  push:
+    tags: ["v*"]
+permissions:
+  contents: read
+defaults:
+  run:
+    shell: bash
+env:
+  PROJECT: @PROJECT@
+  WHEELSET: @WHEELSET@
+
+jobs:
+  plan:
+    runs-on: ubuntu-24.04
+    outputs:
+      jobs: ${{ steps.plan.outputs.jobs }}
+    steps:
+      - uses: actions/checkout@v6
+        with: { fetch-depth: 0, persist-credentials: false }
+      - uses: actions/setup-python@v6
+        with: { python-version: "@PYTHON@" }
+      - run: python -m pip install "$WHEELSET"
+      - id: plan
+        run: |
+          if git show-ref --quiet origin/gh-pages; then git worktree add --detach "$RUNNER_TEMP/pages" origin/gh-pages; fi
+          jobs=$(wheelset plan "$PROJECT" --matrix --json --missing "$RUNNER_TEMP/pages/whl" | jq -c .jobs)
+          echo "jobs=$jobs" >> "$GITHUB_OUTPUT"
+
+  build:
+    needs: plan
+    if: needs.plan.outputs.jobs != '[]'
+    name: ${{ matrix.job.name }}
+    strategy:
+      fail-fast: false
+      matrix:
+        job: ${{ fromJSON(needs.plan.outputs.jobs) }}
+    runs-on: >-
+      ${{ fromJSON('{
+      "linux-aarch64": "ubuntu-24.04-arm", "windows-x86_64": "windows-2025", "windows-aarch64": "windows-11-arm",
+      "macos-aarch64": "macos-15", "macos-universal2": "macos-15", "macos-x86_64": "macos-15-intel"
+      }')[matrix.job.machine] || 'ubuntu-24.04' }}
+    steps:
+      - uses: actions/checkout@v6
+        with: { fetch-depth: 0, persist-credentials: false, submodules: recursive }
+      - uses: actions/setup-python@v6
+        with:
+          python-version: |
+            ${{ join(matrix.job.pythons, fromJSON('"\n"')) }}
+            @PYTHON@
+      - run: python -m pip install "$WHEELSET" uv
+      - run: xargs wheelset build "$PROJECT" -o "$RUNNER_TEMP/dist" <<< "$ARGUMENTS"
+        env:
+          ARGUMENTS: ${{ matrix.job.arguments }}@DEFAULT_PYTHON@
+      - run: wheelset check "$RUNNER_TEMP"/dist/*.whl
+      - uses: actions/upload-artifact@v7
+        with:
+          name: wheels-${{ strategy.job-index }}
+          path: ${{ runner.temp }}/dist/*.whl
+          overwrite: true
+
+  index:
+    needs: [plan, build]
+    # What was built is published even if another cell failed.
+    if: ${{ !cancelled() && needs.build.result != 'skipped' }}
+    runs-on: ubuntu-24.04
+    concurrency: index
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+        with: { fetch-depth: 0 }
+      - uses: actions/setup-python@v6
+        with: { python-version: "@PYTHON@" }
+      - run: python -m pip install "$WHEELSET"
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: wheels-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/dist
+      - env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          git switch gh-pages || { git switch --orphan gh-pages; touch .nojekyll; git add .nojekyll; }
+          wheelset index "$RUNNER_TEMP"/dist/*.whl -o whl --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
+          gh release upload "$GITHUB_REF_NAME" "$RUNNER_TEMP"/dist/*.whl --clobber
+          git add whl
+          git -c user.name=wheelset -c user.email=wheelset@invalid commit --allow-empty -m "Index $GITHUB_REF_NAME"
+          git push origin gh-pages

@@ -1,0 +1,1 @@
+"""`--matrix` and `--missing`: the builds of a whole release."""

@@ -1,0 +1,68 @@
+"""The builds of a release as jobs for a CI service, each with the words that run it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from typing import TypedDict
+
+from wheelset.commands.matrix.wanted import Wanted, WantedBuild, by_shared_parts
+from wheelset.config.settings import Settings
+from wheelset.resolve.job import Job
+from wheelset.resolve.spec import Cell
+
+
+class PlannedJob(TypedDict):
+    """What --json prints. Its keys are a released interface."""
+
+    name: str
+    machine: str
+    """The system and architecture that build it natively, such as linux-x86_64."""
+    pythons: list[str]
+    arguments: str
+
+
+def describe_jobs(wanted: Wanted) -> list[PlannedJob]:
+    """One for each build. Builds that share a part are one job, so that the part is compiled once."""
+    jobs = []
+    for group in by_shared_parts(wanted.builds):
+        if group[0].plan.config.parts:
+            jobs.append(_describe_job(wanted.job, group))
+        else:
+            jobs += [_describe_job(wanted.job, [build]) for build in group]
+    return jobs
+
+
+def _describe_job(job: Job, builds: list[WantedBuild]) -> PlannedJob:
+    plan = builds[0].plan
+    cells = [build.plan.cell for build in builds]
+    pythons = [cell.python for cell in cells if cell.python]
+    platform = plan.target.platform
+    return {
+        "name": str(plan.cell._replace(python=" ".join(pythons))),
+        "machine": f"{platform.os}-{platform.arch}",
+        "pythons": pythons,
+        "arguments": arguments_for(job, cells),
+    }
+
+
+def arguments_for(job: Job, cells: Sequence[Cell], part: str | None = None) -> str:
+    """The words after `wheelset build` for these cells, which differ only in their Python, quoted for a shell."""
+    first = cells[0]
+    chosen = {"variant": first.variant, "target": first.target, "part": part}
+    words = [f"--{name}={value}" for name, value in chosen.items() if value]
+    if first.torch:
+        words.append(f"--torch={first.torch}")
+    words += [f"--python={cell.python}" for cell in cells if cell.python]
+
+    # The plan's own settings, such as a label, went into the names that it lists.
+    def is_passed_on(name: str) -> bool:
+        return not chosen.get(name) and not (name in Settings.keys and Settings.keys[name].one_time)
+
+    for name, value in job.invocation.config_settings.items():
+        if is_passed_on(name):
+            words += ["-C", f"{name}={value}"]
+    for name, value in job.invocation.flags.items():
+        if is_passed_on(name):
+            words.append(f"--{name}={value}")
+    return shlex.join(words)
