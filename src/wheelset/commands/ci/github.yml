@@ -85,9 +85,11 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           git switch gh-pages || { git switch --orphan gh-pages; touch .nojekyll; git add .nojekyll; }
-          wheelset index "$RUNNER_TEMP"/dist/*.whl -o whl --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+          added=$(wheelset index "$RUNNER_TEMP"/dist/*.whl -o whl --skip-existing --json --metadata-dir "$RUNNER_TEMP/dist" \
+            --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME" |
+            jq -r '.files[] | select(.action == "added") | .filename | select(endswith(".whl"))')
           gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
-          gh release upload "$GITHUB_REF_NAME" "$RUNNER_TEMP"/dist/*.whl --clobber
+          for wheel in $added; do gh release upload "$GITHUB_REF_NAME" --clobber "$RUNNER_TEMP/dist/$wheel"{,.metadata}; done
           git add whl
           git -c user.name=wheelset -c user.email=wheelset@invalid commit --allow-empty -m "Index $GITHUB_REF_NAME"
           git push origin gh-pages
