@@ -64,7 +64,15 @@ def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) ->
         return sdist.name
 
 
-get_requires_for_build_editable = get_requires_for_build_wheel
+@in_utf8_mode
+def get_requires_for_build_editable(config_settings: ConfigSettings = None) -> list[str]:
+    with boundary():
+        from wheelset.produce.requirements import isolated_build_requires
+        from wheelset.resolve.load import hook_invocation, make_request
+        from wheelset.resolve.spec import resolve_spec
+
+        request = make_request(Path(), hook_invocation(config_settings))
+        return isolated_build_requires(resolve_spec(request._replace(editable=True)))
 
 
 @in_utf8_mode

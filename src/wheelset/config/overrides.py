@@ -14,6 +14,8 @@ from wheelset.config.settings import WHEEL_SETTINGS, Settings, parse_setting, pa
 from wheelset.host import report
 from wheelset.host.errors import Problems, UsageError, nearest, suggest
 
+PROJECT_SETTINGS = "[tool.wheelset.settings]"
+
 _OTHER_VARIABLES = (
     "WHEELSET_CACHE_DIR",
     "WHEELSET_CACHE_SIZE",
@@ -78,7 +80,7 @@ def read_overrides(
             _Assignment("build-type", env["CMAKE_BUILD_TYPE"], "the variable CMAKE_BUILD_TYPE")
         )
     for name, value in config.settings.items():
-        assignments.append(_Assignment(name, spell(value), "[tool.wheelset.settings]"))
+        assignments.append(_Assignment(name, spell(value), PROJECT_SETTINGS))
     for assignment in _from_env_table(config, invocation.env, problems):
         if assignment.name in Settings.keys or assignment.name in options:
             assignments.append(assignment)

@@ -21,6 +21,7 @@ HONOURED = (
 
 
 _DEFAULT_EPOCH = 946684800  # 2000-01-01
+PREFER = "prefer"
 _DATE_DIGITS = 8
 
 
@@ -59,7 +60,7 @@ def _names_wheel(text: str) -> bool:
 
 
 def _names_precompiled_file(text: str) -> bool:
-    return text not in ("same", "auto") and os.path.exists(text)
+    return text not in ("same", "auto", PREFER) and os.path.exists(text)
 
 
 def _toolkit_version(text: str) -> str:
@@ -132,7 +133,7 @@ class Settings(Table):
     )
     precompiled: str | None = key(
         None,
-        "Compile nothing, and take the binaries from a precompiled wheel. Name a wheel, an archive, a folder, a URL, a version, `same` or `auto`.",
+        "Compile nothing, and take the binaries from a precompiled wheel. Name a wheel, an archive, a folder, a URL, a version, `same` or `auto`. `prefer` compiles if no wheel in `precompiled.stores` matches.",
         convert=_precompiled_source,
         is_path=_names_precompiled_file,
     )

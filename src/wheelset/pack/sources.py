@@ -76,7 +76,7 @@ def describe_sources(build: Build, produced: Produced) -> Sources | None:
         found=found,
         incidental=_incidental(tree, produced, globs, found),
         installed=sorted(filter(is_relative_path, set(produced.installed))),
-        variables=hash_variables(plan, produced.variables) if has_built else None,
+        variables=hash_variables(plan.env, plan.root, produced.variables) if has_built else None,
         compilers=describe_compilers(plan) if has_built else {},
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from wheelset.config.settings import PREFER
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.produce.requirements import missing_programs, package_requires
 from wheelset.resolve.load import make_request
@@ -17,6 +18,9 @@ _NOT_CHECKED = ("wheelset", "cmake", "ninja", "patchelf")
 
 def in_own_environment(spec: BuildSpec) -> BuildSpec:
     """The same build, in a cached environment that has its requirements and not wheelset itself."""
+    if spec.settings.precompiled == PREFER:
+        # Which wheel fits depends on the torch that the environment gets.
+        spec = spec.compiling()
     lines = []
     if not spec.settings.precompiled:
         lines = [line for line in spec.project.build_requires if requirement_name(line) != "wheelset"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from wheelset.config.settings import PREFER
 from wheelset.produce.producers import Requirements, compiling_producers, precompiled_producers
 from wheelset.resolve.spec import BuildSpec
 from wheelset.target import tools
@@ -11,6 +12,8 @@ from wheelset.target import tools
 
 def isolated_build_requires(spec: BuildSpec) -> list[str]:
     """What a frontend must install beyond build-system.requires."""
+    if spec.settings.precompiled == PREFER and not _has_preferred_wheel(spec):
+        spec = spec.compiling()
     lines = package_requires(spec) + missing_programs(spec)
     target = spec.target
     if target.cuda_wheels:
@@ -21,6 +24,14 @@ def isolated_build_requires(spec: BuildSpec) -> list[str]:
     if spec.settings.compression == "fast" and not spec.settings.codec and has_isal_wheel:
         lines.append("isal")
     return lines
+
+
+def _has_preferred_wheel(spec: BuildSpec) -> bool:
+    """Searching this early spares a build that compiles nothing the download of torch, CMake or a toolkit."""
+    from wheelset.host.git import Checkout
+    from wheelset.produce.precompiled.prefer import find_preferred
+
+    return find_preferred(spec, Checkout.find(spec.project.root, spec.target.env)) is not None
 
 
 def package_requires(spec: BuildSpec, *, only_essential: bool = False) -> list[str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelset.config.model import Scalar
+from wheelset.config.settings import PREFER
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout, empty_submodules
 from wheelset.produce.build import Build
@@ -16,20 +18,33 @@ from wheelset.produce.producers import producers_for
 from wheelset.resolve.resolver import resolve_plan
 from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 
+if TYPE_CHECKING:
+    from wheelset.produce.precompiled.wheel import PrecompiledWheel
+
 
 def resolve_build(spec: BuildSpec, output_folder: Path | None = None) -> Build:
     """Plan a build. A precompiled wheel is found first, since its record answers what this machine cannot."""
     checkout = Checkout.find(spec.project.root, spec.target.env)
     precompiled = None
     if spec.settings.precompiled:
-        # This brings in the HTTP client and TLS, which no other build needs.
-        from wheelset.produce.precompiled.locate import find_precompiled
-        from wheelset.produce.precompiled.query import query_for
-
-        precompiled = find_precompiled(query_for(spec, checkout))
-        spec = resolve_spec(spec.request._replace(detected=precompiled.detected(spec.merged.options)))
+        precompiled = _find_precompiled(spec, checkout)
+        if precompiled is None:
+            spec = spec.compiling()
+        else:
+            spec = resolve_spec(spec.request._replace(detected=precompiled.detected(spec.merged.options)))
     plan = resolve_plan(spec, checkout)
     return Build(spec, plan, build_dir_for(plan), precompiled, output_folder)
+
+
+def _find_precompiled(spec: BuildSpec, checkout: Checkout | None) -> PrecompiledWheel | None:
+    # No other build needs these.
+    from wheelset.produce.precompiled.locate import find_precompiled
+    from wheelset.produce.precompiled.prefer import find_preferred
+    from wheelset.produce.precompiled.query import query_for
+
+    if spec.settings.precompiled == PREFER:
+        return find_preferred(spec, checkout)
+    return find_precompiled(query_for(spec, checkout))
 
 
 def configure(build: Build, *, may_download: bool = True) -> tuple[Build, Produced]:

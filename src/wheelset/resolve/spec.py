@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelset.config.model import BuildConfig, CMake, Config, When
-from wheelset.config.overrides import Invocation, Overrides, read_overrides
+from wheelset.config.overrides import PROJECT_SETTINGS, Invocation, Overrides, read_overrides
 from wheelset.config.project import Project, layers
 from wheelset.config.reader import FILE
 from wheelset.config.rules import AUTO, declared_options
-from wheelset.config.settings import Settings
+from wheelset.config.settings import PREFER, Settings
 from wheelset.config.skbuild_variables import with_skbuild_variables
 from wheelset.config.templates import OPTION_PREFIX, sites, templates_in
 from wheelset.host.errors import WheelsetError
@@ -65,6 +65,8 @@ class Request(NamedTuple):
     cell: Cell = Cell()
     is_forecast: bool = False
     """Whether it is only planned, for a machine that has what this one may lack."""
+    must_compile: bool = False
+    """Whether `precompiled = "prefer"` has come to nothing."""
 
 
 class BuildSpec(NamedTuple):
@@ -147,6 +149,10 @@ class BuildSpec(NamedTuple):
                     values.update(map(str, condition.values(config, options)))
         return sorted(values)
 
+    def compiling(self) -> BuildSpec:
+        """The same build, with no precompiled wheel."""
+        return resolve_spec(self.request._replace(must_compile=True))
+
     def toolkit_version(self, kind: str) -> str | None:
         return Machine(self.settings, self.request.detected, self.target).toolkit_version(kind)
 
@@ -162,17 +168,39 @@ def resolve_spec(request: Request) -> BuildSpec:
     overrides = read_overrides(request.invocation, config, options, cmake_variables)
     # A variant or a block may bring settings and variables of its own, which may in turn change the blocks.
     for _ in range(_MAX_ROUNDS):
-        spec = _spec_with(request, overrides)
+        spec = _spec_with(request, _as_requested(overrides, request))
         uses_cmake = spec.cmake is not None
         overrides = read_overrides(
             request.invocation, spec.config, options, cmake_variables, uses_cmake=uses_cmake
         )
-        if overrides == spec.overrides:
+        if _as_requested(overrides, request) == spec.overrides:
+            if _overrules_preference(spec):
+                return spec.compiling()
             return spec
     raise WheelsetError(
         f"{FILE}: blocks keep switching each other on and off",
         "do not set a setting in a block whose condition tests it",
     )
+
+
+def _as_requested(overrides: Overrides, request: Request) -> Overrides:
+    if not request.must_compile:
+        return overrides
+    return overrides._replace(settings=overrides.settings.changed(precompiled=None))
+
+
+def _overrules_preference(spec: BuildSpec) -> bool:
+    """Whether a build compiles although `precompiled` is "prefer"."""
+    settings = spec.settings
+    if settings.precompiled != PREFER:
+        return False
+    if settings.configure_only or settings.prebuilt_part:
+        return True
+    if spec.request.editable and settings.rebuild:
+        return True
+    # A project's default is for those who install it. A release must not pass old binaries off as new.
+    is_release = (spec.release and not spec.request.invocation.installs) or "CIBUILDWHEEL" in spec.target.env
+    return is_release and spec.overrides.sources["precompiled"] == PROJECT_SETTINGS
 
 
 def _spec_with(request: Request, overrides: Overrides) -> BuildSpec:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from wheelset.host import process
 from wheelset.produce.toolchain.identity import describe_compiler
@@ -25,11 +26,11 @@ _DIGITS = 6
 _DEFAULT_COMPILERS = {"CC": "cc", "CXX": "c++"}
 
 
-def hash_variables(plan: Plan, names: Iterable[str]) -> dict[str, str]:
+def hash_variables(env: Mapping[str, str], root: Path, names: Iterable[str]) -> dict[str, str]:
     """For the flag variables that are set, and for these others, which have an empty hash if they are not."""
     hashes = {name: "" for name in names if not _PERSONAL.fullmatch(name) and name not in _DEFAULT_COMPILERS}
     for name in {*FLAG_VARIABLES, *hashes}:
-        if words := plan.env.get(name, "").replace(str(plan.root), ".").split():
+        if words := env.get(name, "").replace(str(root), ".").split():
             hashes[name] = short_hash(words)[:_DIGITS]
     return dict(sorted(hashes.items()))
 

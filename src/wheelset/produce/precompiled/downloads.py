@@ -9,10 +9,8 @@ import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from http.client import HTTPResponse
 from pathlib import Path
-from typing import IO
-from urllib.parse import parse_qs, unquote, urlsplit
+from typing import IO, TYPE_CHECKING
 
 from wheelset.archive.reader import FileSource, Zipped, ZipReader
 from wheelset.config import values
@@ -20,9 +18,13 @@ from wheelset.host import report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.user_cache import cache_dir
 from wheelset.produce.precompiled.cache_entries import ENTRY_FILE, DownloadEntry, UnpackedEntry, Validator
-from wheelset.produce.precompiled.http import Client, CutOff, redact
+from wheelset.produce.precompiled.network import CutOff, Network
+from wheelset.produce.precompiled.urls import Digest, file_name, redact
 from wheelset.wheel.content import BLOCK, OnDisk
 from wheelset.wheel.manifest import path_fault
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".zip")
 
@@ -33,31 +35,27 @@ _MAX_INFLATION_RATIO = 50
 _INFLATION_ALLOWANCE = 64 << 20
 
 
-def file_name(url: str) -> str:
-    return unquote(urlsplit(url).path.rpartition("/")[2])
-
-
 class Downloads:
     """The cache. Each entry is a folder with an entry.json and the files that it describes."""
 
-    def __init__(self, client: Client, folder: Path, size_limit: int) -> None:
-        self.client = client
+    def __init__(self, network: Network, folder: Path, size_limit: int) -> None:
+        self.network = network
         self._folder = folder
         self._size_limit = size_limit
         self._in_use: set[Path] = set()
 
     @classmethod
-    def from_env(cls, env: Mapping[str, str]) -> Downloads:
+    def from_env(cls, env: Mapping[str, str], network: Network) -> Downloads:
         try:
             size_limit = values.size(env.get("WHEELSET_CACHE_SIZE") or "10 GiB")
         except ValueError as error:
             raise WheelsetError(f"WHEELSET_CACHE_SIZE {error}") from None
-        return cls(Client(env), cache_dir(env) / "downloads", size_limit)
+        return cls(network, cache_dir(env) / "downloads", size_limit)
 
     def get(self, url: str) -> Path:
         """A local copy of a URL.
 
-        With `#sha256=`, a cached copy is used without a request. Otherwise the server says whether it is current.
+        With a digest such as `#sha256=`, a cached copy is used without a request. Otherwise the server says whether it is current.
         """
         name = file_name(url)
         if path_fault(name) or "/" in name or not name.endswith((".whl", *ARCHIVE_SUFFIXES)):
@@ -65,8 +63,10 @@ class Downloads:
                 f"{redact(url)} does not name a wheel, a .tar.gz or a .zip",
                 "to search a page of links, list it in precompiled.stores",
             )
-        expected = _expected_sha256(url)
-        key = f"{expected} {name}" if expected else url
+        expected = Digest.in_url(url)
+        key = url
+        if expected and expected.algorithm == "sha256":
+            key = f"{expected.value} {name}"
         with self._entry_folder(key) as folder:
             path = folder / name
             entry = DownloadEntry.read(folder)
@@ -74,13 +74,15 @@ class Downloads:
                 entry = None
             if entry is None or not expected:
                 entry = self._download(url, path, entry)
+            if expected:
+                expected.check(path, url, entry.sha256)
             entry.write(folder)
         return path
 
     def _download(self, url: str, path: Path, cached: DownloadEntry | None) -> DownloadEntry:
         """Download a file, unless the response's headers show that the cached copy is current."""
 
-        def consume(response: HTTPResponse) -> DownloadEntry:
+        def consume(response: BaseHTTPResponse) -> DownloadEntry:
             validator = _validator_of(response)
             if cached is not None and validator.proves_unchanged(cached.validator):
                 return cached
@@ -90,13 +92,12 @@ class Downloads:
                 digest = _write(partial, _blocks(response), progress)
             if partial.stat().st_size < validator.size:
                 raise CutOff
-            _check_sha256(url, digest)
             if path.suffix in (".whl", ".zip"):
                 _check_is_zip(partial, redact(url))
             storage.replace(partial, path)
             return DownloadEntry(digest, validator)
 
-        return self.client.fetch(url, consume)
+        return self.network.client.fetch(url, consume)
 
     def unpack(self, archive: Path) -> Path:
         """A folder of the wheels that an archive holds."""
@@ -165,25 +166,10 @@ def _all_intact(folder: Path, digests: Mapping[str, str]) -> bool:
     return all(_is_intact(folder / name, digest) for name, digest in digests.items())
 
 
-def _validator_of(response: HTTPResponse) -> Validator:
+def _validator_of(response: BaseHTTPResponse) -> Validator:
     length = response.headers.get("Content-Length", "")
     size = int(length) if length.isdigit() else 0
     return Validator(response.headers.get("ETag"), response.headers.get("Last-Modified"), size)
-
-
-def _expected_sha256(url: str) -> str:
-    """The digest in a URL's fragment. It is empty if there is none."""
-    fragment = parse_qs(urlsplit(url).fragment)
-    return fragment.get("sha256", [""])[0].lower()
-
-
-def _check_sha256(url: str, digest: str) -> None:
-    expected = _expected_sha256(url)
-    if expected and digest != expected:
-        raise WheelsetError(
-            f"{redact(url)} has the SHA-256 {digest}, and {expected} was expected",
-            "correct the #sha256= part, or distrust that file",
-        )
 
 
 def _check_is_zip(path: Path, description: str) -> None:
@@ -194,7 +180,7 @@ def _check_is_zip(path: Path, description: str) -> None:
         source.close()
 
 
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+def _blocks(file: IO[bytes] | BaseHTTPResponse) -> Iterator[bytes]:
     while block := file.read(BLOCK):
         yield block
 

@@ -17,11 +17,13 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing, nearest
 from wheelset.produce.precompiled import stores
 from wheelset.produce.precompiled.downloads import ARCHIVE_SUFFIXES, Downloads
-from wheelset.produce.precompiled.http import RangeSource, redact
-from wheelset.produce.precompiled.indexes import configured_indexes
+from wheelset.produce.precompiled.installers.model import Store
 from wheelset.produce.precompiled.match import Comparer, tag_fault, wrong_kind
+from wheelset.produce.precompiled.network import Network
 from wheelset.produce.precompiled.query import WheelQuery
-from wheelset.produce.precompiled.stores import WheelLink, is_remote
+from wheelset.produce.precompiled.ranges import RangeSource
+from wheelset.produce.precompiled.stores import WheelLink
+from wheelset.produce.precompiled.urls import Digest, describe_location, is_remote, local_path
 from wheelset.produce.precompiled.wheel import PrecompiledWheel, record_of
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
@@ -32,7 +34,7 @@ MAX_CANDIDATES = 200
 
 def find_precompiled(query: WheelQuery) -> PrecompiledWheel:
     """The wheel whose binaries the build takes, with its parts."""
-    wheel = _Search(query, Downloads.from_env(query.target.env)).run()
+    wheel = Search(query, Network(query.target.env, query.root)).run()
     if not wheel.sources:
         report.warn(
             f"{wheel.describe()} has no build record, so its sources were not compared with this checkout"
@@ -41,22 +43,25 @@ def find_precompiled(query: WheelQuery) -> PrecompiledWheel:
     return wheel
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     """A wheel for the right variant, Python and platform. It may not be downloaded yet."""
 
     location: str
     wheel: PrecompiledWheel
 
 
-class _Search:
+class Search:
     """One search, which remembers where it looked and what it rejected for its error messages."""
 
-    def __init__(self, query: WheelQuery, downloads: Downloads) -> None:
+    def __init__(self, query: WheelQuery, network: Network) -> None:
         self._query = query
-        self._downloads = downloads
+        self._network = network
+        self._downloads = Downloads.from_env(query.target.env, network)
         self._comparer = Comparer(query)
         self._rejected: list[str] = []
         self._searched: list[str] = []
+        # The locations of the stores that have the project, whether or not a wheel of it fits.
+        self._holders: set[str] = set()
 
     def run(self) -> PrecompiledWheel:
         source = self._query.source
@@ -67,7 +72,7 @@ class _Search:
             raise WheelsetError(message, self._newest_in_stores_hint())
         if is_remote(source):
             return self._from_file(self._downloads.get(source), source)
-        path = stores.local_path(source, self._query.root)
+        path = local_path(source, self._query.root)
         if source != "same" and path.exists():
             if path.is_dir():
                 return self._from_folder(path)
@@ -111,7 +116,7 @@ class _Search:
                 f"{wheel.describe()} cannot be the precompiled wheel: {fault}",
                 "name the main wheel of the same variant, Python and platform",
             )
-        return self._take(_Candidate(location, wheel))
+        return self._take(Candidate(location, wheel))
 
     def _from_folder(self, folder: Path) -> PrecompiledWheel:
         links = stores.wheel_links(str(path) for path in sorted(stores.wheel_files(folder)))
@@ -127,17 +132,25 @@ class _Search:
             raise WheelsetError(message, "build one for this variant, Python and platform")
         return self._take(candidate)
 
-    def _all_stores(self) -> list[str]:
+    def _all_stores(self) -> Iterator[Store]:
         """The project's stores, then the indexes of pip and uv."""
-        return self._query.stores() + configured_indexes(self._query.target.env, self._query.root)
+        own = list(dict.fromkeys(self._query.stores()))
+        yield from map(Store, own)
+        installers = self._network.installers
+        for store in installers.stores_for(self._query.names):
+            if store.location not in own and not (store.is_public and installers.hides_pypi(self._holders)):
+                yield store
 
-    def _list_store(self, store: str, name: str) -> list[WheelLink]:
-        return stores.list_store(store, name, self._query.root, self._downloads.client)
+    def _list_store(self, store: Store, name: str) -> list[WheelLink]:
+        listed = stores.list_store(store, name, self._query.root, self._network)
+        if listed.may_have_project:
+            self._holders.add(store.location)
+        return listed.wheels
 
     def _links_in_stores(self) -> Iterator[WheelLink]:
         """The project's wheels. A store is asked only if those before it had nothing suitable."""
-        for store in dict.fromkeys(self._all_stores()):
-            self._searched.append(redact(store) if is_remote(store) else store)
+        for store in self._all_stores():
+            self._searched.append(describe_location(store.location))
             links = []
             for name in self._query.names:
                 links += self._list_store(store, name)
@@ -153,7 +166,7 @@ class _Search:
 
         return sorted(links, key=rank, reverse=True)
 
-    def _candidates(self, links: Iterable[WheelLink]) -> Iterator[_Candidate]:
+    def _candidates(self, links: Iterable[WheelLink]) -> Iterator[Candidate]:
         for link in links:
             if fault := tag_fault(link.name, self._query.target):
                 self._rejected.append(f"{link.name.filename}: {fault}")
@@ -161,11 +174,11 @@ class _Search:
             wheel = PrecompiledWheel.read(self._open_lazily(link))
             fault = wrong_kind(wheel, self._query)
             if not fault:
-                yield _Candidate(link.location, wheel)
+                yield Candidate(link.location, wheel)
             elif not wheel.is_part:
                 self._rejected.append(f"{link.name.filename}: {fault}")
 
-    def _choose(self, links: Iterable[WheelLink]) -> _Candidate | None:
+    def _choose(self, links: Iterable[WheelLink]) -> Candidate | None:
         """The first candidate whose sources match. Failing that, the first, whose differences are reported."""
         first = None
         for candidate in islice(self._candidates(links), MAX_CANDIDATES):
@@ -183,7 +196,7 @@ class _Search:
     def _open_lazily(self, link: WheelLink) -> WheelFile:
         """Open a wheel without downloading all of it, if its server allows that."""
         if is_remote(link.location):
-            source = RangeSource.open(self._downloads.client, link.location)
+            source = RangeSource.open(self._network.client, link.location)
             if source is not None:
                 return WheelFile(ZipReader(source, link.name.filename), link.name.filename)
         return self._open(link.location)
@@ -191,9 +204,12 @@ class _Search:
     def _open(self, location: str) -> WheelFile:
         if is_remote(location):
             return WheelFile.open(self._downloads.get(location))
-        return WheelFile.open(Path(location))
+        path = local_path(location, Path())
+        if location.startswith("file:") and (expected := Digest.in_url(location)):
+            expected.check(path, location)
+        return WheelFile.open(path)
 
-    def _take(self, candidate: _Candidate) -> PrecompiledWheel:
+    def _take(self, candidate: Candidate) -> PrecompiledWheel:
         """Download a candidate if need be, check its sources, and add its parts."""
         wheel = candidate.wheel
         if isinstance(wheel.main.archive.source, RangeSource):
@@ -244,17 +260,16 @@ class _Search:
             "keep the wheels of a set together",
         )
 
-    def _stores_for_parts(self, main_location: str) -> list[str]:
+    def _stores_for_parts(self, main_location: str) -> Iterator[Store]:
         """The folders around the main wheel, and the stores unless the setting names a path or a wheel's URL."""
-        found = []
         if not is_remote(main_location):
-            folder = os.path.dirname(main_location)
-            found += [folder, os.path.dirname(folder)]
+            folder = local_path(main_location, Path()).parent
+            yield Store(str(folder))
+            yield Store(str(folder.parent))
         source = self._query.source
-        is_named_directly = main_location == source or stores.local_path(source, self._query.root).exists()
+        is_named_directly = main_location == source or local_path(source, self._query.root).exists()
         if not is_named_directly:
-            found += self._all_stores()
-        return found
+            yield from self._all_stores()
 
     def _not_found_message(self, condition: str) -> str:
         searched = ", ".join(self._searched) or "any store"
@@ -283,7 +298,7 @@ def _missing_path_hint(path: Path) -> str:
         match = nearest(path.name, os.listdir(path.parent))
         if match:
             return f'did you mean "{match}"?'
-    return 'give a wheel, an archive, a folder, a URL, a version, "same" or "auto"'
+    return 'give a wheel, an archive, a folder, a URL, a version, "same", "auto" or "prefer"'
 
 
 def _checkout_hint(wheel: PrecompiledWheel) -> str:

@@ -29,7 +29,7 @@ def warn_of_differences(plan: Plan, filename: str, sources: Sources) -> None:
 def _of_variables(plan: Plan, sources: Sources) -> list[str]:
     if sources.variables is None:
         return []
-    ours = hash_variables(plan, sources.variables)
+    ours = hash_variables(plan.env, plan.root, sources.variables)
     differences = []
     for name in sorted(ours.keys() | sources.variables.keys()):
         here = ours.get(name, "")

@@ -1,0 +1,1 @@
+"""The configuration of pip and uv: where they look for wheels, and how they connect."""
