@@ -32,7 +32,7 @@ def make_certificate(folder):
 class Server:
     """Serves files by name, and pages of links at / and /simple/NAME/. With a certificate it speaks https."""
 
-    def __init__(self, folder, certificate=None):
+    def __init__(self, folder, certificate=None, client_certificate=None):
         self.folder = folder
         # The path and headers of each request so far.
         self.requests = []
@@ -42,6 +42,10 @@ class Server:
         self.password = None
         # The URL of another server, to which requests for wheels are redirected.
         self.redirect_to = None
+        # Answers by path, each a status, a body and headers. A list of them is used up one by one.
+        self.answers = {}
+        # The targets of the requests as they were sent. To a proxy, those name the host.
+        self.targets = []
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -50,6 +54,9 @@ class Server:
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate.path, certificate.key)
+            if client_certificate:
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_verify_locations(client_certificate.path)
             self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
             self.url = f"https://{self.host}"
 
@@ -78,13 +85,22 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_CONNECT(self):
+        """As a proxy, it opens no tunnel, so nothing leaves this machine."""
+        self.owner.targets.append(f"https://{self.path.removesuffix(':443')}/")
+        self._send(403)
+
     def do_GET(self):
+        self.owner.targets.append(self.path)
         path = unquote(urlsplit(self.path).path)
         self.owner.requests.append((path, self.headers))
         index_page = re.fullmatch(r"/simple/([^/]+)/", path)
         file = self.owner.folder / path[1:]
+        answer = self.owner.answers.get(path)
         if not self._is_authorized():
             self._send(401)
+        elif answer:
+            self._send(*(answer.pop(0) if isinstance(answer, list) else answer))
         elif self.owner.redirect_to and path.endswith(".whl"):
             self._send(302, headers={"Location": self.owner.redirect_to + quote(path)})
         elif path == "/":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -107,11 +108,10 @@ class Client:
         raise WheelsetError(f"{redact(url)} redirects without end", "check the address")
 
     def _request(self, url: str, extra_headers: Mapping[str, str]) -> BaseHTTPResponse:
-        headers = urllib3.make_headers(
-            user_agent=f"wheelset/{__version__}",
-            basic_auth=self._credentials.for_url(url),
-            basic_auth_encoding="utf-8",
-        )
+        headers = {"User-Agent": f"wheelset/{__version__}"}
+        if login := self._credentials.for_url(url):
+            # urllib3 would encode it as Latin-1, which cannot hold every password.
+            headers["Authorization"] = "Basic " + base64.b64encode(login.encode()).decode()
         parts = urlsplit(url)
         bare_url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         with warnings.catch_warnings():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -126,19 +126,22 @@ def _indexes(env: Mapping[str, str], tables: list[_Table]) -> list[_Index]:
     if default := env.get("UV_DEFAULT_INDEX"):
         indexes.append(_index_in_variable(default, declared)._replace(is_default=True))
     indexes += [_index_in_variable(word, declared) for word in env.get("UV_INDEX", "").split()]
+    indexes += _unnamed(env.get("UV_EXTRA_INDEX_URL", "").split())
+    indexes += _unnamed(env.get("UV_INDEX_URL", "").split(), is_default=True)
     indexes += declared
-
-    extra = env.get("UV_EXTRA_INDEX_URL", "").split()
-    extra += [table.location(url) for table in tables for url in table.items("extra-index-url", str)]
-    indexes += [_Index(Store(url, Layout.INDEX)) for url in extra]
-    defaults = [env.get("UV_INDEX_URL")]
-    defaults += [table.location(url) for table in tables if (url := table.get("index-url", str))]
-    indexes += [_Index(Store(url, Layout.INDEX), is_default=True) for url in defaults if url]
+    for table in tables:
+        indexes += _unnamed(map(table.location, table.items("extra-index-url", str)))
+        if url := table.get("index-url", str):
+            indexes += _unnamed([table.location(url)], is_default=True)
 
     unique: dict[object, _Index] = {}
     for index in indexes:
         unique.setdefault(index.name or index, index)
     return list(unique.values())
+
+
+def _unnamed(urls: Iterable[str], *, is_default: bool = False) -> list[_Index]:
+    return [_Index(Store(url, Layout.INDEX), is_default=is_default) for url in urls]
 
 
 def _index_of(entry: _Table) -> _Index:
