@@ -12,6 +12,7 @@ from pathlib import Path
 import archives
 import growth
 import native
+import publishing
 import scale
 from measure import HEADER
 
@@ -24,6 +25,7 @@ GROUPS = {
         *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
         *(scale.tenfold, scale.cores),
         *(growth.namesakes, growth.ignored, growth.changed),
+        publishing.index,
     )
 }
 VERSIONED = ("scikit-build-core", "uv", "auditwheel", "wheel", "setuptools", "deflate", "zlib-ng", "isal")

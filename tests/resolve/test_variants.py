@@ -6,6 +6,7 @@ import pytest
 from packaging.version import Version
 from support import need, need_module
 from support.commands import wheelset, written
+from support.index import served
 from support.projects import Project
 from support.wheels import member, requires
 
@@ -203,6 +204,17 @@ class TestStandardVariants:
         )
         assert len(described.variant_desc.properties) == 2
         wheelset("check", published)
+
+    def test_uv_selects_from_a_package_index(self, published, site, tmp_path):
+        wheelset("index", *published.iterdir(), "-o", tmp_path / "index")
+        gpu = {
+            "NV_VARIANT_PROVIDER_FORCE_CUDA_DRIVER_VERSION": "13.0",
+            "NV_VARIANT_PROVIDER_FORCE_SM_ARCH": "9.0",
+        }
+        with served(tmp_path / "index") as server:
+            flags = ["--preview-features", "wheel-variants", "--index", f"{server.url}/simple/"]
+            site.uv("install", *flags, "demo", env=gpu)
+        assert site.execute("from demo import info; print(info.variant)") == "cu13"
 
     def test_uv_selects_and_pip_takes_the_plain_wheel(self, published, site):
         def installed(env):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
-from collections import Counter
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -93,8 +92,7 @@ def _paths(words: list[str]) -> list[Path]:
 
 
 def _say_what_to_upload(changes: list[Change], options: IndexOptions) -> None:
-    actions = Counter(change.action for change in changes)
-    if not options.base_url or not actions["added"]:
+    if not options.base_url or not any(change.action == "added" for change in changes):
         return
     if options.metadata_dir:
         report.note(

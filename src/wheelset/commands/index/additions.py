@@ -153,7 +153,8 @@ def _check_part(main: Addition, part: WheelName) -> None:
             f"which is neither among the files nor in {main.channel.name}",
             "index the wheels of a build together",
         )
-    for file in found:
+    named = [file for file in found if file.filename == part.filename]
+    for file in named or found:
         if not main.upload.loads_part_of(file.build):
             raise WheelsetError(
                 f"{main.upload.filename} and {file.filename} in {main.channel.name} are of different builds, "

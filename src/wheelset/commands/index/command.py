@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from wheelset.commands.index import filenames, nightlies, variants
 from wheelset.commands.index.additions import Addition, IndexOptions, add_to_pages
 from wheelset.commands.index.folder import Channel, IndexFolder, open_index
@@ -22,33 +24,44 @@ class Change(NamedTuple):
     filename: str
 
 
+class _Update(NamedTuple):
+    channel: Channel
+    pages: list[ProjectPage]
+    """Those to write, with a part's before its main wheel's."""
+    expired: dict[str, set[Version]]
+    """The nightlies to drop, by project."""
+
+
 def index_files(paths: list[Path], root: Path, options: IndexOptions) -> list[Change]:
     uploads = read_uploads(paths)
     with open_index(root) as index:
+        # Everything that can be refused comes before the first write.
         additions = add_to_pages(index, uploads, options)
-        # Each channel that changes, with the names of its projects that do, parts first.
-        touched: dict[Channel, dict[str, None]] = {}
-        for addition in additions:
-            touched.setdefault(addition.channel, {})[addition.upload.project] = None
-        for channel in index.channels:
-            for name in channel.unlisted_projects():
-                touched.setdefault(channel, {})[name] = None
-                channel.project(name)
+        updates = [_plan_update(channel, additions, options) for channel in index.channels]
 
+        changes = []
         for addition in additions:
             if not addition.is_skipped:
                 _write_files(index, addition, options)
-        changes = [_change_of(addition) for addition in additions]
-        for channel, names in touched.items():
-            for name in names:
-                _write_project(index, channel, channel.project(name))
-            given = {addition.upload.project for addition in additions if addition.channel is channel}
-            if options.keep_nightlies:
-                changes += _drop_nightlies(index, channel, given, options.keep_nightlies)
-            index.write_channel(channel)
+            changes.append(_change_of(addition))
+        for update in updates:
+            for page in update.pages:
+                _write_project(index, update.channel, page)
+            changes += _drop_nightlies(index, update)
+            if update.pages:
+                index.write_channel(update.channel)
         index.site_url = options.site_url or index.site_url
         index.write_front_page()
     return changes
+
+
+def _plan_update(channel: Channel, additions: list[Addition], options: IndexOptions) -> _Update:
+    given = [addition.upload.project for addition in additions if addition.channel is channel]
+    names = dict.fromkeys([*given, *channel.unlisted_projects()])
+    expired = {}
+    if options.keep_nightlies:
+        expired = nightlies.expired_versions(channel, given, options.keep_nightlies)
+    return _Update(channel, [channel.project(name) for name in names], expired)
 
 
 def _change_of(addition: Addition) -> Change:
@@ -91,8 +104,9 @@ def _write_project(index: IndexFolder, channel: Channel, page: ProjectPage) -> N
     index.write_project(channel, page)
 
 
-def _drop_nightlies(index: IndexFolder, channel: Channel, projects: set[str], keep: int) -> list[Change]:
-    expired = nightlies.expired_versions(channel, projects, keep)
+def _drop_nightlies(index: IndexFolder, update: _Update) -> list[Change]:
+    channel = update.channel
+    expired = update.expired
     pages = [channel.project(name) for name in expired]
     changes = []
     # A main wheel leaves its page before its parts do, and a file leaves its page before it is deleted.

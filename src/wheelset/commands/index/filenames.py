@@ -50,7 +50,7 @@ def can_stand_for(filename: str, wanted: WheelName) -> bool:
     if not filename.endswith(".whl") or version_of(filename) != Version(wanted.version):
         return False
     name = WheelName.parse(filename)
-    if name.label not in (wanted.label, None):
+    if name.label != wanted.label:
         return False
     python = (name.tag.python, name.tag.abi)
     if python not in ((wanted.tag.python, wanted.tag.abi), ("py3", "none")):

@@ -15,6 +15,7 @@ from wheelset.commands.index.html_pages import GENERATOR, channel_html, project_
 from wheelset.commands.index.pages import HTML_PAGE, JSON_PAGE, ChannelPage, ProjectPage
 from wheelset.host import report, storage
 from wheelset.host.errors import WheelsetError
+from wheelset.host.text import decode
 from wheelset.wheel.names import is_valid_name, normalize
 
 SITE_FILE = "wheelset-index.json"
@@ -165,12 +166,18 @@ def open_index(root: Path) -> Iterator[IndexFolder]:
 
 
 def _is_channel(folder: Path) -> bool:
-    page = folder / HTML_PAGE
-    return pages.is_ours(folder / JSON_PAGE) or (page.is_file() and not _is_foreign(page))
+    return _mentions(folder / JSON_PAGE, pages.FORMAT_KEY) or _mentions(folder / HTML_PAGE, GENERATOR)
 
 
 def _is_foreign(html_page: Path) -> bool:
-    if not html_page.exists():
+    return html_page.exists() and not _mentions(html_page, GENERATOR)
+
+
+def _mentions(path: Path, words: str) -> bool:
+    """Other things may be published from the same folder, and need not even be text."""
+    if not path.is_file():
         return False
-    with html_page.open("rb") as file:
-        return GENERATOR.encode() not in file.read(1024)
+    try:
+        return words in decode(path.read_bytes(), str(path))
+    except WheelsetError:
+        return False

@@ -23,11 +23,12 @@ from wheelset.wheel.wheel import WheelName
 
 JSON_PAGE = "index.json"
 HTML_PAGE = "index.html"
+FORMAT_KEY = "_wheelset-format"
 FORMAT = 1
 # Later versions add only what a static index has no use for, and older installers warn about them.
 API_VERSION = "1.1"
 
-_META = {"api-version": API_VERSION, "_wheelset-format": FORMAT}
+_META = {"api-version": API_VERSION, FORMAT_KEY: FORMAT}
 
 
 class ListedFile(NamedTuple):
@@ -93,6 +94,7 @@ class ListedFile(NamedTuple):
         if "_build" in data:
             build_id, state = data["_build"]
             build = (_checked(build_id, str), _checked(state, str))
+        parts = tuple(_checked(part, str) for part in _checked(data.get("_parts", []), list))
         return cls(
             filename=filename,
             url=_checked(data["url"], str),
@@ -103,7 +105,7 @@ class ListedFile(NamedTuple):
             metadata_sha256=metadata_sha256,
             yanked=_checked(data.get("yanked") or False, bool, str),
             build=build,
-            parts=tuple(_checked(part, str) for part in _checked(data.get("_parts", []), list)),
+            parts=parts,
             variants=variants,
         )
 
@@ -146,7 +148,7 @@ class ProjectPage:
     @classmethod
     def read(cls, path: Path) -> ProjectPage:
         page = cls(path.parent.name)
-        with _reading(path) as data:
+        with _reading(path, "restore it from the published index") as data:
             for item in _checked(data["files"], list):
                 file = ListedFile.from_json(item)
                 if page.files.setdefault(file.filename, file) != file:
@@ -167,7 +169,7 @@ class ChannelPage:
     @classmethod
     def read(cls, path: Path) -> ChannelPage:
         page = cls()
-        with _reading(path) as data:
+        with _reading(path, "delete it, and it is made again from the projects' pages") as data:
             for item in _checked(data["projects"], list):
                 name = _checked(item["name"], str)
                 if not is_valid_name(name):
@@ -179,22 +181,12 @@ class ChannelPage:
         return page
 
 
-def is_ours(path: Path) -> bool:
-    """Whether wheelset wrote this JSON page. Other things may be published from the same folder."""
-    if not path.is_file():
-        return False
-    try:
-        return "_wheelset-format" in decode(path.read_bytes(), str(path))
-    except WheelsetError:
-        return False
-
-
 def site_text(url: str) -> str:
-    return json.dumps({"meta": {"_wheelset-format": FORMAT}, "url": url}, indent=2) + "\n"
+    return json.dumps({"meta": {FORMAT_KEY: FORMAT}, "url": url}, indent=2) + "\n"
 
 
 def read_site_url(path: Path) -> str:
-    with _reading(path) as data:
+    with _reading(path, "delete it, and pass --site-url again") as data:
         return str(_checked(data["url"], str))
 
 
@@ -206,12 +198,11 @@ def _json_lines(head: dict[str, Any], key: str, items: list[dict[str, object]]) 
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def _reading(path: Path, hint: str) -> Iterator[Any]:
     """A page's data. A page that cannot be read is never taken for an empty one, which would unlist its files."""
-    hint = "restore it from the published index"
     try:
         data = json.loads(decode(path.read_bytes(), str(path)))
-        stated_format = data["meta"].get("_wheelset-format")
+        stated_format = data["meta"].get(FORMAT_KEY)
         if stated_format is None:
             raise WheelsetError(f"{path} was not written by wheelset", "choose another folder or channel")
         if stated_format > FORMAT:

@@ -15,7 +15,6 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 from packaging.version import InvalidVersion, Version
 
-from wheelset.archive.reader import Zipped
 from wheelset.archive.wheelfile import MAX_METADATA_SIZE, WheelFile
 from wheelset.commands.check import structure
 from wheelset.commands.check.verdict import ERROR, Verdict
@@ -126,6 +125,9 @@ def _read_wheel(path: Path, sha256: str, size: int) -> Upload:
     if wheel.id.label:
         text = file.required_text("variant.json")
         upload.variant_document = parse_variant_document(text, wheel.id.label, path.name)
+    else:
+        # The plain copy of a null variant has that one's record, and needs the plain copies of its parts.
+        upload.parts = [part._replace(label=None) for part in upload.parts]
     return upload
 
 
@@ -141,7 +143,7 @@ def _verify(file: WheelFile, wheel: Wheel) -> None:
         if finding.level == ERROR:
             problems.add(f"{file.filename}: {finding.message}", finding.hint or "download or build it again")
     problems.raise_any()
-    members: list[Zipped] = list(file.files.values())
+    members = list(file.files.values())
     with report.Progress(file.filename, sum(member.size for member in members)) as progress:
         for member in members:
             member.verify()
