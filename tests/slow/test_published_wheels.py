@@ -8,6 +8,7 @@ import pytest
 from support import need_module
 from support.commands import run, wheelset, written
 from support.downloads import wheel_from_pypi
+from support.foreign import findings
 from support.projects import Project
 from support.wheels import payload, raw_members
 
@@ -44,6 +45,11 @@ def test_check_finds_auditwheels_tag_and_no_fault(name):
     ours = verdict(wheel)
     assert ours["ok"], ours
     assert ours["platform-tag"] == theirs["overall_tag"], ours
+
+
+@pytest.mark.parametrize("name", ["numpy", "scipy", "pillow", "onnxruntime", "docutils", "cffi", "twine"])
+def test_pypis_rules_pass_what_pypi_has_taken(name):
+    assert "error pypi" not in findings(wheel_from_pypi(name), "--pypi")
 
 
 def test_check_on_torch_reports_only_its_real_faults(torch_wheel):

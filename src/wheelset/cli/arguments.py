@@ -144,6 +144,7 @@ def _check(parser: ArgumentParser) -> None:
     _add_wheels(parser)
     _add_json(parser)
     parser.add_argument("--pypi", action="store_true", help="add PyPI's upload rules")
+    parser.add_argument("--max-size", metavar="SIZE", help="the largest size, in place of PyPI's 100 MiB")
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="PATTERN", help="a library that users supply"
     )

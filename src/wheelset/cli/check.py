@@ -9,6 +9,8 @@ from pathlib import Path
 from wheelset.cli.render import print_json, render_verdict
 from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
 from wheelset.commands.check.checker import CheckOptions, check_wheels
+from wheelset.config import values
+from wheelset.host.errors import UsageError
 from wheelset.link.against import open_distributions
 from wheelset.target import Target
 
@@ -22,6 +24,7 @@ def check(arguments: Namespace) -> int:
         excluded=arguments.exclude,
         allow_undefined=arguments.allow_undefined,
         against=open_distributions(_against_paths(arguments.against)),
+        max_size=_max_size(arguments.max_size),
     )
     verdicts = check_wheels(paths, target, options)
     if arguments.json:
@@ -31,6 +34,15 @@ def check(arguments: Namespace) -> int:
             if text := render_verdict(verdict, quiet=settings.quiet):
                 print(text)
     return 0 if all(verdict.ok for verdict in verdicts) else 1
+
+
+def _max_size(text: str | None) -> int | None:
+    if text is None:
+        return None
+    try:
+        return values.size(text)
+    except ValueError as error:
+        raise UsageError(f"--max-size {error}") from None
 
 
 def _against_paths(words: list[str]) -> list[Path]:

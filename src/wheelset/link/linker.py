@@ -79,7 +79,7 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
     linked = [LinkedWheel(wheel, repairs.graph.nodes_of(wheel)) for wheel in wheel_set.writable]
     _edit_binaries(linked, repairs, options)
     for result in linked:
-        write_sbom(result.wheel, result.nodes, search.system, options.target.env)
+        _credit_bundled(result, options)
         result.loaders = add_loaders(result.wheel, repairs.graph, options)
     if undefined:
         # Most builds have none, and need not import what loads, demangles and explains.
@@ -113,6 +113,20 @@ def _place_files(repairs: Repairs) -> None:
         add_launcher(node, script)
     for wheel in repairs.graph.wheel_set.writable:
         declare_launchers(wheel)
+
+
+def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
+    """List the bundled libraries in the SBOM, and pack their licences."""
+    files = [node.bundled_from.resolve() for node in result.nodes if node.bundled_from]
+    packages = {}
+    if files:
+        # Most builds bundle nothing, and need not import what reads package databases.
+        from wheelset.link.licenses import pack_licenses
+        from wheelset.link.system_packages import find_package
+
+        packages = {file: find_package(file, options.target.env) for file in files}
+        pack_licenses(result.wheel, packages)
+    write_sbom(result.wheel, result.nodes, packages)
 
 
 def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, options: LinkOptions) -> None:

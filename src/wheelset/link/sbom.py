@@ -5,27 +5,29 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from wheelset import __version__
 from wheelset.link.graph import Node
-from wheelset.link.systems import System
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import METADATA
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Wheel, WheelName
 
+if TYPE_CHECKING:
+    from wheelset.link.system_packages import SystemPackage
+
 FILE = "sboms/wheelset.cdx.json"
 
 
-def write_sbom(wheel: Wheel, nodes: list[Node], system: System, env: Mapping[str, str]) -> None:
+def write_sbom(wheel: Wheel, nodes: list[Node], packages: Mapping[Path, SystemPackage | None]) -> None:
     """Add the libraries that were bundled among `nodes` to those that the wheel lists already."""
     earlier = wheel.text(FILE)
     files = {node.path: node.bundled_from.resolve() for node in nodes if node.bundled_from}
     if not files and earlier is None:
         return
     components = _components_in(earlier or "")
-    packages = system.package_names(list(files.values()), env)
     for path, file in files.items():
         components[path] = _bundled_component(path, file, packages.get(file))
     text = _document(wheel.id, components)
@@ -53,11 +55,10 @@ def _components_in(text: str) -> dict[str, object]:
         return {}
 
 
-def _bundled_component(path: str, file: Path, package: tuple[str, str, str] | None) -> dict[str, object]:
+def _bundled_component(path: str, file: Path, package: SystemPackage | None) -> dict[str, object]:
     component: dict[str, object] = {"type": "library", "bom-ref": path, "name": file.name}
     if package:
-        name, version, purl = package
-        component.update(name=name, version=version, purl=purl)
+        component.update(name=package.name, version=package.version, purl=package.purl)
     component["hashes"] = [{"alg": "SHA-256", "content": OnDisk(file).sha256().hex()}]
     component["properties"] = [{"name": "wheelset:original-name", "value": file.name}]
     return component

@@ -69,7 +69,6 @@ class TestCheck:
     def test_pypis_size_limit(self, project):
         with open(project.configure() / "demo/data", "wb") as file:
             file.truncate(101 << 20)
-        assert (
-            "default limit is 100 MiB"
-            in wheelset("check", "--pypi", project.build("--compression=none"), status=1).stdout
-        )
+        wheel = project.build("--compression=none")
+        assert "default limit is 100 MiB" in wheelset("check", "--pypi", wheel, status=1).stdout
+        assert findings(wheel, "--pypi", "--max-size", "300 MiB") == []

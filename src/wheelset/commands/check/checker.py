@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check import structure
 from wheelset.commands.check.libraries import check_binaries
+from wheelset.commands.check.pypi import check_for_pypi, check_size
 from wheelset.commands.check.verdict import ERROR, NOTE, Verdict
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.finished import examine
@@ -31,6 +32,7 @@ class CheckOptions:
     excluded: list[str]
     allow_undefined: list[str]
     against: list[Distribution]
+    max_size: int | None = None
 
 
 def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> list[Verdict]:
@@ -50,6 +52,7 @@ def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> li
             damage = Problems()
             graph = examine(wheel_set, target, damage, options.excluded, options.against)
             check_wheel(file, graph, damage, verdict, pypi=options.pypi)
+            check_size(file, verdict, options.max_size, pypi=options.pypi)
             _check_versions(wheel, options.against, verdict)
     return verdicts
 
@@ -68,7 +71,7 @@ def check_wheel(
         verdict.add(ERROR, "content", message, hint)
     check_binaries(graph, verdict)
     if pypi:
-        structure.check_for_pypi(file, wheel, verdict)
+        check_for_pypi(file, wheel, verdict)
 
 
 def _allow_undefined(wheel: Wheel, globs: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Checks that need no binary: the zip, the metadata, and PyPI's rules."""
+"""Checks that need no binary: the zip, the metadata and the paths."""
 
 from __future__ import annotations
 
@@ -15,10 +15,7 @@ from wheelset.wheel.manifest import METADATA
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Fields, Tag, Wheel
 
-PYPI_SIZE_LIMIT = 100 << 20
 _LARGE_FILE = 1 << 20
-_PYPI_LINUX_TAGS = ("linux_armv6l", "linux_armv7l")
-_METADATA_VERSIONS = ("1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "2.3", "2.4", "2.5")
 
 
 def check_zip(file: WheelFile, verdict: Verdict, pypi: bool) -> None:
@@ -119,28 +116,3 @@ def _check_duplicates(wheel: Wheel, verdict: Verdict) -> None:
             size = report.size(wheel.manifest[paths[0]].content.size)
             message = f"{' and '.join(paths)} are the same {size}"
             verdict.add(WARNING, "duplicate", message, "links become copies in a wheel; keep one")
-
-
-def check_for_pypi(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
-    """Check for what PyPI would refuse in an upload."""
-    if "+" in wheel.id.version:
-        message = f"PyPI refuses the local version {wheel.id.version}"
-        verdict.add(ERROR, "pypi", message, "build with local=none, or run `wheelset edit --local none`")
-    for line in wheel.metadata.all("Requires-Dist"):
-        without_marker = line.partition(";")[0]
-        if "@" in without_marker:
-            name = without_marker.partition("@")[0].strip()
-            message = f"PyPI refuses the URL requirement on {name}"
-            verdict.add(ERROR, "pypi", message, 'write url-requirements = "name"')
-    for tag in wheel.id.tag.platform.split("."):
-        if tag.startswith("linux_") and tag not in _PYPI_LINUX_TAGS:
-            verdict.add(ERROR, "pypi", f"PyPI refuses the tag {tag}", "run `wheelset repair`")
-    if wheel.id.label:
-        verdict.add(ERROR, "pypi", "PyPI does not take variant wheels while PEP 825 is a draft")
-    metadata_version = wheel.metadata.get("Metadata-Version")
-    if metadata_version not in _METADATA_VERSIONS:
-        verdict.add(ERROR, "pypi", f"PyPI is not known to take Metadata-Version {metadata_version}")
-    size = file.archive.source.size
-    if size > PYPI_SIZE_LIMIT:
-        message = f"it is {report.size(size)}, and PyPI's default limit is 100 MiB"
-        verdict.add(ERROR, "pypi", message, "ask PyPI for a higher limit, or run `wheelset split`")

@@ -12,7 +12,7 @@ from wheelset.binary import Binary
 from wheelset.commands.diff import spelling
 from wheelset.commands.inspect.integrity import settle
 from wheelset.host.errors import Problems, UsageError, listing
-from wheelset.link import sbom
+from wheelset.link import licenses, sbom
 from wheelset.link.binaries import read_nodes
 from wheelset.target import resources
 from wheelset.wheel import build_record
@@ -104,10 +104,15 @@ def _installed_files(wheels: list[Wheel]) -> dict[str, Entry]:
                         f"{first.origin} and {entry.origin} both hold {entry.path}, so they are not one set",
                         _ONE_SET,
                     )
-            elif entry.path.removeprefix(f"{METADATA}/") not in _BOOKKEEPING:
+            elif not _is_bookkeeping(entry.path.removeprefix(f"{METADATA}/")):
                 # Licences moved to a folder of their own in metadata 2.4, and each part has copies.
                 files.setdefault(entry.path.replace(f"{METADATA}/licenses/", f"{METADATA}/"), entry)
     return files
+
+
+def _is_bookkeeping(name: str) -> bool:
+    """The licences of bundled libraries only follow those libraries, which are compared themselves."""
+    return name in _BOOKKEEPING or name.startswith(f"{licenses.FOLDER}/")
 
 
 def _main_of(wheels: list[Wheel]) -> Wheel:

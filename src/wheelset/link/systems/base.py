@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
@@ -55,14 +55,6 @@ class TagFinding(NamedTuple):
     tag: str
     reason: str | None = None
     """What rules out an older tag."""
-
-
-class SystemPackage(NamedTuple):
-    """A package of this machine's distribution."""
-
-    name: str
-    version: str
-    purl: str
 
 
 class System(ABC):
@@ -165,7 +157,3 @@ class System(ABC):
             return False
         required_archs = set(user.archs) & set(self.platform.archs)
         return required_archs.issubset(library.archs)
-
-    def package_names(self, files: Sequence[Path], env: Mapping[str, str]) -> dict[Path, SystemPackage]:
-        """The system package that each file came from, where that is known."""
-        return {}

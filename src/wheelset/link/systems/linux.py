@@ -6,15 +6,14 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wheelset.binary import Binary, elf_edit
 from wheelset.binary.policy import Policy, is_c_library, policies
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.link.systems.base import Chain, Change, Patcher, System, SystemPackage, TagFinding, Use
-from wheelset.link.systems.packages import find_package
+from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
 from wheelset.target import Target, tools
 from wheelset.wheel.content import Content, OnDisk
 
@@ -150,13 +149,6 @@ class Linux(System):
             else:
                 spellings.append(tag)
         return spellings
-
-    def package_names(self, files: Sequence[Path], env: Mapping[str, str]) -> dict[Path, SystemPackage]:
-        packages = {}
-        for file in files:
-            if package := find_package(file, env):
-                packages[file] = package
-        return packages
 
 
 def _rewrite_with_patchelf(

@@ -103,11 +103,19 @@ def _lay_out(distributions: list[Distribution], wheels: CudaWheels, target: Targ
             if path.startswith(ROOT) and file.is_file() and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)
                 storage.link_or_copy(file.resolve(), link)
+        if distribution.name == "nvidia-cuda-runtime":
+            _add_eula(distribution, staging)
     if target.host.os == "linux":
         _add_linker_names(staging)
     nvcc = staging / "bin" / executable_name("nvcc")
     process.capture([nvcc, "--version"], env=target.env, hint=f"reinstall NVIDIA's wheels, {_OR_INSTALL}")
     _publish(staging, wheels.home)
+
+
+def _add_eula(runtime: Distribution, home: Path) -> None:
+    """It goes where NVIDIA's installer puts it, and from there into a wheel that bundles a library."""
+    if file := next(runtime.folder.rglob("License.txt"), None):
+        storage.link_or_copy(file.resolve(), home / "EULA.txt")
 
 
 def _add_linker_names(home: Path) -> None:
