@@ -23,7 +23,7 @@ ROOT = "nvidia/cu13/"
 # nvcc's own wheel takes any version of the others. Only these extras of cuda-toolkit keep them in step.
 _EXTRAS = "nvcc,cudart,cccl,crt,nvvm"
 _NUMBERED_AS_CUDA = ("nvidia-cuda-nvcc", "nvidia-cuda-runtime", "nvidia-cuda-crt", "nvidia-nvvm")
-_CORE = (*_NUMBERED_AS_CUDA, "nvidia-cuda-cccl")
+CORE = (*_NUMBERED_AS_CUDA, "nvidia-cuda-cccl")
 # Versions that are not out yet are included: the installer knows which exist, and planning asks no index.
 _VERSIONS = [f"13.{minor}" for minor in range(20)]
 _PLATFORMS = ("linux_x86_64", "linux_aarch64", "win_amd64")
@@ -76,10 +76,10 @@ def choose_wheels(versions: str, target: Target) -> CudaWheels:
     version = installed_version(target.installed)
     core = []
     if version in allowed:
-        core = [item for item in target.installed if item.name in _CORE]
+        core = [item for item in target.installed if item.name in CORE]
     else:
         version = allowed[0]
-    libraries = [item for item in target.installed if item.name not in _CORE and _adds_to_toolkit(item)]
+    libraries = [item for item in target.installed if item.name not in CORE and _adds_to_toolkit(item)]
     contents = sorted((item.name, item.version) for item in [*core, *libraries])
     digest = hashlib.sha256(repr([target.host.tag, contents]).encode()).hexdigest()[:12]
     home = cache_dir(target.env) / f"toolkits-{FORMAT}" / f"cuda-{version}-{digest}"
@@ -88,7 +88,7 @@ def choose_wheels(versions: str, target: Target) -> CudaWheels:
 
 def installed_version(installed: Installed) -> str | None:
     """The version of CUDA that these distributions hold, if it is whole and not a mixture."""
-    if not all(installed.get(name) for name in _CORE):
+    if not all(installed.get(name) for name in CORE):
         return None
     versions = installed_core_versions(installed)
     if len(versions) > 1:

@@ -193,3 +193,17 @@ def test_an_installer_is_not_asked_for_what_may_conflict_with_torch(project, mac
     assert requested(project, machine, python=python) == [REQUIREMENT.format("13.1")]
     site.install(make_wheel(tmp_path, {}, "nvidia_cuda_runtime", "13.0.96"))
     assert requested(project, machine, python=python) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "is_requested"),
+    [
+        ("cuda-toolkit[cudart, nvcc]==13.2.*", False),
+        ("nvidia-cuda-nvcc==13.2.*", False),
+        ("cuda-toolkit[cublas]==13.2.*", False),
+        ("nvidia-cublas", True),
+    ],
+)
+def test_the_projects_own_pins_are_not_contradicted(project, machine, line, is_requested):
+    project.write({"k.cu": ""}).configure(f'toolkit = "cuda>=13"\nbuild-requires = ["{line}"]\n{EXTENSION}')
+    assert (REQUIREMENT.format("13.0") in requested(project, machine)) == is_requested

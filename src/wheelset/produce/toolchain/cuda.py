@@ -12,9 +12,10 @@ from wheelset.host.errors import WheelsetError
 from wheelset.resolve.spec import BuildSpec
 from wheelset.resolve.variants import uses_torch
 from wheelset.target import Target, environments
-from wheelset.target.cuda_wheels import ROOT, CudaWheels, installed_core_versions
+from wheelset.target.cuda_wheels import CORE, ROOT, CudaWheels, installed_core_versions
 from wheelset.target.installed import Distribution, Installed
 from wheelset.target.python import executable_name
+from wheelset.wheel.names import requirement_name
 
 # Measured on Linux x86-64: 104 MB for CUDA 13.0, rising to 129 MB for 13.5.
 _DOWNLOAD_SIZE = "about 100 to 130 MB"
@@ -23,7 +24,7 @@ _OR_INSTALL = "or install the CUDA toolkit and pass -C cuda-toolkit=system"
 
 def cuda_requires(spec: BuildSpec, wheels: CudaWheels) -> list[str]:
     """What a frontend must install so that an isolated build has this toolkit."""
-    if wheels.core:
+    if wheels.core or any(map(_brings_nvcc, spec.config.build_requires)):
         return []
     if _may_conflict(spec, wheels):
         # The build then downloads the wheels itself, apart from the environment.
@@ -32,10 +33,20 @@ def cuda_requires(spec: BuildSpec, wheels: CudaWheels) -> list[str]:
     return [wheels.requirement]
 
 
+def _brings_nvcc(line: str) -> bool:
+    """The project's own choice of version must stand, though it is not installed yet."""
+    return (
+        re.match(r"nvidia-cuda-nvcc(?!-)|cuda-toolkit *\[[^]]*\b(nvcc|all)\b", line.replace("_", "-"))
+        is not None
+    )
+
+
 def _may_conflict(spec: BuildSpec, wheels: CudaWheels) -> bool:
     """torch pins the CUDA runtime, and an installer would sooner try every older torch than give up."""
     installed = spec.target.installed
     if uses_torch(spec.project) and not installed.get("torch"):
+        return True
+    if any(requirement_name(line) in ("cuda-toolkit", *CORE) for line in spec.config.build_requires):
         return True
     return bool(installed_core_versions(installed) - {wheels.version})
 
