@@ -116,7 +116,9 @@ def test_its_steps_release_what_is_missing(tmp_path, wheelhouse):
         assert runner.release("v1.0") == ["variant cpu, python 3.11", "variant fast, python 3.11"]
         assert runner.release("v1.0") == []
 
-        project.edit("pyproject.toml", '"fast"] }', '"fast"], include = [{ variant = "cpu", python = "3.12" }] }')
+        project.edit(
+            "pyproject.toml", '"fast"] }', '"fast"], include = [{ variant = "cpu", python = "3.12" }] }'
+        )
         push("v1.0-more")
         assert runner.release("v1.0-more") == ["variant cpu, python 3.12"]
 
@@ -125,4 +127,4 @@ def test_its_steps_release_what_is_missing(tmp_path, wheelhouse):
         for index, (python, installer) in enumerate([(sys.executable, "pip"), (other_python, "uv")]):
             site = Site(tmp_path / f"user{index}", python)
             getattr(site, installer)("install", "demo", "--index-url", f"{url}/pages/whl/cpu/")
-            assert site.execute("import demo._m; print(demo._m.f())") == "42"
+            assert site.execute("import demo._m; print(demo._m.value())") == "42"

@@ -17,7 +17,7 @@ from support.torches import torch_index
 
 pytestmark = pytest.mark.slow
 
-REPORT = "import framework as f; print(f.__version__, f.config()['USE_CUDA'], f.dot((1, 2), (3, 4)))"
+REPORT = "import framework as f; print(f.__version__, f.config()['USE_CUDA'], f.dot((1, 2, 0), (3, 4, 0)))"
 
 
 def only_index(url):
@@ -43,7 +43,12 @@ def release(tmp_path_factory):
     shutil.rmtree(project / "dist")
     with static_site(folder / "site") as (url, requests):
         yield SimpleNamespace(
-            project=project, planned=planned, wheels=wheels, folder=folder / "site", url=url, requests=requests
+            project=project,
+            planned=planned,
+            wheels=wheels,
+            folder=folder / "site",
+            url=url,
+            requests=requests,
         )
 
 
@@ -119,12 +124,14 @@ def two_torches(tmp_path_factory):
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 @pytest.mark.parametrize("torch", ["2.8.0", "2.9.1"])
 @pytest.mark.parametrize("torch_is_on_offer", [False, True])
-def test_the_installer_picks_the_wheel_for_the_installed_torch(two_torches, site, installer, torch, torch_is_on_offer):
+def test_the_installer_picks_the_wheel_for_the_installed_torch(
+    two_torches, site, installer, torch, torch_is_on_offer
+):
     site.uv("install", f"torch=={torch}", env=only_index(f"{two_torches}/torch/"))
     words = ["demo"]
     if torch_is_on_offer:
         # An installer would upgrade torch for the sake of the higher version, unless it is told not to.
         words += [f"torch=={torch}", "--extra-index-url", f"{two_torches}/torch/"]
     getattr(site, installer)("install", *words, env=only_index(f"{two_torches}/simple/"))
-    code = "import torch, demo._m; print(torch.__version__, demo._m.f())"
+    code = "import torch, demo._m; print(torch.__version__, demo._m.value())"
     assert site.execute(code) == f"{torch}+cpu {torch[2]}"

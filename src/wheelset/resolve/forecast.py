@@ -110,7 +110,8 @@ def _expected(kind: str, accepted: str, request: Request, draft: BuildSpec) -> s
     subject = f'the variant "{draft.variant}"' if draft.variant else draft.project.name
     hint = f'say which with toolkit = "{kind}==X.Y", or pass --{kind}-version X.Y'
     used = draft.templates_used("name", "local", "local-suffix")
-    if any(name.startswith(f"{kind}.") for name in used):
+    # A precompiled wheel's record tells the version.
+    if any(name.startswith(f"{kind}.") for name in used) and not draft.settings.precompiled:
         if lowest is None:
             raise WheelsetError(
                 f"{subject} is named after its {kind} version, which nothing here tells", hint

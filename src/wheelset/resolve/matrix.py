@@ -37,7 +37,7 @@ def matrix_cells(config: Config) -> list[Cell]:
 
 
 def picked_cells(cells: list[Cell], job: Job) -> list[Cell]:
-    """Those that have the values which the command line names."""
+    """Those that have the values which the command line names. A list that the matrix lacks comes from there."""
     variants = job.variants
     if not variants and job.invocation.config_settings.get("variant"):
         variants = [job.invocation.config_settings["variant"]]
@@ -46,9 +46,13 @@ def picked_cells(cells: list[Cell], job: Job) -> list[Cell]:
     picked = Cells(variant=variants, torch=job.torches, target=job.targets, python=job.pythons)
     for axis in Cell._fields:
         known = {getattr(cell, axis) for cell in cells} - {None}
-        for value in getattr(picked, axis):
+        named = getattr(picked, axis)
+        if named and not known:
+            cells = [cell._replace(**{axis: value}) for cell in cells for value in dict.fromkeys(named)]
+            continue
+        for value in named:
             if value not in known:
-                hint = suggest(value, known) or f"add it to {TOP}.matrix.{axis}, or leave out --matrix"
+                hint = f"it has {', '.join(sorted(known))}; for another, leave out --matrix"
                 raise UsageError(f'the matrix has no {axis} "{value}"', hint)
     cells = [cell for cell in cells if _covers(picked, cell)]
     if not cells:

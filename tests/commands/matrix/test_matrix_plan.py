@@ -94,6 +94,15 @@ def test_include_fills_the_keys_that_it_leaves_out(configure, command):
     assert 'no python "3.12"' in command("plan", "--matrix", "--python=3.12", status=2).err
 
 
+def test_a_flag_supplies_a_list_that_the_matrix_lacks(configure, command):
+    configure(VARIANTS + 'matrix.variant = ["cpu", "amd"]')
+    planned = command("plan", "--matrix", "--json", "--python=3.40", "--target=win32", "--variant=all")
+    assert rows(planned, "variant", "python", "target") == [
+        ("cpu", "3.40", "win32"),
+        ("amd", "3.40", "win32"),
+    ]
+
+
 def test_a_matrix_may_be_only_includes(configure, command):
     configure('matrix.include = [{ python = "3.40", target = "win32" }, { python = "3.41" }]')
     assert rows(command("plan", "--matrix", "--json"), "python", "target") == [
