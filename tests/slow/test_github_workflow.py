@@ -10,9 +10,9 @@ from support import need, need_module, need_python
 from support.commands import run
 from support.compiling import module_source
 from support.environments import Site
+from support.index import served
 from support.platforms import conda
 from support.projects import Project
-from support.static_site import static_site
 
 pytestmark = pytest.mark.slow
 
@@ -111,7 +111,8 @@ def test_its_steps_release_what_is_missing(tmp_path, wheelhouse):
     push("v1.0")
     workflow = yaml.safe_load(project.run("ci", "github").stdout)
     (tmp_path / "web").mkdir()
-    with static_site(tmp_path / "web") as (url, _):
+    with served(tmp_path / "web") as server:
+        url = server.url
         runner = Runner(workflow, tmp_path, url)
         assert runner.release("v1.0") == ["variant cpu, python 3.11", "variant fast, python 3.11"]
         assert runner.release("v1.0") == []

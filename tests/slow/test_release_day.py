@@ -1,7 +1,6 @@
 """From a matrix to an index, and from there into pip's and uv's hands."""
 
 import json
-import os
 import shutil
 from types import SimpleNamespace
 
@@ -10,22 +9,14 @@ from support import need, need_python
 from support.commands import run, written
 from support.compiling import CompilerLog, module_source
 from support.environments import Site
+from support.index import installer_env, served
 from support.plans import DYNAMIC
 from support.projects import Project
-from support.static_site import static_site
 from support.torches import torch_index
 
 pytestmark = pytest.mark.slow
 
 REPORT = "import framework as f; print(f.__version__, f.config()['USE_CUDA'], f.dot((1, 2, 0), (3, 4, 0)))"
-
-
-def only_index(url):
-    """Variables that leave the installers with this index and no other."""
-    env = {name: None for name in os.environ if name.startswith(("PIP_", "UV_"))}
-    env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": 1, "PIP_DISABLE_PIP_VERSION_CHECK": 1}
-    env |= {"UV_NO_CONFIG": 1, "UV_PYTHON_DOWNLOADS": "never"}
-    return env | {"PIP_INDEX_URL": url, "UV_DEFAULT_INDEX": url}
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +32,14 @@ def release(tmp_path_factory):
     project.run("check", *wheels)
     project.run("index", *wheels, "-o", folder / "site")
     shutil.rmtree(project / "dist")
-    with static_site(folder / "site") as (url, requests):
+    with served(folder / "site") as server:
         yield SimpleNamespace(
             project=project,
             planned=planned,
             wheels=wheels,
             folder=folder / "site",
-            url=url,
-            requests=requests,
+            url=server.url,
+            requests=server.requests,
         )
 
 
@@ -63,7 +54,7 @@ class TestFramework:
     @pytest.mark.parametrize(("channel", "cuda"), [("cpu", "OFF"), ("cu130", "ON")])
     def test_each_channel_installs(self, release, tmp_path, installer, python, channel, cuda):
         site = Site(tmp_path / "venv", need_python(python))
-        getattr(site, installer)("install", "framework", env=only_index(f"{release.url}/{channel}/"))
+        getattr(site, installer)("install", "framework", env=installer_env(f"{release.url}/{channel}/"))
         assert site.execute(REPORT) == f"2.1.0+{channel} {cuda} 11.0"
 
     def test_locking_downloads_no_wheel(self, release, project):
@@ -71,7 +62,7 @@ class TestFramework:
         project.write({"pyproject.toml": f"[project]\n{table}\n"})
         release.requests.clear()
         words = ["lock", "--no-cache", "--python", need_python("3.11")]
-        run("uv", *words, cwd=project.root, env=only_index(f"{release.url}/cu130/"))
+        run("uv", *words, cwd=project.root, env=installer_env(f"{release.url}/cu130/"))
         assert (project / "uv.lock").read_text().count(".whl") == 3
         assert any(path.endswith(".whl.metadata") for path in release.requests)
         assert not [path for path in release.requests if path.endswith(".whl")]
@@ -82,7 +73,7 @@ class TestFramework:
         clone = Project(tmp_path / "clone")
         clone.append(f'[tool.wheelset.precompiled]\nstores = ["{release.url}/{{project.variant}}/"]')
         log = CompilerLog(tmp_path)
-        env = only_index(f"{release.url}/absent/") | log.env
+        env = installer_env(f"{release.url}/absent/") | log.env
         wheel = clone.install_build({"variant": "cu130", "precompiled": source}, env=env)
         assert not log.take()
         assert site.install(wheel).execute(REPORT) == "2.1.0 ON 11.0"
@@ -102,7 +93,8 @@ def two_torches(tmp_path_factory):
     need("gcc", "uv")
     folder = tmp_path_factory.mktemp("torches")
     torch_index(folder / "site/torch", "2.8.0+cpu", "2.9.1+cpu")
-    with static_site(folder / "site") as (url, _):
+    with served(folder / "site") as server:
+        url = server.url
         project = Project(folder / "project")
         source = module_source("_m", "TORCH_VERSION[2] - '0'", "#include <torch/version.h>")
         project.write({"m.c": source}).configure(
@@ -114,7 +106,7 @@ def two_torches(tmp_path_factory):
             """,
             DYNAMIC,
         )
-        wheels = project.build_all("--matrix", env=only_index(f"{url}/torch/"))
+        wheels = project.build_all("--matrix", env=installer_env(f"{url}/torch/"))
         assert len(wheels) == 2, project.log
         assert json.loads(project.run("index", *wheels, "-o", folder / "site", "--json").stdout)["files"]
         assert not written(project.run("build", "--matrix", "--missing", url))
@@ -127,11 +119,11 @@ def two_torches(tmp_path_factory):
 def test_the_installer_picks_the_wheel_for_the_installed_torch(
     two_torches, site, installer, torch, torch_is_on_offer
 ):
-    site.uv("install", f"torch=={torch}", env=only_index(f"{two_torches}/torch/"))
+    site.uv("install", f"torch=={torch}", env=installer_env(f"{two_torches}/torch/"))
     words = ["demo"]
     if torch_is_on_offer:
         # An installer would upgrade torch for the sake of the higher version, unless it is told not to.
         words += [f"torch=={torch}", "--extra-index-url", f"{two_torches}/torch/"]
-    getattr(site, installer)("install", *words, env=only_index(f"{two_torches}/simple/"))
+    getattr(site, installer)("install", *words, env=installer_env(f"{two_torches}/simple/"))
     code = "import torch, demo._m; print(torch.__version__, demo._m.value())"
     assert site.execute(code) == f"{torch}+cpu {torch[2]}"

@@ -15,6 +15,7 @@ from wheelset.host.errors import WheelsetError
 from wheelset.resolve.job import Job, for_cell, request_for
 from wheelset.resolve.spec import BuildSpec, Cell, Request, resolve_spec
 from wheelset.resolve.toolkits import required_toolkits
+from wheelset.resolve.variants import version_in_name
 from wheelset.target import Python, Target
 from wheelset.target.cross import cross_target, ext_suffix_for
 from wheelset.target.environments import find_python
@@ -22,8 +23,6 @@ from wheelset.target.environments import find_python
 # "3.12" stands for its newest release, which any bound within 3.12 lets in.
 _NEWEST_PATCH = 99
 _PYTHON_VERSION = re.compile(r"3\.(\d+)(?:\.(\d+))?(t?)")
-# Names such as cu13, cu128, cuda12.8 and rocm6.2.
-_VERSION_IN_NAME = {"cuda": r"cu(?:da)?(\d\d)\.?(\d)?", "rocm": r"rocm(\d)\.?(\d)?(?:\.\d+)?"}
 
 
 class Forecaster:
@@ -123,8 +122,8 @@ def _expected(kind: str, accepted: str, request: Request, draft: BuildSpec) -> s
 def _lowest(kind: str, accepted: str, variant: str | None) -> str | None:
     """The version in the variant's name, or else the lowest in the range. None if the range has no lower bound."""
     candidates = []
-    if match := re.fullmatch(_VERSION_IN_NAME[kind], variant or ""):
-        candidates.append(f"{match[1]}.{match[2] or 0}")
+    if named := version_in_name(kind, variant):
+        candidates.append(named if "." in named else f"{named}.0")
     bounds = re.findall(r"(?:>=?|==|~=)\s*(\d+)(?:\.(\d+))?", accepted)
     for major, minor in sorted((int(major), int(minor or 0)) for major, minor in bounds):
         candidates += [f"{major}.{number}" for number in range(minor, minor + 10)]

@@ -15,6 +15,7 @@ from wheelset.target import Target
 
 # Names such as cuda, cu13, cu128, rocm and rocm6.2. The group is the major version.
 _TOOLKIT_IN_NAME = {"cuda": r"cu(?:da)?(\d\d)\d?|cuda", "rocm": r"rocm(\d)?[\d.]*"}
+_VERSION_IN_NAME = {"cuda": r"cu(?:da)?(\d\d)\.?(\d)?", "rocm": r"rocm(\d)\.?(\d)?(?:\.\d+)?"}
 _TORCH = r"torch(-stable)?(?![\w.-])"
 
 
@@ -59,6 +60,14 @@ def uses_torch(project: Project) -> bool:
         for extension in table.extensions:
             names += extension.uses
     return any(re.match(_TORCH, name) for name in names)
+
+
+def version_in_name(kind: str, variant: str | None) -> str | None:
+    """Such as "13" for cu13, "12.8" for cu128 and "6.2" for rocm6.2."""
+    match = re.fullmatch(_VERSION_IN_NAME[kind], variant or "")
+    if match is None:
+        return None
+    return ".".join(number for number in match.groups() if number)
 
 
 def _default_variant(project: Project) -> str | None:

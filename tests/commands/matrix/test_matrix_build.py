@@ -63,6 +63,15 @@ def test_cells_that_cannot_be_built_are_named_and_the_rest_is_built_once(project
     assert "needs cuda" in command("build", "--variant=old", "--missing=dist", status=1).err
 
 
+@pytest.mark.parametrize(
+    ("variant", "is_built"), [("cu128", True), ("cu12", True), ("cu126", False), ("cu13", False)]
+)
+def test_a_variants_name_says_which_toolkit_may_build_it(project, command, variant, is_built):
+    project.configure(f'variants.{variant}.toolkit = "cuda"\nmatrix.variant = ["{variant}"]')
+    result = command("build", "--matrix", "--cuda-version=12.8", status=0 if is_built else 1)
+    assert ("12.8 is present" in result.err) != is_built
+
+
 def test_a_newer_python_builds_the_shared_wheel_of_one_that_is_absent(project, command):
     project.configure(f'python-tag = "py3-none"\nmatrix.python = ["3.1", "{HERE}"]')
     result = command("build", "--matrix")

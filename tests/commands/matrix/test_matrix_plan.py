@@ -208,6 +208,10 @@ class TestMissing:
         wheels = command("plan", "--matrix", "--json", "--missing", tmp_path / "store").json["wheels"]
         assert len(wheels) == (0 if counts else 1)
 
+    def test_a_file_is_no_store(self, configure, command):
+        configure("")
+        assert "names the file" in command("plan", "--missing=m.c", status=2).err
+
     def test_another_cells_wheel_does_not_count(self, configure, command, tmp_path):
         configure(
             EXTENSION + 'matrix = { python = ["3.12"], target = ["linux_x86_64", "manylinux_2_17_x86_64"] }'

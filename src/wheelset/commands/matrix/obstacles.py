@@ -12,7 +12,7 @@ from wheelset.resolve.requirements import pin_kinds
 from wheelset.resolve.spec import BuildSpec, Cell
 from wheelset.resolve.toolkit_sources import toolkit_hint
 from wheelset.resolve.toolkits import required_toolkits
-from wheelset.resolve.variants import toolkits_of_variant, uses_torch
+from wheelset.resolve.variants import toolkits_of_variant, uses_torch, version_in_name
 from wheelset.target.cross import python_objection
 
 
@@ -56,6 +56,11 @@ def _toolkits_to_build(spec: BuildSpec) -> dict[str, str]:
     if spec.variant and spec.cmake:
         # CMake's files do not say what they need, but a name such as cu130 does.
         ranges = toolkits_of_variant(spec.project, spec.variant) | ranges
+    for kind in ranges:
+        named = version_in_name(kind, spec.variant)
+        # Otherwise a machine with CUDA 13 would build the cell cu128, and its wheel would lie.
+        if named and not (spec.config.toolkit or "").removeprefix(kind).strip():
+            ranges[kind] = f"=={named}.*"
     return ranges
 
 

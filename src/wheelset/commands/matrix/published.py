@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from wheelset.host import report
+from wheelset.host.errors import UsageError
 from wheelset.produce.precompiled.stores import wheel_names
 from wheelset.resolve.plan import Plan, WheelPlan
 from wheelset.target import Platform, Python
@@ -37,6 +38,8 @@ class Published:
             if "://" not in store and not os.path.exists(os.path.expanduser(store)):
                 report.note(f"{store} does not exist, so it has no wheel")
                 continue
+            if os.path.isfile(store) and not store.endswith((".html", ".htm", ".whl")):
+                raise UsageError(f"--missing names the file {store}", "name a folder of wheels, or an index")
             for location in _with_channels(store, plan.variant):
                 if any(self._is_wheel_of(name, plan) for name in self._listing(location, wheel.name, plan)):
                     return True
