@@ -1,5 +1,6 @@
 """`precompiled = "prefer"`. tests/slow/test_preferred_installs.py has it under pip and uv."""
 
+import json
 import shutil
 
 import pytest
@@ -7,13 +8,14 @@ from support.compiling import module_source
 from support.extensions import extension
 from support.projects import Project
 from support.server import Server
-from support.wheels import make_wheel
+from support.wheels import make_wheel, member, names
 
 from wheelset.config.overrides import Invocation
+from wheelset.produce.precompiled.prefer import find_preferred
 from wheelset.produce.requirements import isolated_build_requires
 from wheelset.produce.run import resolve_build
 from wheelset.resolve.load import make_request
-from wheelset.resolve.spec import resolve_spec
+from wheelset.resolve.spec import BuildSpec, resolve_spec
 
 TOOL = """
 settings.precompiled = "prefer"
@@ -82,6 +84,17 @@ def test_a_wheel_whose_pin_excludes_what_is_installed_is_left(checkout, tmp_path
     other.write({"packaging-99.0.dist-info/METADATA": "Name: packaging\nVersion: 99.0\n"})
     assert "pytest" in checkout.call_hook("get_requires_for_build_wheel", env={"PYTHONPATH": other.root})
     assert "and 99.0 is installed" in checkout.log
+
+
+@pytest.mark.parametrize(("installed", "takes"), [("13.1", True), (None, True), ("12.8", False)])
+def test_a_wheel_for_another_major_cuda_is_left(published, spec_of, tmp_path, monkeypatch, installed, takes):
+    files = {name: member(published, name) for name in names(published) if not name.endswith("RECORD")}
+    record = json.loads(member(published, "wheelset-build.json"))
+    record["toolkits"] = {"cuda": "13.0"}
+    files["demo-1.0.dist-info/wheelset-build.json"] = json.dumps(record)
+    make_wheel(tmp_path / "store", files, tag=published.stem.split("-", 2)[2])
+    monkeypatch.setattr(BuildSpec, "toolkit_version", lambda self, kind: installed)
+    assert (find_preferred(spec_of(), None) is not None) == takes
 
 
 def test_a_wheel_without_a_record_or_a_damaged_one_is_left(published, reason, tmp_path):

@@ -50,14 +50,15 @@ class Client:
             self._retries = installers.retries
         read_timeout = installers.timeout or _DEFAULT_TIMEOUT
         connect_timeout = read_timeout
-        connect_retries = self._retries
+        reconnects = self._retries
         if is_optional:
             connect_timeout = installers.timeout or _OPTIONAL_CONNECT_TIMEOUT
-            connect_retries = 1
+            reconnects = 1
         self._timeout = urllib3.Timeout(connect=connect_timeout, read=read_timeout)
         self._retry = _Retry(
             total=self._retries,
-            connect=connect_retries,
+            connect=reconnects,
+            read=reconnects,
             status_forcelist=_TRANSIENT_STATUSES,
             backoff_factor=0.2,
             raise_on_status=False,
