@@ -100,6 +100,7 @@ def test_we_look_where_uv_does(user, name):
     assert hosts(user) == user.hosts_asked()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PIP)
 def test_we_look_where_pip_does(user, name):
     user.configure(PIP[name]).ask("pip")
