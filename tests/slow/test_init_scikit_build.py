@@ -101,8 +101,8 @@ def test_the_sdist_of_onnx_keeps_its_files(tmp_path):
     project.write({"notes.txt": "The allow-list leaves this out."})
     code = "import sys, scikit_build_core.build as backend; backend.build_sdist(sys.argv[1])"
     run(sys.executable, "-c", code, tmp_path / "old", cwd=project.root)
-    # No to running CMake, which would download protobuf, and yes to writing.
-    project.run("init", input="n\ny\n")
+    # Without --yes or a terminal, CMake does not run. It would download protobuf.
+    project.run("init", input="y\n")
 
     def members(archive):
         with tarfile.open(archive) as tar:

@@ -113,7 +113,7 @@ def test_a_bare_project_of_an_old_cmake_builds(project, site):
             "",
             "--timeout",
         ),
-        ("", [], "n\ny\n", "CMake was not run"),
+        ("", [], "y\n", "CMake was not run"),
     ],
 )
 def test_without_an_answer_from_cmake_the_rules_are_left_to_the_user(

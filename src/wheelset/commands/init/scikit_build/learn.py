@@ -13,6 +13,7 @@ from wheelset.commands.init.scikit_build.trial import OLDEST_POLICIES, Trial, co
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 
+CMAKE_QUESTION = "Run CMake?"
 _POLICY_VARIABLE = "CMAKE_POLICY_VERSION_MINIMUM"
 _STATED_POLICIES = re.compile(r'(?i)\bcmake_(?:minimum_required|policy)\s*\(\s*VERSION\s+"?([\d.]+)')
 
@@ -23,7 +24,7 @@ def ask_and_learn(existing: Existing, draft: Draft, timeout: float, confirm: Cal
         return
     report.step("CMake will configure a copy of the project, with your permissions, to see what it builds")
     try:
-        confirm("Run CMake?")
+        confirm(CMAKE_QUESTION)
     except WheelsetError:
         _do_without(existing, draft, "CMake was not run")
         return
