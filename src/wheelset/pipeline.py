@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from wheelset.config.settings import Settings
 from wheelset.host import report
 from wheelset.host.errors import UsageError
 from wheelset.host.storage import Outputs
@@ -13,8 +14,8 @@ from wheelset.pack.finish import finish
 from wheelset.pack.wheels import finish_options, split_build
 from wheelset.produce.build import Build
 from wheelset.produce.environment import in_own_environment
-from wheelset.produce.run import configure, produce, resolve_build
-from wheelset.resolve.job import Job, check_distinct, check_promise, load_specs
+from wheelset.produce.run import compile_shard, compiling, configure, produce, resolve_build
+from wheelset.resolve.job import Goal, Job, check_distinct, check_promise, load_specs
 from wheelset.resolve.unfinished import refuse_unfinished
 
 
@@ -27,6 +28,7 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
     specs = load_specs(job)
     for spec in specs:
         refuse_unfinished(spec.config)
+        _check_shard(job, spec.settings)
     if job.pythons or job.torches:
         specs = [in_own_environment(spec) for spec in specs]
     builds = [resolve_build(spec, folder) for spec in specs]
@@ -36,7 +38,7 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
         written = BuildOutputs(job, outputs, earlier)
         for draft in builds:
             _announce(draft, builds)
-            with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)):
+            with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)), compiling(draft):
                 # Produce. Configuring may decide options, and only then is the plan final.
                 build, produced = configure(draft)
                 if build.plan.settings.configure_only:
@@ -44,6 +46,9 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                     continue
                 refuse_unfinished(build.plan.config)
                 check_promise(job, build.plan)
+                if build.plan.settings.shard:
+                    compile_shard(build)
+                    continue
                 produce(build, produced)
                 # Assemble and split.
                 manifest = assemble(build, produced.entries)
@@ -53,6 +58,17 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                 finish(wheel_set, options, written.writer_for(build, produced))
         written.add_variant_indexes()
     return outputs.paths
+
+
+def _check_shard(job: Job, settings: Settings) -> None:
+    if settings.shard and job.goal is not Goal.RELEASE:
+        raise UsageError(
+            "a shard writes no wheel, and an installer needs one", "run `wheelset build --shard`"
+        )
+    if settings.shard and not settings.objects:
+        raise UsageError("a shard needs a folder for its objects", "add --objects DIR")
+    if settings.shard and settings.precompiled:
+        raise UsageError("shard compiles, and precompiled does not", "leave one out")
 
 
 def _announce(build: Build, builds: list[Build]) -> None:

@@ -73,10 +73,11 @@ def test_a_codec_compresses_members_again(wheel, command, way):
 
 
 @pytest.mark.parametrize("way", ["flag", "-C", "variable"])
-def test_quiet_leaves_only_the_paths(built, tmp_path, way):
+def test_quiet_leaves_only_the_paths_and_warnings(built, tmp_path, way):
     wheel = wheel_with(tmp_path, built, "absolute", library=False)
     result = rewrite("repair", wheel, *given(way, "quiet", "true"))
-    assert result.stderr == ""
+    # The library has no licence file, and that warning is not silenced.
+    assert [line.partition(":")[0] for line in result.stderr.splitlines()] == ["warning", "hint"]
     (repaired,) = written(result)
     assert any(name.startswith("demo.libs/") for name in raw_members(repaired))
 

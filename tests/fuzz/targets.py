@@ -19,6 +19,7 @@ from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
 from wheelset.binary.gpu import gpu_code
 from wheelset.binary.model import reading
 from wheelset.commands.check import structure
+from wheelset.commands.check.pypi import check_for_pypi
 from wheelset.commands.check.verdict import Verdict
 from wheelset.commands.diff import spelling
 from wheelset.host import report
@@ -63,7 +64,7 @@ def wheel(data):
     file = WheelFile(ZipReader(InMemory(_packed(files, rows)), "fuzz.whl"), filename.decode(errors="replace"))
     loaded, verdict = file.load(), Verdict("")
     structure.check_metadata(file, loaded, verdict)
-    structure.check_for_pypi(file, loaded, verdict)
+    check_for_pypi(file, loaded, verdict)
     loaded.load_record()
     best_tag(examine(WheelSet(loaded), TARGET, Problems()))
     spelling.fields(loaded.metadata)

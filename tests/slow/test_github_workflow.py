@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -29,9 +30,10 @@ esac
 
 
 @pytest.mark.parametrize("matrix", ['matrix.python = ["3.12"]', 'matrix.target = ["win32"]'])
-def test_actionlint_passes_it(project, matrix):
+@pytest.mark.parametrize("shards", [1, 4])
+def test_actionlint_passes_it(project, matrix, shards):
     tools = conda("linux-64", "shellcheck", package="actionlint", name="actionlint") / "bin"
-    project.configure(matrix).write({"release.yml": project.run("ci", "github").stdout})
+    project.configure(matrix).write({"release.yml": project.run("ci", "github", f"--shards={shards}").stdout})
     run(tools / "actionlint", "-shellcheck", tools / "shellcheck", project / "release.yml")
 
 
@@ -42,12 +44,14 @@ class Runner:
         self.workflow = workflow
         self.folder = folder
         self.jobs_run = 0
+        self.log = ""
         site = Site(folder / "python").share("pip")
         Project(site.bin).write({"gh": GH})
         (site.bin / "gh").chmod(0o755)
         self.env = workflow["env"] | {
             "PATH": f"{site.bin}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": None,
+            "RUNNER_OS": "Linux",
             "GITHUB_SERVER_URL": url,
             "GITHUB_REPOSITORY": "owner/repo",
             "RELEASES": folder / "web/owner/repo/releases/download",
@@ -58,7 +62,11 @@ class Runner:
         shutil.rmtree(self.folder / "artifacts", ignore_errors=True)
         jobs = json.loads(self._run("plan", tag).removeprefix("jobs="))
         for job in jobs:
-            self._run("build", tag, {"${{ matrix.job.arguments }}": job["arguments"]})
+            expressions = {"${{ matrix.job.arguments }}": job["arguments"], "${{ matrix.job.id }}": job["id"]}
+            if compile_job := self.workflow["jobs"].get("compile"):
+                for shard in compile_job["strategy"]["matrix"]["shard"]:
+                    self._run("compile", tag, expressions | {"${{ matrix.shard }}": shard})
+            self._run("build", tag, expressions)
         if jobs:
             self._run("index", tag, {"${{ github.token }}": "token"})
         return [job["name"] for job in jobs]
@@ -69,22 +77,36 @@ class Runner:
         temporary = self.folder / f"temp {self.jobs_run}"
         output = Project(temporary).write({"output": ""}) / "output"
         env = self.env | {"RUNNER_TEMP": temporary, "GITHUB_OUTPUT": output, "GITHUB_REF_NAME": tag}
+        expressions = {
+            "${{ runner.temp }}": str(temporary),
+            "${{ strategy.job-index }}": str(self.jobs_run),
+            **(expressions or {}),
+        }
+
+        def filled(text):
+            return re.sub(r"\$\{\{.*?\}\}", lambda match: expressions[match[0]], text)
+
         for step in self.workflow["jobs"][name]["steps"]:
             action = step.get("uses", "").partition("@")[0]
             if action == "actions/checkout":
                 run("git", "clone", "-q", "--branch", tag, self.folder / "origin.git", checkout)
             elif action == "actions/upload-artifact":
-                shutil.copytree(temporary / "dist", self.folder / "artifacts", dirs_exist_ok=True)
+                source = filled(step["with"]["path"]).removesuffix("/*.whl")
+                shutil.copytree(source, self.folder / "artifacts" / filled(step["with"]["name"]))
             elif action == "actions/download-artifact":
-                shutil.copytree(self.folder / "artifacts", temporary / "dist")
+                for artifact in (self.folder / "artifacts").glob(filled(step["with"]["pattern"])):
+                    shutil.copytree(artifact, filled(step["with"]["path"]), dirs_exist_ok=True)
             elif "run" in step:
-                own = {key: expressions[value] for key, value in step.get("env", {}).items()}
-                run("bash", "-eo", "pipefail", "-c", step["run"], cwd=checkout, env=env | own)
+                own = {key: filled(value) for key, value in step.get("env", {}).items()}
+                self.log += run(
+                    "bash", "-eo", "pipefail", "-c", step["run"], cwd=checkout, env=env | own
+                ).stderr
         return output.read_text()
 
 
-def test_its_steps_release_what_is_missing(tmp_path, wheelhouse):
-    need("gcc", "jq", "uv")
+@pytest.mark.parametrize("shards", [1, 2])
+def test_its_steps_release_what_is_missing(tmp_path, wheelhouse, shards):
+    need("gcc", "jq", "uv", "ccache")
     need_module("yaml")
     import yaml
 
@@ -109,12 +131,13 @@ def test_its_steps_release_what_is_missing(tmp_path, wheelhouse):
         repository.git("push", "-q", origin, tag)
 
     push("v1.0")
-    workflow = yaml.safe_load(project.run("ci", "github").stdout)
+    workflow = yaml.safe_load(project.run("ci", "github", f"--shards={shards}").stdout)
     (tmp_path / "web").mkdir()
     with served(tmp_path / "web") as server:
         url = server.url
         runner = Runner(workflow, tmp_path, url)
         assert runner.release("v1.0") == ["variant cpu, python 3.11", "variant fast, python 3.11"]
+        assert runner.log.count("took 1 objects") == (2 if shards > 1 else 0)
         assert runner.release("v1.0") == []
 
         project.edit(

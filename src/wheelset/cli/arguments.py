@@ -339,6 +339,13 @@ def _diff(parser: ArgumentParser) -> None:
 def _ci(parser: ArgumentParser) -> None:
     parser.add_argument("service", choices=("github",))
     parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    parser.add_argument(
+        "--shards",
+        type=int,
+        default=1,
+        metavar="N",
+        help="compile each job on N runners, and join their objects",
+    )
 
 
 def _completion(parser: ArgumentParser) -> None:

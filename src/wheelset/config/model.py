@@ -100,6 +100,17 @@ class CMake(Table):
     scikit_build_modules: bool = key(
         False, "Offer the CMake modules of classic scikit-build, such as PythonExtensions."
     )
+    unity: bool | int = key(
+        False,
+        "Compile each target's sources in batches. A number is a batch's size.",
+        convert=values.batch_size,
+    )
+    unity_exclude: list[str] = key([], "Globs of sources that are compiled alone in spite of `unity`.")
+    pch: dict[str, list[str]] | list[str] = key(
+        {},
+        "C++ headers to precompile, by target. A list is for every target that finds them.",
+        convert=values.headers_by_target,
+    )
 
 
 class Flags(Table):
@@ -147,6 +158,11 @@ class Extension(Table):
     )
     flags: Flags = key(Flags(), "Compiler flags.")
     file_flags: dict[str, list[str]] = key({}, "More compiler flags for the sources that each glob matches.")
+    unity: bool | int = key(
+        False, "Compile the sources in batches. A number is a batch's size.", convert=values.batch_size
+    )
+    unity_exclude: list[str] = key([], "Globs of sources that are compiled alone in spite of `unity`.")
+    pch: list[str] = key([], "Headers to precompile, such as `torch/extension.h`.", convert=values.headers)
     libraries: list[str] = key(
         [],
         "Libraries to link, by name or by path. `!NAME` drops one that a cffi builder or Cython directive asks for.",

@@ -1,8 +1,9 @@
 """Settings: what whoever starts a build may choose, by flag, config setting or variable."""
 
 import os
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from wheelset.config import values
 from wheelset.config.table import Affects, Key, Table, key
@@ -61,6 +62,40 @@ def _names_wheel(text: str) -> bool:
 
 def _names_precompiled_file(text: str) -> bool:
     return text not in ("same", "auto", PREFER) and os.path.exists(text)
+
+
+class Shard(NamedTuple):
+    number: int
+    """Counted from 1."""
+    total: int
+
+
+def parse_shard(text: str) -> Shard:
+    number, _, total = text.partition("/")
+    if not (_is_number(number) and _is_number(total) and 1 <= int(number) <= int(total)):
+        raise ValueError('must be a share and the number of shares, from "1/4" to "4/4", say')
+    return Shard(int(number), int(total))
+
+
+def _shard(text: str) -> str:
+    parse_shard(text)
+    return text
+
+
+def parse_duration(text: str) -> float:
+    """In seconds."""
+    number = r"([0-9]{1,9}(?:\.[0-9]+)?)"
+    match = re.fullmatch(f"(?:{number}h)?(?:{number}m)?(?:{number}s?)?", text)
+    if match:
+        hours, minutes, seconds = map(float, match.groups("0"))
+        if total := 3600 * hours + 60 * minutes + seconds:
+            return total
+    raise ValueError('must be a time above 0, such as "5h30m", "90m" or "45s"')
+
+
+def _duration(text: str) -> str:
+    parse_duration(text)
+    return text
 
 
 def _toolkit_version(text: str) -> str:
@@ -127,6 +162,27 @@ class Settings(Table):
     configure_only: bool = key(False, "Configure CMake and stop.", one_time=True)
     launcher: str | None = key(
         None, "A compiler launcher, or `none`. The default is ccache or sccache, if present."
+    )
+    objects: str | None = key(
+        None,
+        "A folder that carries compiled objects from one build to another, through ccache or sccache.",
+        is_path=bool,
+        one_time=True,
+    )
+    shard: str | None = key(
+        None,
+        "Compile one share of the sources, such as `2/4`, into `objects`, and write no wheel.",
+        convert=_shard,
+        one_time=True,
+    )
+    time_limit: str | None = key(
+        None,
+        "Stop compiling after a time such as `5h30m`, keep the objects, and exit with status 75.",
+        convert=_duration,
+        one_time=True,
+    )
+    profile: bool = key(
+        False, "Report where the compilers' time and memory went, and write a trace.", one_time=True
     )
     debug_files: str | None = key(
         None, "Sources that get debug info in an otherwise unchanged build, separated by `;`.", separator=";"

@@ -67,6 +67,29 @@ def torch_versions(value: str | list[str]) -> list[str]:
     return distinct(versions)
 
 
+def batch_size(value: bool | int) -> bool | int:
+    if value is not False and value < 1:
+        raise ValueError("must be true, false, or a number of sources above 0")
+    return value
+
+
+def headers(names: list[str]) -> list[str]:
+    """Without the brackets that CMake's users write around them."""
+    bare = [name.removeprefix("<").removesuffix(">") for name in names]
+    for name in bare:
+        if not name.strip() or not name.isprintable() or re.search(r'["<>;]', name):
+            raise ValueError(
+                f'holds {name!r}, which is not the name of a header, such as "torch/extension.h"'
+            )
+    return bare
+
+
+def headers_by_target(value: list[str] | dict[str, list[str]]) -> dict[str, list[str]]:
+    if isinstance(value, list):
+        value = {"*": value}
+    return {target: headers(names) for target, names in value.items()}
+
+
 def identifier(name: str) -> str:
     if not name.isidentifier():
         raise ValueError(f'must be a Python name, and "{name}" is not one')

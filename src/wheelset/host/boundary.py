@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import NoReturn, TextIO, cast
 
-from wheelset.host import report
+from wheelset.host import report, time_limit
 from wheelset.host.errors import WheelsetError, from_os_error
 from wheelset.host.redaction import RedactingStream
 
@@ -19,6 +19,7 @@ from wheelset.host.redaction import RedactingStream
 def boundary() -> Iterator[None]:
     """Run a command or a hook. An expected failure is reported, and ends in SystemExit."""
     report.reset()
+    time_limit.start()
     with _hide_credentials(), _report_failures(), _interrupt_on_sigterm(), _collect_garbage_rarely():
         yield
 

@@ -40,6 +40,15 @@ class UsageError(WheelsetError):
     exit_status = 2
 
 
+class StepFailed(WheelsetError):
+    """A program that a build ran has failed."""
+
+    def __init__(self, message: str, hint: str | None, output: str) -> None:
+        super().__init__(message, hint)
+        self.output = output
+        """The end of what it printed."""
+
+
 class Problems:
     """Collects mistakes so that one run reports all of them."""
 

@@ -9,14 +9,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wheelset.host import report
-from wheelset.host.errors import WheelsetError
+from wheelset.host import report, time_limit
+from wheelset.host.errors import StepFailed, WheelsetError
 from wheelset.host.memory import ran_out_of_memory
 from wheelset.host.redaction import hide_credentials
+from wheelset.host.time_limit import OutOfTime
 
 Command = Sequence[str | Path]
 Environ = Mapping[str, str]
@@ -36,13 +38,20 @@ def run(
     hint: str | None = None,
     quiet: bool = False,
     hide: re.Pattern[bytes] | None = None,
+    limit: float | None = None,
+    on_start: Callable[[int], None] | None = None,
 ) -> None:
-    """Run a build step. Its output goes to stderr, less `hide`; if it or the build is quiet, only when it fails."""
+    """Run a build step. Its output goes to stderr, less `hide`; if it or the build is quiet, only when it fails.
+
+    It is stopped once wheelset has run for `limit` seconds. `on_start` is given its process id.
+    """
     report.detail("$ " + join([hide_credentials(os.fspath(word)) for word in command]))
     lowest_level = report.VERBOSE if quiet else report.NORMAL
     shown = report.level >= lowest_level
-    with _start(command, env, cwd, subprocess.STDOUT) as child:
+    with _start(command, env, cwd, subprocess.STDOUT) as child, _stopped_at(limit, child):
         try:
+            if on_start:
+                on_start(child.pid)
             tail = _read_output(child, hide, echo=shown)
             status = child.wait()
         except BaseException:
@@ -50,18 +59,38 @@ def run(
             raise
     if status == 0:
         return
+    if limit and time_limit.elapsed() >= limit:
+        raise OutOfTime(
+            f"{what} was stopped at the time limit",
+            "what is compiled has been kept; to go on, run the build again with the same build dir or objects folder",
+        )
     if len(tail) == _TAIL:
         # The first line has lost its start, and what is left of it could pass for a tool's message
         # or be the end of a password.
         tail = tail.partition(b"\n")[2]
     if not shown:
         _echo(tail)
-    if ran_out_of_memory(status, tail.decode(errors="replace")):
+    output = tail.decode(errors="replace")
+    if ran_out_of_memory(status, output):
         raise WheelsetError(
             f"{what} failed: a process was killed, most likely because memory ran out",
             "run fewer jobs at once, such as with --jobs 1, -C jobs=1 or MAX_JOBS=1",
         )
-    raise WheelsetError(f"{what} failed with status {status}; its output is above", hint)
+    raise StepFailed(f"{what} failed with status {status}; its output is above", hint, output)
+
+
+@contextmanager
+def _stopped_at(limit: float | None, child: subprocess.Popen[bytes]) -> Iterator[None]:
+    if limit is None:
+        yield
+        return
+    remaining = min(limit - time_limit.elapsed(), threading.TIMEOUT_MAX)
+    timer = threading.Timer(remaining, _stop, [child])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def capture(command: Command, *, env: Environ, cwd: Path | None = None, hint: str | None = None) -> str:
@@ -180,6 +209,10 @@ def kill_marked(name: str, value: str) -> None:
 
 def descendants(pid: int) -> list[int]:
     """The processes below `pid`. It finds none where there is no /proc, but ninja and make pass signals on."""
+    return processes_below(pid, children_by_parent())
+
+
+def children_by_parent() -> dict[int, list[int]]:
     children: dict[int, list[int]] = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -189,6 +222,11 @@ def descendants(pid: int) -> list[int]:
         except (OSError, IndexError):
             continue
         children.setdefault(parent, []).append(int(stat.parent.name))
+    return children
+
+
+def processes_below(pid: int, children: Mapping[int, list[int]]) -> list[int]:
+    """Each comes after its parent."""
     found = list(children.get(pid, ()))
     # The list grows as it is walked, by one generation after another.
     for child in found:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelset.config.settings import parse_number
+from wheelset.config.settings import parse_duration, parse_number
 from wheelset.config.templates import SITE_PLACEHOLDER
 from wheelset.host import patterns, process
 from wheelset.host.errors import WheelsetError
@@ -26,6 +27,7 @@ from wheelset.target.installed import Distribution
 
 if TYPE_CHECKING:
     from wheelset.produce.generated.record import Record
+    from wheelset.produce.ninja.launch import Launched
     from wheelset.produce.precompiled.wheel import PrecompiledWheel
 
 
@@ -49,6 +51,8 @@ class Build:
         self.record: Record | None = None
         """What builds have written into the source tree. The draft has it, once it is locked."""
         self.prebuilt_parts = PrebuiltParts()
+        self.launches: list[Launched] = []
+        """The runs of Ninja so far, if they are to be profiled."""
         self.output_folder = output_folder
         self.ignored = Ignored(plan.root, plan.checkout, plan.env)
         self.collector = self._collector_for(plan)
@@ -121,14 +125,23 @@ class Build:
     def tool(self, name: str, versions: str, purpose: str) -> tools.Tool:
         return tools.need_tool(name, versions, self.target.python, self.target.env, purpose)
 
-    def jobs(self, memory_per_job: int = resources.MEMORY_PER_JOB) -> int:
+    @property
+    def time_limit(self) -> float | None:
+        """In seconds."""
+        text = self.plan.settings.time_limit
+        if text is None:
+            return None
+        return parse_duration(text)
+
+    def jobs(self, memory_per_job: int = resources.MEMORY_PER_JOB, peaks: Iterable[int] = ()) -> int:
+        """`peaks` is the memory that steps have been seen to take."""
         if self.plan.settings.jobs:
             return self.plan.settings.jobs
         for variable in ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"):
             text = self.plan.env.get(variable, "").strip()
             if text and (count := parse_number(text, variable)):
                 return count
-        return resources.job_count(resources.cpu_limit(), resources.memory_limit(), memory_per_job)
+        return resources.job_count(resources.cpu_limit(), resources.memory_limit(), memory_per_job, peaks)
 
     @cached_property
     def debug_files(self) -> list[Path]:

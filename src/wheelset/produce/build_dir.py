@@ -22,8 +22,9 @@ from wheelset.resolve.plan import Plan
 FORMAT = 1
 _DEFAULT = "build/wheelset"
 _LOCK = "lock"
+_COSTS = "costs.json"
 # An editable install runs from its tree, so discarding a build must leave that in place.
-_KEPT = (BUILD_DIR_MARKER, _LOCK, ".gitignore", "editable", build_times.FILE)
+_KEPT = (BUILD_DIR_MARKER, _LOCK, ".gitignore", "editable", build_times.FILE, _COSTS)
 
 
 class _Marker(NamedTuple):
@@ -79,6 +80,11 @@ class BuildDir:
     def scratch(self) -> Path:
         """For temporary files. It exists only while the build dir is held."""
         return self.root / "scratch"
+
+    @property
+    def costs(self) -> Path:
+        """The time and memory that steps took. It outlasts `fresh`, since a whole build gains most from it."""
+        return self.root / _COSTS
 
     @property
     def mirror(self) -> Path:

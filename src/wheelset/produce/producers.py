@@ -64,6 +64,9 @@ class Producer(ABC):
     def configure(self, build: Build, produced: Produced) -> None:  # noqa: B027
         """Do what must precede the final plan, and add the options that this decides to `produced`."""
 
+    def compile_shard(self, build: Build) -> None:  # noqa: B027
+        """In place of `produce`, compile the share of its sources that the setting `shard` names."""
+
     @abstractmethod
     def produce(self, build: Build, produced: Produced) -> None:
         """Add its files, and what it read to make them, to what the producers before it have added."""
@@ -151,6 +154,11 @@ class CMakeProducer(Producer):
 
         produced.add(compile_cmake(build, self._cmake, self._versions(build)))
 
+    def compile_shard(self, build: Build) -> None:
+        from wheelset.produce.cmake.producer import compile_cmake
+
+        compile_cmake(build, self._cmake, self._versions(build))
+
     def _versions(self, build: Build) -> str:
         return cmake_versions(build.spec, self._cmake)
 
@@ -192,6 +200,11 @@ class ExtensionsProducer(Producer):
         from wheelset.produce.extensions.producer import build_extensions
 
         produced.add(build_extensions(build))
+
+    def compile_shard(self, build: Build) -> None:
+        from wheelset.produce.extensions.producer import compile_shard
+
+        compile_shard(build)
 
 
 class OutsideBuildProducer(Producer):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,6 +86,28 @@ def produce(build: Build, produced: Produced) -> None:
     for producer in producers_for(build.plan):
         producer.produce(build, produced)
     produced.apply_overrides()
+
+
+def compile_shard(build: Build) -> None:
+    for producer in producers_for(build.plan):
+        producer.compile_shard(build)
+
+
+@contextmanager
+def compiling(build: Build) -> Iterator[None]:
+    """Surrounds all that may run a compiler. It serves the objects folder, and profiles."""
+    settings = build.plan.settings
+    with ExitStack() as stack:
+        if settings.objects and not build.precompiled:
+            assert build.toolchain.objects
+            stack.enter_context(
+                build.toolchain.objects.in_use(build.toolchain.env, is_shard=bool(settings.shard))
+            )
+        if settings.profile:
+            from wheelset.produce.profile.report import profiled
+
+            stack.enter_context(profiled(build))
+        yield
 
 
 def preview(build: Build) -> tuple[Build, Produced]:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 # A compiler's peak on template-heavy code. nvcc runs several, and takes 3 to 5 GB.
 MEMORY_PER_JOB = 1 << 30
 MEMORY_PER_GPU_JOB = 4 << 30
+_HEADROOM = 1.1
 
 
 def cpu_limit(root: Path = Path("/")) -> int:
@@ -46,10 +48,17 @@ def memory_limit(root: Path = Path("/")) -> int | None:
     return min(limits, default=None)
 
 
-def job_count(cpus: int, memory: int | None, memory_per_job: int) -> int:
+def job_count(cpus: int, memory: int | None, memory_per_job: int, peaks: Iterable[int] = ()) -> int:
+    """As many as fit if the hungriest steps should all run at once.
+
+    Small peaks raise nothing: they may be those of a cache's hits, or of sources that have grown since.
+    """
     if not memory:
         return cpus
-    return max(1, min(cpus, memory // memory_per_job))
+    needs = [int(peak * _HEADROOM) for peak in peaks] + [memory_per_job] * cpus
+    hungriest = sorted(needs, reverse=True)[:cpus]
+    fitting = [total for total in accumulate(hungriest) if total <= memory]
+    return max(1, len(fitting))
 
 
 def _cgroups(root: Path, controller: str) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -15,11 +16,13 @@ from wheelset.resolve.matrix import matrix_cells
 from wheelset.resolve.requirements import parse_requirement
 from wheelset.wheel.names import requirement_name
 
+MOST_JOBS = 256
+"""In one of GitHub's matrices."""
 # Those that can run wheelset, the preferred one first.
 _PYTHONS = ("3.13", "3.14", "3.12", "3.11", "3.10")
 
 
-def workflow(folder: Path) -> str:
+def workflow(folder: Path, shards: int) -> str:
     project = load_project(folder)
     cells = matrix_cells(project.config)
     python = _python_for(project)
@@ -28,12 +31,26 @@ def workflow(folder: Path) -> str:
         "WHEELSET": _yaml_string(_wheelset_requirement(project)),
         "PYTHON": python,
         "DEFAULT_PYTHON": "",
+        "SHARDS": json.dumps([f"{number}/{shards}" for number in range(1, shards + 1)]),
     }
     if not all(cell.python for cell in cells):
         # Only a build that names its Python gets an environment with the project's build requirements.
         values["DEFAULT_PYTHON"] = f" ${{{{ !matrix.job.pythons[0] && '--python={python}' || '' }}}}"
     template = Path(__file__).with_name("github.yml").read_text(encoding="utf-8")
-    return re.sub(r"@([A-Z_]+)@", lambda match: values[match[1]], template)
+    lines = _lines_for(template, "sharded" if shards > 1 else "plain")
+    return re.sub(r"@([A-Z_]+)@", lambda match: values[match[1]], "".join(lines))
+
+
+def _lines_for(template: str, kind: str) -> Iterator[str]:
+    """Those between `#if KIND` and `#end` are for one kind of workflow."""
+    block = None
+    for line in template.splitlines(keepends=True):
+        if line.startswith("#if "):
+            block = line.split()[1]
+        elif line.startswith("#end"):
+            block = None
+        elif block in (None, kind):
+            yield line
 
 
 def _python_for(project: Project) -> str:

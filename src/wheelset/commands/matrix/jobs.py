@@ -10,12 +10,15 @@ from wheelset.commands.matrix.wanted import Wanted, WantedBuild, by_shared_parts
 from wheelset.config.settings import Settings
 from wheelset.resolve.job import Job
 from wheelset.resolve.spec import Cell
+from wheelset.wheel.build_record import short_hash
 
 
 class PlannedJob(TypedDict):
     """What --json prints. Its keys are a released interface."""
 
     name: str
+    id: str
+    """The same in letters and digits, for the names of artifacts."""
     machine: str
     """The system and architecture that build it natively, such as linux-x86_64."""
     pythons: list[str]
@@ -38,8 +41,10 @@ def _describe_job(job: Job, builds: list[WantedBuild]) -> PlannedJob:
     cells = [build.plan.cell for build in builds]
     pythons = [cell.python for cell in cells if cell.python]
     platform = plan.target.platform
+    name = str(plan.cell._replace(python=" ".join(pythons)))
     return {
-        "name": str(plan.cell._replace(python=" ".join(pythons))),
+        "name": name,
+        "id": short_hash(name),
         "machine": f"{platform.os}-{platform.arch}",
         "pythons": pythons,
         "arguments": arguments_for(job, cells),

@@ -11,6 +11,7 @@ from wheelset.config.skbuild_variables import is_assignment
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.produce.cmake import defines, replies
+from wheelset.produce.cmake.batches import batch_defines
 from wheelset.produce.cmake.cross import cross_defines
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Defines
@@ -29,7 +30,7 @@ _VARIABLES = re.compile(
 
 def current_arguments(project: CMakeProject) -> Arguments:
     variables = {name: value for name, value in sorted(project.env.items()) if _VARIABLES.fullmatch(name)}
-    forced = defines.forced(project.build, project.config)
+    forced = defines.forced(project.build, project.config) | batch_defines(project.build, project.config)
     if project.state.spells_through_prefix:
         forced |= defines.folders_through_prefix(project.build, project.config)
     return Arguments(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from wheelset.host import process, report
+from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import changed_at, stamp_of
 from wheelset.host.languages import SOURCE_SUFFIXES
 from wheelset.produce.cmake.project import CMakeProject
@@ -13,18 +15,27 @@ from wheelset.produce.cmake.side_effects import NinjaSideEffects, build_without_
 from wheelset.produce.cmake.state import Configured
 from wheelset.produce.inputs.globs import globs_beside, list_watched
 from wheelset.produce.ninja.build import NinjaBuild
+from wheelset.produce.ninja.launch import Ninja
 from wheelset.produce.ninja.manifest import Manifest
 from wheelset.produce.produced import Produced
+from wheelset.produce.scheduling.order import reorder
+from wheelset.produce.unity import clashes_explained
+
+_WHAT = "the CMake build"
 
 
-def compile_targets(project: CMakeProject, targets: list[str], jobs: int) -> Produced:
+def compile_targets(project: CMakeProject, targets: list[str], memory_per_job: int) -> Produced:
     """Build these targets, or the default ones. Returns what was read."""
     state = project.state
     configured = state.configured
     assert configured
-    compiled = _build(project, configured, _spelled_targets(project, targets), jobs)
+    compiled = _build(project, configured, _spelled_targets(project, targets), memory_per_job)
 
     build = project.build
+    if build.plan.settings.shard:
+        # Only a whole build shows what the project's sources are.
+        project.save_state()
+        return compiled
     sources = [
         path for path in compiled.inputs if path.endswith(SOURCE_SUFFIXES) and build.sources.holds(path)
     ]
@@ -55,25 +66,44 @@ def _spelled_targets(project: CMakeProject, targets: list[str]) -> list[str]:
     return [f"{target}:{name}" for name in project.build_types() for target in targets or ["all"]]
 
 
-def _build(project: CMakeProject, configured: Configured, targets: list[str], jobs: int) -> Produced:
+def _build(
+    project: CMakeProject, configured: Configured, targets: list[str], memory_per_job: int
+) -> Produced:
     manifest = _ninja_manifest(project)
     if manifest is None:
-        from wheelset.produce.cmake.other_generators import build_with_other_generator
-
-        run = partial(_run_build, project, _cmake_command(project, targets, jobs))
-        clean = partial(_run_build, project, _cmake_command(project, ["clean"], 1))
-        return build_without_log(project, partial(build_with_other_generator, project, run, clean), clean)
+        return _build_without_ninja(project, targets, project.build.jobs(memory_per_job))
 
     def attempt(ninja: Callable[[], None]) -> Produced:
         build = NinjaBuild(project.build, manifest, targets or ["all"])
         return build.run(ninja, configured.surroundings.toolchain, keep=project.state.written)
 
     # `cmake --build` would do no more than this, and takes longer to start than Ninja does to find no work.
-    command = [*manifest.command, "-j", str(jobs), *targets]
-    if report.level == report.VERBOSE:
-        command.append("-v")
-    run = partial(_run_build, project, command)
+    ninja = Ninja(
+        project.build, manifest, targets or ["all"], kind="cmake", what=_WHAT, memory_per_job=memory_per_job
+    )
+    if configured.dirty:
+        reorder(manifest.file, ninja.ranks)
+    if project.build.plan.settings.shard:
+        ninja.narrow_to_shard(targets or ["all"])
+
+    def run() -> None:
+        with _building(project):
+            ninja.run(["-v"] if report.level == report.VERBOSE else [], targets)
+
     return NinjaSideEffects(project, manifest.log, targets).build(run, attempt)
+
+
+def _build_without_ninja(project: CMakeProject, targets: list[str], jobs: int) -> Produced:
+    from wheelset.produce.cmake.other_generators import build_with_other_generator
+
+    if project.build.plan.settings.shard:
+        raise WheelsetError(
+            f'shard needs Ninja, and the generator is "{project.env["CMAKE_GENERATOR"]}"',
+            "leave the generator to wheelset",
+        )
+    run = partial(_run_build, project, _cmake_command(project, targets, jobs))
+    clean = partial(_run_build, project, _cmake_command(project, ["clean"], 1))
+    return build_without_log(project, partial(build_with_other_generator, project, run, clean), clean)
 
 
 def _ninja_manifest(project: CMakeProject) -> Manifest | None:
@@ -107,8 +137,18 @@ def _cmake_command(project: CMakeProject, targets: list[str], jobs: int) -> list
 
 
 def _run_build(project: CMakeProject, command: list[str]) -> None:
+    with _building(project):
+        process.run(command, what=_WHAT, env=project.env, cwd=project.folder, limit=project.build.time_limit)
+
+
+@contextmanager
+def _building(project: CMakeProject) -> Iterator[None]:
     try:
-        process.run(command, what="the CMake build", env=project.env, cwd=project.folder)
+        if project.config.unity:
+            with clashes_explained(project.build.plan.root, project.folder, "cmake.unity-exclude"):
+                yield
+        else:
+            yield
     except BaseException:
         # The build may have run CMake again, and what that changed in the cache is not an edit.
         project.save_state()

@@ -42,6 +42,23 @@ function(_wheelset_link_depfile target)
   endforeach()
 endfunction()
 
+# nvcc writes the name of a temporary file into each object, so that no two builds give the same bytes.
+# sccache chooses those names itself, and fails on the flag that fixes them.
+function(_wheelset_fix_nvcc_names target directory)
+  if(NOT CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" OR NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+    return()
+  endif()
+  get_property(launcher TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER)
+  get_property(target_rule TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE)
+  get_property(directory_rule DIRECTORY "${directory}" PROPERTY RULE_LAUNCH_COMPILE)
+  get_property(global_rule GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
+  file(REAL_PATH "${CMAKE_CUDA_COMPILER}" nvcc)
+  file(STRINGS "${nvcc}" wrapper LIMIT_INPUT 4096 REGEX sccache)
+  if(NOT "${launcher} ${target_rule} ${directory_rule} ${global_rule} ${nvcc} ${wrapper}" MATCHES sccache)
+    set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:--objdir-as-tempdir>")
+  endif()
+endfunction()
+
 # Lists a target of ExternalProject_Add, unless it takes its sources from a repository or a command.
 function(_wheelset_note_external target)
   foreach(key SOURCE_DIR BINARY_DIR STAMP_DIR URL
@@ -61,6 +78,8 @@ function(_wheelset_visit directory)
     get_property(type TARGET ${target} PROPERTY TYPE)
     if(type STREQUAL "UTILITY")
       _wheelset_note_external(${target})
+    elseif(NOT type STREQUAL "INTERFACE_LIBRARY")
+      _wheelset_fix_nvcc_names(${target} "${directory}")
     endif()
     if(NOT type MATCHES "^(SHARED_LIBRARY|MODULE_LIBRARY|EXECUTABLE)$")
       continue()

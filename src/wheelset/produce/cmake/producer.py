@@ -79,7 +79,9 @@ def compile_cmake(build: Build, cmake: CMake, versions: str) -> Produced:
     toolkits = used_toolkits(project)
     memory_per_job = resources.MEMORY_PER_GPU_JOB if toolkits else resources.MEMORY_PER_JOB
     external = follow_external_projects(project)
-    compiled = compile_targets(project, targets or cmake.targets, build.jobs(memory_per_job))
+    compiled = compile_targets(project, targets or cmake.targets, memory_per_job)
+    if build.plan.settings.shard:
+        return compiled
     if cmake.install:
         entries = install_components(project, components or cmake.components)
     else:

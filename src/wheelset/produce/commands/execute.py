@@ -18,7 +18,7 @@ def execute(situation: Situation) -> None:
     env = _environment(job)
     package = situation.package
     if package is None:
-        process.run(job.words, what=job.label, env=env, cwd=job.cwd)
+        process.run(job.words, what=job.label, env=env, cwd=job.cwd, limit=job.build.time_limit)
         return
     with package.laid_out():
         _prepend(env, "PYTHONPATH", package.python_path)
@@ -26,7 +26,7 @@ def execute(situation: Situation) -> None:
         # Run paths are set only later.
         variable = _LIBRARY_PATH_VARIABLES.get(job.build.target.host.os, "PATH")
         _prepend(env, variable, situation.earlier.library_dirs + package.library_dirs)
-        process.run(job.words, what=job.label, env=env, cwd=job.cwd)
+        process.run(job.words, what=job.label, env=env, cwd=job.cwd, limit=job.build.time_limit)
 
 
 def _environment(job: CommandJob) -> dict[str, str]:

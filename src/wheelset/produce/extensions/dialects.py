@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
-from wheelset.host import process
+from wheelset.host import process, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe, Source
 from wheelset.produce.ninja.spelling import relative
+from wheelset.produce.toolchain.caches import is_behind_sccache
 from wheelset.produce.toolchain.linkers import DEPFILE_FLAG, writes_depfiles
 
 _STANDARD_FLAG = re.compile(r"(--?|/)std[=:]")
@@ -67,6 +70,21 @@ class Gnu:
     def path(self, path: Path) -> str:
         return relative(path, self.build.plan.root)
 
+    @cached_property
+    def sites(self) -> list[Path]:
+        """The folders of installed packages in which the recipe has headers."""
+        folders = self.recipe.include_dirs + self.recipe.system_include_dirs
+        # PYTHONPATH may name the project, or a folder above it.
+        root = self.build.plan.root
+        sites = [
+            site for site in map(Path, self.build.target.python.site_dirs) if not root.is_relative_to(site)
+        ]
+        return [site for site in sites if any(folder.is_relative_to(site) for folder in folders)]
+
+    def site_map(self, site: Path) -> str:
+        """torch's headers put their own paths into messages, and each environment has another."""
+        return f"-ffile-prefix-map={self.path(site)}=site-packages"
+
     def compiler(self, language: Language) -> list[str]:
         command = self.recipe.compilers.get(language) or self.recipe.own_compiler(language)
         if not command:
@@ -82,8 +100,13 @@ class Gnu:
         """The Ninja rule that understands how the compiler reports the headers that it read."""
         return "gcc"
 
-    def compile(self, source: Source, output: Path) -> list[str]:
-        """The command that compiles a source. Flags that the project or the user gave come last, and so win."""
+    def compile(
+        self, source: Source, output: Path, first: Sequence[str] = (), last: Sequence[str] = ()
+    ) -> list[str]:
+        """The command that compiles a source. Flags that the project or the user gave follow ours, and so win.
+
+        `first` and `last` stand around them, for files that are included before or after any that they include.
+        """
         language = source.language
         debug = source.original in self.build.debug_files or self.settings.debug_symbols
         given = self._declared_flags(language)
@@ -101,9 +124,23 @@ class Gnu:
             flags.append(self._standard_flag(language))
         flags += self._preprocessor_flags()
         flags += self.recipe.flags[language]
-        flags += given
+        flags += [*first, *given, *last]
         files = self._file_arguments(language, self.path(source.path), self.path(output))
         return [*self.compiler(language), *flags, *files]
+
+    def include_flags(self, language: Language, files: Sequence[Path]) -> list[str]:
+        """Flags that compile these files ahead of the source."""
+        return [word for file in files for word in ("-include", self.path(file))]
+
+    def pch_output(self, header: Path) -> Path:
+        return header.with_name(f"{header.name}.gch")
+
+    def precompile(self, header: Source) -> list[str]:
+        kind = "c-header" if header.language == C else "c++-header"
+        return self.compile(header, self.pch_output(header.path), last=["-x", kind])
+
+    def pch_flags(self, header: Path) -> list[str]:
+        return ["-Winvalid-pch", "-include", self.path(header)]
 
     def _declared_flags(self, language: Language) -> list[str]:
         """Those that Cython's directives and cffi's builders ask for. Clang refuses the other language's standard."""
@@ -146,6 +183,8 @@ class Gnu:
         # Python's own code relies on signed overflow wrapping, and so does much code written for it.
         flags.append("-fwrapv")
         flags += [f"-ffile-prefix-map={old}={new}" for old, new in self.toolchain.prefix_maps]
+        if self.toolchain.prefix_maps:
+            flags += map(self.site_map, self.sites)
         if self.recipe.openmp:
             if self.platform.os == "macos":
                 # Apple's driver refuses -fopenmp, which its compiler supports.
@@ -160,6 +199,9 @@ class Gnu:
             flags.append("-g")
         if "-g" in flags:
             flags.append("-lineinfo")
+        # Otherwise each object holds the name of a temporary file, and no two builds give the same bytes.
+        if not is_behind_sccache(self.toolchain.launcher, self.compiler(CUDA)[0]):
+            flags.append("--objdir-as-tempdir")
         flags += [f"-Xcompiler={flag}" for flag in self._host_flags() if _SAFE_FOR_NVCC.fullmatch(flag)]
         return flags
 
@@ -266,6 +308,28 @@ class Msvc(Gnu):
         if language in (C, CXX):
             return "msvc"
         return super().compile_rule(language)
+
+    def include_flags(self, language: Language, files: Sequence[Path]) -> list[str]:
+        # cl takes a relative path from the source's folder.
+        if language in (C, CXX):
+            return [f"/FI{file.as_posix()}" for file in files]
+        return [word for file in files for word in ("-include", file.as_posix())]
+
+    def pch_output(self, header: Path) -> Path:
+        """The object that is made with it, and that must be linked."""
+        return header.with_suffix(self.object_suffix)
+
+    def precompile(self, header: Source) -> list[str]:
+        stub = header.path.with_suffix(".c" if header.language == C else ".cpp")
+        storage.write_if_changed(stub, "")
+        flags = [f"/Yc{header.path.as_posix()}", *self._pch_names(header.path)]
+        return self.compile(header._replace(path=stub), self.pch_output(header.path), first=flags)
+
+    def pch_flags(self, header: Path) -> list[str]:
+        return [f"/Yu{header.as_posix()}", *self._pch_names(header)]
+
+    def _pch_names(self, header: Path) -> list[str]:
+        return [f"/FI{header.as_posix()}", f"/Fp{self.path(header.with_suffix('.pch'))}"]
 
     def _standard_flag(self, language: Language) -> str:
         if language == CXX:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.time_limit import OutOfTime
 from wheelset.produce.build import Build
 
 
@@ -26,6 +27,8 @@ class Failures:
 
     def add(self, name: str, error: WheelsetError) -> None:
         """Raises the error, unless the build can do without this extension."""
+        if isinstance(error, OutOfTime):
+            raise error
         if self.tolerates(name):
             self._errors.setdefault(name, error)
             return

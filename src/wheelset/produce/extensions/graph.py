@@ -10,7 +10,7 @@ from typing import TypedDict
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.host.redaction import hide_credentials
-from wheelset.produce.ninja.spelling import relative
+from wheelset.produce.ninja.spelling import escape_path, relative
 
 _RULES = """\
 rule run
@@ -53,13 +53,13 @@ class Graph:
         self.folder = folder
         self._lines = [
             f"builddir = {_escape(relative(folder, root))}",
-            # A bar cannot be escaped in a path, but a variable can hold one.
             "bar = |",
             f"pool gpu\n  depth = {gpu_jobs}",
             _RULES,
         ]
         self._compilations: list[_Compilation] = []
         self.compilers: set[str] = set()
+        self.objects: list[Path] = []
         self.targets: dict[str, list[str]] = {}
         """By extension, the outputs that it needs, as Ninja spells them."""
 
@@ -103,13 +103,17 @@ class Graph:
 
 
 def _escape_path(path: str) -> str:
-    return _escape(path).replace(" ", "$ ").replace(":", "$:").replace("|", "${bar}")
+    return escape_path(_on_one_line(path))
 
 
 def _escape(text: str) -> str:
+    return _on_one_line(text).replace("$", "$$")
+
+
+def _on_one_line(text: str) -> str:
     if "\n" in text or "\r" in text:
         raise WheelsetError(
             f"a compiler's command line cannot hold a line break: {hide_credentials(text)[-200:]!r}",
             "in a macro's string, write \\n",
         )
-    return text.replace("$", "$$")
+    return text

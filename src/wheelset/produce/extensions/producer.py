@@ -11,16 +11,19 @@ from wheelset.host import patterns, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import digest_of
 from wheelset.host.languages import HEADER_SUFFIXES
+from wheelset.host.time_limit import OutOfTime
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.devices import apply_devices
 from wheelset.produce.extensions.failures import Failures
 from wheelset.produce.extensions.graph import Graph
 from wheelset.produce.extensions.recipe import Recipe, read_recipe
 from wheelset.produce.extensions.runner import run_graph
+from wheelset.produce.extensions.shared import SharedObjects, Taken
 from wheelset.produce.extensions.steps import add_extension
 from wheelset.produce.extensions.translate import translate_sources, translations_folder
 from wheelset.produce.extensions.uses import apply_uses
 from wheelset.produce.inputs.globs import matches_of
+from wheelset.produce.inputs.unsettled import names_of
 from wheelset.produce.ninja.build import explain_ninja
 from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.packages import source_of
@@ -48,15 +51,19 @@ def build_extensions(build: Build) -> Produced:
     produced.add(translate_sources(build, recipes, failures))
 
     graph = Graph(build.plan.root, build.build_dir.extensions, build.jobs(resources.MEMORY_PER_GPU_JOB))
+    shared = SharedObjects(build)
     toolkits = {}
     for recipe in recipes:
         name = recipe.extension.name
         if recipe.sources and name not in failures:
             with failures.of(name):
                 toolkits[name] = apply_devices(build, recipe)
-                add_extension(build, graph, recipe, _output(build, recipe.extension))
+                add_extension(build, graph, shared, recipe, _output(build, recipe.extension))
     storage.write_if_changed(graph.folder / "compile_commands.json", graph.compile_commands())
-    produced.add(run_graph(build, graph, failures, "compiling the extensions"))
+    produced.add(shared.settle())
+    produced.add(run_graph(build, graph, failures, "compiling the extensions", shared))
+    if build.plan.settings.shard:
+        return produced
 
     for recipe in recipes:
         name = recipe.extension.name
@@ -71,11 +78,28 @@ def build_extensions(build: Build) -> Produced:
     return produced
 
 
+def compile_shard(build: Build) -> None:
+    try:
+        build_extensions(build)
+    except OutOfTime:
+        raise
+    except WheelsetError as error:
+        if build.plan.cmake is None:
+            raise
+        message, _ = error.problems[0]
+        report.warn(
+            f"this shard leaves the extensions to the joining build: {message}",
+            "they may need files that only the whole CMake build writes",
+        )
+
+
 def explain_extensions(build: Build) -> str:
     """Why a build would or would not compile anything."""
     folder = translations_folder(build)
     if build.build_dir.changed_files(NinjaState.read(folder).files):
         return explain_ninja(build, folder)
+    if changed := build.build_dir.changed_files(Taken.read(build.build_dir.extensions).files):
+        return f"{names_of(build, changed)} changed"
     return explain_ninja(build, build.build_dir.extensions)
 
 

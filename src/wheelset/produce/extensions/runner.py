@@ -4,17 +4,28 @@ from __future__ import annotations
 
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
+from wheelset.host.time_limit import OutOfTime
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.failures import Failures
 from wheelset.produce.extensions.graph import Graph
+from wheelset.produce.extensions.shared import SharedObjects
 from wheelset.produce.ninja.build import NinjaBuild
+from wheelset.produce.ninja.launch import Ninja
 from wheelset.produce.ninja.manifest import Manifest
+from wheelset.produce.ninja.spelling import relative
 from wheelset.produce.produced import Produced
-from wheelset.target import tools
+from wheelset.produce.scheduling.order import slowest_first
+from wheelset.produce.unity import clashes_explained
+from wheelset.target import resources, tools
 
 
-def run_graph(build: Build, graph: Graph, failures: Failures, what: str) -> Produced:
-    """Make the targets of each extension that has not failed yet, and return what was read."""
+def run_graph(
+    build: Build, graph: Graph, failures: Failures, what: str, shared: SharedObjects | None = None
+) -> Produced:
+    """Make the targets of each extension that has not failed yet, and return what was read.
+
+    `shared` goes with the graph that compiles.
+    """
     targets = {name: paths for name, paths in graph.targets.items() if name not in failures}
     program = None
     for name in targets:
@@ -28,16 +39,23 @@ def run_graph(build: Build, graph: Graph, failures: Failures, what: str) -> Prod
     env = {"HIP_PLATFORM": "amd", **build.toolchain.env}
     manifest = Manifest(program.path, graph.folder / "build.ninja", root, env)
     all_targets = [path for paths in targets.values() for path in paths]
-    storage.write_if_changed(manifest.file, graph.text(all_targets))
-    command = [*manifest.command, "-j", str(build.jobs())]
+    kind = "extensions" if shared else "translations"
+    ninja = Ninja(build, manifest, all_targets, kind=kind, what=what, memory_per_job=resources.MEMORY_PER_JOB)
+    storage.write_if_changed(manifest.file, slowest_first(graph.text(all_targets), ninja.ranks))
+    if shared and build.plan.settings.shard:
+        ninja.narrow_to_shard([relative(path, root) for path in graph.objects], shared.taken)
+    flags = []
     if report.level == report.VERBOSE:
-        command += ["-v", "-d", "explain"]
+        flags += ["-v", "-d", "explain"]
     if any(map(failures.tolerates, targets)):
-        command += ["-k", "0"]
+        flags += ["-k", "0"]
 
     def run() -> None:
         try:
-            process.run(command, what=what, env=env, cwd=root)
+            with clashes_explained(root, root, "unity-exclude"):
+                ninja.run(flags)
+        except OutOfTime:
+            raise
         except WheelsetError as error:
             unfinished = [name for name, paths in targets.items() if not _is_done(manifest, paths)]
             if not unfinished:
@@ -45,7 +63,8 @@ def run_graph(build: Build, graph: Graph, failures: Failures, what: str) -> Prod
             for name in unfinished:
                 failures.add(name, error)
 
-    return NinjaBuild(build, manifest, all_targets).run(run, build.toolchain.identity(*graph.compilers))
+    builder = NinjaBuild(build, manifest, all_targets, shared.note_made if shared else None)
+    return builder.run(run, build.toolchain.identity(*graph.compilers))
 
 
 def _is_done(manifest: Manifest, targets: list[str]) -> bool:

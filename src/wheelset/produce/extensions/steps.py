@@ -9,16 +9,20 @@ from wheelset.produce.build import Build
 from wheelset.produce.extensions.devices import is_relocatable
 from wheelset.produce.extensions.dialects import Gnu, compiler_variable, dialect_for
 from wheelset.produce.extensions.graph import Graph
-from wheelset.produce.extensions.recipe import Recipe, Source, short_name
+from wheelset.produce.extensions.pch import Pch
+from wheelset.produce.extensions.recipe import Recipe, short_name
+from wheelset.produce.extensions.shared import SharedObjects
+from wheelset.produce.extensions.units import Unit, units_of
 
 _MPI_FAMILIES = ("OMPI", "MPICH", "I_MPI")
 
 
-def add_extension(build: Build, graph: Graph, recipe: Recipe, output: Path) -> None:
+def add_extension(build: Build, graph: Graph, shared: SharedObjects, recipe: Recipe, output: Path) -> None:
     """Add to the graph all the steps that make `output`."""
-    steps = _Steps(build, graph, recipe, dialect_for(build, recipe))
-    for source in recipe.sources:
-        steps.compile(source)
+    steps = _Steps(build, graph, shared, recipe, dialect_for(build, recipe))
+    steps.precompile()
+    for unit in units_of(build, recipe):
+        steps.compile(unit)
     if is_relocatable(recipe):
         steps.link_device_code()
     steps.link(output)
@@ -26,30 +30,66 @@ def add_extension(build: Build, graph: Graph, recipe: Recipe, output: Path) -> N
 
 
 class _Steps:
-    def __init__(self, build: Build, graph: Graph, recipe: Recipe, dialect: Gnu) -> None:
+    def __init__(
+        self, build: Build, graph: Graph, shared: SharedObjects, recipe: Recipe, dialect: Gnu
+    ) -> None:
         self._build = build
         self._graph = graph
+        self._shared = shared
         self._recipe = recipe
         self._dialect = dialect
+        self._pch = Pch(build, recipe, dialect)
         self._objects: dict[Path, Language] = {}
 
-    def compile(self, source: Source) -> None:
+    def precompile(self) -> None:
+        pch = self._pch
+        if not any(map(pch.is_precompiled_for, self._recipe.sources)):
+            return
+        pch.add_step(self._graph, self._mpi_prefix(pch.language))
+        if pch.output.suffix == self._dialect.object_suffix:
+            self._objects[pch.output] = pch.language
+
+    def compile(self, unit: Unit) -> None:
+        """A batch is its last source, with the others included ahead of it."""
         dialect = self._dialect
+        *others, source = unit
+        language = source.language
         output = self._intermediate(source.original, dialect.object_suffix)
+        if others:
+            output = output.with_name(f"unity-{output.name}")
         variables = {
-            "title": f"compiling {dialect.path(source.original)}",
+            "title": "compiling " + ", ".join(dialect.path(item.original) for item in unit),
             "dependencies": f"{dialect.path(output)}.d",
         }
-        language = source.language
         if language.toolkit:
             variables["pool"] = "gpu"
 
-        command = dialect.compile(source, output)
-        self._graph.note_compilation(source.path, output, command)
-        launcher = self._build.toolchain.launcher_for(language, self._build.plan.root)
-        launched = self._mpi_prefix(language) + launcher + command
-        self._graph.add(dialect.compile_rule(language), output, [source.path], launched, variables)
-        self._objects[output] = language
+        # Editors want each source's own command, and cannot read another compiler's precompiled header.
+        headers = [self._pch.text_header()] if self._pch.is_for(source) else []
+        for item in unit:
+            alone = dialect.compile(item, output, last=dialect.include_flags(language, headers))
+            self._graph.note_compilation(item.path, output, alone)
+
+        included = [item.path for item in others]
+        prefix = self._mpi_prefix(language)
+        if self._pch.is_precompiled_for(source):
+            command = dialect.compile(
+                source, output, self._pch.flags(), dialect.include_flags(language, included)
+            )
+            implicit = [self._pch.output]
+            launcher = []
+        else:
+            command = dialect.compile(
+                source, output, last=dialect.include_flags(language, headers + included)
+            )
+            implicit = []
+            launcher = self._build.toolchain.launcher_for(language, self._build.plan.root)
+        inputs = [item.path for item in unit]
+        self._graph.add(
+            dialect.compile_rule(language), output, inputs, prefix + launcher + command, variables, implicit
+        )
+        self._graph.objects.append(output)
+        self._objects[self._shared.object_for(dialect, output, prefix, command)] = language
 
     def link_device_code(self) -> None:
         kernels = [path for path, language in self._objects.items() if language == CUDA]

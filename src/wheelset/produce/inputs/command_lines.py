@@ -57,8 +57,10 @@ class CommandReader:
         self._paths_in = cache(self._find_paths)
 
     def read(self, command: str) -> Mentions:
+        return self.read_words([self._unquote(word) for word in _WORD.findall(command)])
+
+    def read_words(self, words: list[str]) -> Mentions:
         mentions = Mentions(self._cwd)
-        words = [self._unquote(word) for word in _WORD.findall(command)]
         # A compiler's -D defines a macro, but `cmake -P` takes its inputs that way.
         runs_script = "-P" in words
         remaining = iter(words)

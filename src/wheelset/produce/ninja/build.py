@@ -32,11 +32,16 @@ _MODULE_SUFFIXES = (".mod", ".smod", ".gcm", ".pcm", ".ifc")
 
 Dates = dict[str, int]
 """When something happened to each file, in nanoseconds."""
+OnMade = Callable[[str, set[str], NinjaState], None]
+"""Is told of an output that is new and current, what was read for it, and the state that has those files' digests."""
 
 
 class NinjaBuild:
-    def __init__(self, build: Build, manifest: Manifest, targets: list[str]) -> None:
+    def __init__(
+        self, build: Build, manifest: Manifest, targets: list[str], on_made: OnMade | None = None
+    ) -> None:
         self._build = build
+        self._on_made = on_made
         self._manifest = manifest
         self._log = manifest.log
         self._folder = manifest.folder
@@ -151,6 +156,7 @@ class NinjaBuild:
         history, changes = self._learn(changes, launch)
 
         stale = []
+        made = []
         overtaken: set[str] = set()
         finished = history.fresh_files()
         for step in history.steps:
@@ -162,9 +168,14 @@ class NinjaBuild:
             if late:
                 overtaken |= late
                 stale.append(step)
+            elif step.fresh_run and not step.written:
+                made.append(step)
         self._discard(stale)
         self._remember(history, changes)
         self._save()
+        if self._on_made:
+            for step in made:
+                self._on_made(next(iter(step.runs)), step.read, self._state)
         return overtaken
 
     def _made_nothing(self, launch: Launch) -> bool:

@@ -21,7 +21,9 @@ _TARGETS_PER_QUERY = 100
 # The lines of `ninja -t graph`. An edge with one input and one output is a labelled arrow, and has no oval.
 _FILE = re.compile(r'^"(\w+)" \[label="(.*)"\]$', re.MULTILINE)
 _OVAL = re.compile(r'^"(\w+)" \[label="(.*)", shape=ellipse\]$', re.MULTILINE)
-_ARROW = re.compile(r'^"(\w+)" -> "(\w+)"(?: \[(?:label=" (.*)"|arrowhead=none)\])?$', re.MULTILINE)
+_ARROW = re.compile(
+    r'^"(\w+)" -> "(\w+)"(?: \[(?:label=" (.*)"|arrowhead=none( style=dotted)?)\])?$', re.MULTILINE
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +35,8 @@ class Edge:
     outputs: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     """Those that build.ninja names, apart from the ones that only have to be made first."""
+    after: list[str] = field(default_factory=list)
+    """The ones that only have to be made first."""
 
 
 class Manifest:
@@ -50,16 +54,26 @@ class Manifest:
 
     def edges(self, targets: list[str]) -> list[Edge]:
         """The steps that these targets need, with the inputs of aliases in the aliases' place."""
-        graph = self._tool("graph", *targets)
-        labels = dict(_FILE.findall(graph))
-        edges = _parse_graph(graph, {node: self.absolute(label) for node, label in labels.items()})
+        edges, labels = self._graph(targets)
         aliases = {output: edge.inputs for edge in edges if edge.rule == _PHONY for output in edge.outputs}
         steps = [edge for edge in edges if edge.rule != _PHONY]
-        commands = self._commands(steps, {self.absolute(label): label for label in labels.values()})
+        commands = self._commands(steps, {self.absolute(label): label for label in labels})
         for step in steps:
             step.command = commands.get(step.outputs[0], "")
             step.inputs = _through_aliases(step.inputs, aliases)
         return steps
+
+    def prerequisites(self, targets: list[str]) -> dict[str, list[str]]:
+        """For each output and alias that these targets need, what must be made before it."""
+        edges, _ = self._graph(targets)
+        return {output: edge.inputs + edge.after for edge in edges for output in edge.outputs}
+
+    def _graph(self, targets: list[str]) -> tuple[list[Edge], list[str]]:
+        """The edges, and the files as Ninja spells them."""
+        graph = self._tool("graph", *targets)
+        labels = dict(_FILE.findall(graph))
+        files = {node: self.absolute(label) for node, label in labels.items()}
+        return _parse_graph(graph, files), list(labels.values())
 
     def all_outputs(self) -> set[str]:
         """Of every step and alias, whether or not a target needs it."""
@@ -97,9 +111,11 @@ class Manifest:
 def _parse_graph(text: str, files: Mapping[str, str]) -> list[Edge]:
     ovals = {node: Edge(rule) for node, rule in _OVAL.findall(text)}
     edges = list(ovals.values())
-    for tail, head, rule in _ARROW.findall(text):
+    for tail, head, rule, is_order_only in _ARROW.findall(text):
         if rule:
             edges.append(Edge(rule, outputs=[files[head]], inputs=[files[tail]]))
+        elif is_order_only:
+            ovals[head].after.append(files[tail])
         elif head in ovals:
             ovals[head].inputs.append(files[tail])
         elif head in files:

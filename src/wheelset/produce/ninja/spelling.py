@@ -10,3 +10,8 @@ def relative(path: Path, cwd: Path) -> str:
     if path.is_relative_to(cwd):
         return path.relative_to(cwd).as_posix()
     return path.as_posix()
+
+
+def escape_path(path: str) -> str:
+    """For a manifest that sets the variable `bar`: a bar cannot be escaped in a path, but a variable can hold one."""
+    return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:").replace("|", "${bar}")

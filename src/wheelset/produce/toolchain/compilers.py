@@ -6,19 +6,29 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
-from wheelset.host.languages import Language
+from wheelset.host.languages import CUDA, Language
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.toolchain import zig
-from wheelset.produce.toolchain.caches import cache_variables, with_relative_paths
-from wheelset.produce.toolchain.identity import describe_compiler, toolchain_identity
+from wheelset.produce.toolchain.caches import cache_variables, wrapped
+from wheelset.produce.toolchain.identity import (
+    LIBRARY_VARIABLES,
+    SEARCH_VARIABLES,
+    STEERING_VARIABLES,
+    describe_compiler,
+    toolchain_identity,
+)
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
 from wheelset.target.msvc import developer_environment
 from wheelset.target.toolkits import split_launcher
+from wheelset.wheel.build_record import short_hash
+
+if TYPE_CHECKING:
+    from wheelset.produce.toolchain.objects import ObjectStore
 
 _COMPILER_VARIABLES = ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
 _POSIX_NAMES = {"CC": "cc", "CXX": "c++"}
@@ -56,7 +66,7 @@ class Toolchain:
         self._plan = plan
         self._target = target
         self._build_dir = build_dir
-        self._launchers_by_cwd: dict[Path, list[str]] = {}
+        self._launchers: dict[tuple[Language, Path], list[str]] = {}
         self._identities: dict[frozenset[str], dict[str, str]] = {}
 
     @cached_property
@@ -83,6 +93,21 @@ class Toolchain:
     @cached_property
     def launcher(self) -> list[str]:
         """The command that runs the compilers, such as ccache. It is empty if there is none."""
+        if self.objects:
+            return [self.objects.program]
+        return self._chosen_launcher()
+
+    @cached_property
+    def objects(self) -> ObjectStore | None:
+        """The store in the folder that the setting `objects` names."""
+        if not self._plan.settings.objects:
+            return None
+        from wheelset.produce.toolchain.objects import object_store
+
+        folder = self._plan.root / os.path.expanduser(self._plan.settings.objects)
+        return object_store(folder, self._chosen_launcher(), self._build_dir.scratch, self._target.env)
+
+    def _chosen_launcher(self) -> list[str]:
         chosen = self._plan.settings.launcher
         if chosen is None:
             return self._default_launcher()
@@ -110,9 +135,11 @@ class Toolchain:
         is_remote = self.launcher and Path(self.launcher[0]).stem in ("distcc", "icecc")
         if is_remote and language.toolkit:
             return []
-        if cwd not in self._launchers_by_cwd:
-            self._launchers_by_cwd[cwd] = with_relative_paths(self.launcher, cwd, self._build_dir)
-        return self._launchers_by_cwd[cwd]
+        if (language, cwd) not in self._launchers:
+            self._launchers[language, cwd] = wrapped(
+                self.launcher, cwd, self._build_dir, for_nvcc=language == CUDA
+            )
+        return self._launchers[language, cwd]
 
     @property
     def is_zig(self) -> bool:
@@ -214,7 +241,19 @@ class Toolchain:
         platform = self._target.platform
         if platform.os == "macos":
             env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, platform.version))
+        if self.objects:
+            return self.objects.environment(env, self._portable_identity(env))
         return env
+
+    def _portable_identity(self, env: dict[str, str]) -> str:
+        """The platforms, the compilers behind any wrappers, and the variables that steer them, but not their paths."""
+        compilers = [self.stated(variable) or [name] for variable, name in _POSIX_NAMES.items()]
+        facts = [self._target.host.tag, self._target.platform.tag]
+        facts += [describe_compiler(name, env) or "" for name in ("as", *(words[0] for words in compilers))]
+        # What the searches find is in the preprocessed source, and the linker is not cached.
+        unseen = set(STEERING_VARIABLES).difference(SEARCH_VARIABLES, LIBRARY_VARIABLES)
+        facts += [env.get(name, "") for name in sorted(unseen)]
+        return short_hash(facts)
 
     @cached_property
     def prefix_maps(self) -> list[PrefixMap]:

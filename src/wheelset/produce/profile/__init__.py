@@ -1,0 +1,1 @@
+"""The setting `profile`: where the compilers' time and memory went."""

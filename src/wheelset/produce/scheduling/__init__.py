@@ -1,0 +1,1 @@
+"""Which compiles run, in what order, and how many at once."""
