@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from wheelset.binary import elf, elf_notes, elf_symbols
@@ -28,7 +30,7 @@ _MACHINES = {
 # CUDA, Intel GT and AMD GPU code, which a driver loads as data.
 _GPU_MACHINES = {190, 205, 224}
 
-_INIT_PREFIXES = tuple(prefix.encode() for prefix in INIT_PREFIXES)
+_INIT_PREFIX = re.compile("|".join(INIT_PREFIXES).encode())
 _SMALLEST_PAGE_SIZE = 4096
 
 
@@ -110,23 +112,37 @@ def _check_versioned_libraries(versions: Iterable[tuple[str, str]], needed: tupl
 
 
 def _read_symbols(file: Elf, table: SymbolTable) -> _Symbols:
-    strings = file.strings
-    names = strings.data
-    last_name_end = names.rfind(b"\0")
-    # One search of the string table spares most libraries a comparison for each export.
-    may_have_modules = b"PyInit" in names or b"PyModExport_" in names
+    offsets = table.names()
+    if offsets and max(offsets) > file.strings.data.rfind(b"\0"):
+        raise Malformed("its symbol table is damaged")
+    sections = table.sections()
+    indexes = [index for index in _indexes_of(SHN_UNDEF, sections) if offsets[index]]
+    names = file.strings.at_all([offsets[index] for index in indexes])
+    imports = dict(zip(indexes, names, strict=True))
+    infos = table.infos()
+    weak_imports = [name for index, name in imports.items() if infos[index] >> BINDING_SHIFT == STB_WEAK]
+    return _Symbols(imports, weak_imports, _modules(file, offsets, sections))
+
+
+def _indexes_of(value: int, column: Sequence[int]) -> Iterator[int]:
+    index = -1
+    with suppress(ValueError):
+        while True:
+            index = column.index(value, index + 1)
+            yield index
+
+
+def _modules(file: Elf, offsets: Sequence[int], sections: Sequence[int]) -> list[str]:
+    # One search of the string table spares a comparison for each export.
+    init_names = {match.start() for match in _INIT_PREFIX.finditer(file.strings.data)}
     first_hashed = elf_symbols.first_hashed(file)
-    symbols = _Symbols({}, [], [])
-    for index, (name, info, section) in enumerate(table.rows()):
-        if name > last_name_end:
-            raise Malformed("its symbol table is damaged")
-        if section == SHN_UNDEF and name:
-            symbols.imports[index] = strings[name]
-            if info >> BINDING_SHIFT == STB_WEAK:
-                symbols.weak_imports.append(symbols.imports[index])
-        elif may_have_modules and index >= first_hashed and names.startswith(_INIT_PREFIXES, name):
-            symbols.modules.append(module_of(strings[name]))
-    return symbols
+    if not init_names:
+        return []
+    return [
+        module_of(file.strings[offsets[index]])
+        for index in range(first_hashed, len(offsets))
+        if offsets[index] in init_names and sections[index] != SHN_UNDEF
+    ]
 
 
 def _required_versions(file: Elf) -> dict[int, Binding]:

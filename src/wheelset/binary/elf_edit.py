@@ -139,7 +139,7 @@ def _free_slots(file: Elf, starts: set[int]) -> list[_Slot]:
 
 def _name_offsets(file: Elf) -> set[int]:
     """The offset of every dynamic string that is in use, other than the run paths."""
-    offsets = {name for name, _, _ in elf_symbols.symbol_table(file).rows()}
+    offsets = set(elf_symbols.symbol_table(file).names())
     offsets.update(file.values_of(elf.DT_NEEDED, elf.DT_SONAME))
     for required in elf_symbols.required_versions(file):
         offsets.add(required.library)

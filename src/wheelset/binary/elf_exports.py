@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence, Set
 from functools import cached_property
-from itertools import islice
+from itertools import compress
 
 from wheelset.binary import elf_symbols
 from wheelset.binary.elf import Elf
@@ -54,14 +54,12 @@ class ElfExports(Exports):
     @cached_property
     def _definitions(self) -> dict[str, tuple[int, ...]]:
         """The version indexes with which each symbol is defined."""
-        offsets = []
-        indexes = []
-        rows = zip(self._table.rows(), self._version_indexes, strict=True)
-        for (offset, info, section), index in islice(rows, self._first_hashed, None):
-            # Linkers make hidden symbols local, so the binding says it all.
-            if section != SHN_UNDEF and info >> BINDING_SHIFT != STB_LOCAL:
-                offsets.append(offset)
-                indexes.append(index)
+        rows = zip(self._table.infos(), self._table.sections(), strict=True)
+        # Linkers make hidden symbols local, so the binding says it all.
+        is_export = [section != SHN_UNDEF and info >> BINDING_SHIFT != STB_LOCAL for info, section in rows]
+        first = self._first_hashed
+        offsets = list(compress(self._table.names()[first:], is_export[first:]))
+        indexes = list(compress(self._version_indexes[first:], is_export[first:]))
         with reading(self._label):
             names = Strings(self._strings).at_all(offsets)
         # Most symbols have one version, and share its tuple.

@@ -65,6 +65,29 @@ class SymbolTable(NamedTuple):
     def size(self) -> int:
         return len(self.data) // struct.calcsize(self.layout)
 
+    # A column can be searched without a step of Python for each symbol.
+
+    def names(self) -> array[int]:
+        return self._column("I", 0)
+
+    def infos(self) -> array[int]:
+        return self._column("B", self._info_offset)
+
+    def sections(self) -> array[int]:
+        return self._column("H", self._info_offset + 2)
+
+    @property
+    def _info_offset(self) -> int:
+        return struct.calcsize(self.layout.partition("B")[0])
+
+    def _column(self, kind: str, offset: int) -> array[int]:
+        fields = array(kind, self.data)
+        row_size = struct.calcsize(self.layout)
+        column = fields[offset // fields.itemsize :: row_size // fields.itemsize]
+        if self.layout.startswith("<") != (sys.byteorder == "little"):
+            column.byteswap()
+        return column
+
 
 def symbol_table(file: Elf) -> SymbolTable:
     layout = file.layout(bits32="I8xBxH", bits64="IBxH16x")

@@ -194,13 +194,16 @@ class Strings:
 
     def at_all(self, offsets: list[int]) -> list[str]:
         """Many names at once, which for a large library is several times faster than one by one."""
-        find = self.data.find
-        ends = [find(b"\0", offset, offset + MAX_NAME_SIZE) for offset in offsets]
-        self._allowance -= sum(ends) - sum(offsets)
-        if -1 in ends or self._allowance < 0:
-            raise Malformed("its string table is damaged")
-        spans = zip(offsets, ends, strict=True)
-        if self.data.isascii():
-            text = self.data.decode("ascii")
-            return [text[start:end] for start, end in spans]
-        return [self.data[start:end].decode(errors="surrogateescape") for start, end in spans]
+        if not self.data.isascii():
+            return [self[offset] for offset in offsets]
+        text = self.data.decode("ascii")
+        names = []
+        allowance = self._allowance
+        for offset in offsets:
+            end = text.find("\0", offset)
+            allowance -= end - offset
+            if not 0 <= end - offset < MAX_NAME_SIZE or allowance < 0:
+                raise Malformed("its string table is damaged")
+            names.append(text[offset:end])
+        self._allowance = allowance
+        return names

@@ -66,7 +66,7 @@ class IgnoreFiles:
 
     def _read_files_for(self, folder: str) -> list[_IgnoreFile]:
         """The files whose rules apply in a folder, the strongest first."""
-        paths = [Path(self._top, folder, ".gitignore")]
+        paths: list[str | Path] = [os.path.join(self._top, folder, ".gitignore")]
         prefix = ""
         above = []
         if folder:
@@ -74,7 +74,7 @@ class IgnoreFiles:
             above = self._files_for(folder.rpartition("/")[0])
         elif self._repository:
             paths += self._repository.exclude_files(self._env)
-        own = [_IgnoreFile(prefix, _read_rules(path)) for path in paths if os.path.isfile(path)]
+        own = [_IgnoreFile(prefix, _read_rules(Path(path))) for path in paths if os.path.isfile(path)]
         return own + above
 
     @cached_property

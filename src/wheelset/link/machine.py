@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ class Machine:
         self._system = system
         self._folders = [str(folder) for folder in folders]
         self._given_dirs = default_dirs
+        # Many binaries ask for the same few libraries.
+        self._read = cache(_read_library)
 
     @classmethod
     def with_search_variable(cls, target: Target, system: System, folders: Sequence[Path] = ()) -> Machine:
@@ -56,7 +58,7 @@ class Machine:
             # A stub has the symbols to link against, and no code.
             if file.parent.name == "stubs" or str(file).startswith(SITE) or not os.path.isfile(file):
                 continue
-            binary = read_binary(OnDisk(file), str(file))
+            binary = self._read(file)
             if binary and self._fits(binary, user):
                 file = Path(os.path.abspath(file))
                 return FoundLibrary(file, OnDisk(file), binary)
@@ -74,6 +76,10 @@ class Machine:
         if set(library.archs).isdisjoint(self._system.platform.archs):
             return False
         return self._system.can_serve(library, user.binary if user else library)
+
+
+def _read_library(file: Path) -> Binary | None:
+    return read_binary(OnDisk(file), str(file))
 
 
 def _chain_on_disk(node: Node | None) -> list[tuple[Binary, str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from wheelset.link.graph import Node
 from wheelset.link.systems import System
@@ -12,6 +13,8 @@ class Tree:
     def __init__(self, nodes: list[Node], system: System) -> None:
         self._nodes = nodes
         self._system = system
+        # The same few names are asked about for every way in which each binary can be loaded.
+        self._file_name = cache(self._fold_file_name)
         self._by_path = {system.fold(node.tree_path): node for node in nodes}
         self._file_names = {system.fold(node.name) for node in nodes}
         self._by_name: dict[str, list[Node]] = {}
@@ -51,7 +54,7 @@ class Tree:
                     missed.add((node, dependency))
         return missed
 
-    def _file_name(self, dependency: str) -> str:
+    def _fold_file_name(self, dependency: str) -> str:
         return self._system.fold(self._system.file_name(dependency))
 
     def _roots(self) -> list[Node]:

@@ -17,7 +17,7 @@ from wheelset.produce.build import Build
 from wheelset.produce.cmake.replies import FileApi
 from wheelset.produce.produced import Produced
 from wheelset.wheel.content import OnDisk
-from wheelset.wheel.manifest import Entry, installed_path, scheme_of
+from wheelset.wheel.manifest import Entry, installed_path
 
 _MODULE_SUFFIXES = (".so", ".pyd", ".dylib", ".dll")
 # Every distribution that installs one of these shares it with all the others.
@@ -103,7 +103,7 @@ def _modules_in(path: str) -> tuple[str, ...]:
 
 
 def _warn_of_shared_folders(entries: list[Entry]) -> None:
-    paths = [installed_path(entry.path) for entry in entries if not scheme_of(entry.path)]
+    paths = [installed_path(entry.path) for entry in entries]
     tops = {path.partition("/")[0] for path in paths if "/" in path}
     if shared := [f"{name}/" for name in _SHARED_FOLDERS if name in tops]:
         report.warn(

@@ -101,11 +101,14 @@ class Ignored:
 
     def covers(self, path: str, is_folder: bool = False) -> bool:
         """The same for a path anywhere."""
-        parent, name = os.path.split(path)
-        if self._wanted_prefix and (path + os.sep).startswith(self._wanted_prefix):
-            return not is_folder and self._is_stray_secret(parent, name)
-        if is_folder:
-            return self._folder(path).is_ignored
+        if not is_folder:
+            return self.covers_file(path, *os.path.split(path))
+        return not self._is_wanted(path) and self._folder(path).is_ignored
+
+    def covers_file(self, path: str, parent: str, name: str) -> bool:
+        """For a walk, which has split the path already."""
+        if self._is_wanted(path):
+            return self._is_stray_secret(parent, name)
         folder = self._folder(parent)
         return folder.is_ignored or folder.rules.ignores(folder.prefix + name)
 
@@ -142,6 +145,9 @@ class Ignored:
         if self._checkout is None or not path.is_relative_to(self._checkout.work_tree):
             return False
         return self.is_tracked(str(path))
+
+    def _is_wanted(self, path: str) -> bool:
+        return self._wanted_prefix is not None and (path + os.sep).startswith(self._wanted_prefix)
 
     def _is_stray_secret(self, parent: str, name: str) -> bool:
         if not looks_private(name):

@@ -110,9 +110,16 @@ class OnDisk(Content):
             self._check_unchanged(file.fileno(), total)
 
     def read_at(self, offset: int, count: int) -> bytes:
-        with open(self.path, "rb") as file:
-            file.seek(offset)
-            return file.read(count)
+        pieces = []
+        handle = os.open(self.path, _READ)
+        try:
+            os.lseek(handle, offset, os.SEEK_SET)
+            while count and (piece := os.read(handle, count)):
+                pieces.append(piece)
+                count -= len(piece)
+        finally:
+            os.close(handle)
+        return b"".join(pieces)
 
     def _check_unchanged(self, handle: int, total: int) -> None:
         if total != self.size or os.fstat(handle).st_mtime_ns != self.stat.st_mtime_ns:

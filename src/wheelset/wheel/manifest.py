@@ -19,9 +19,8 @@ METADATA = "{metadata}"
 # pip takes the last three for line ends when it reads RECORD.
 _CONTROL = r"[\x00-\x1f\x7f\\\x85\u2028\u2029]"
 _SURROGATE = r"[\ud800-\udfff]"
-_EMPTY_OR_DOT_NAME = r"(?:^|/)\.{0,2}(?:/|\Z)"
-_DRIVE = r"^[A-Za-z]:"
-_UNSAFE = re.compile("|".join((_EMPTY_OR_DOT_NAME, _CONTROL, _DRIVE, _SURROGATE)))
+_EMPTY_OR_DOT_NAME = re.compile(r"/\.{0,2}/")
+_DRIVE = re.compile(r"[A-Za-z]:")
 # A forbidden character, a name that ends in a dot or a space, or the name of a device.
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](?:/|\Z)|(?:^|/)(?:con|prn|aux|nul|com[1-9]|lpt[1-9]) *(?:[./]|\Z)', re.I
@@ -51,13 +50,15 @@ class Entry:
 
 def path_fault(path: str) -> str | None:
     """Why an archive must not hold this path."""
-    if not _UNSAFE.search(path):
-        return None
-    if re.search(_SURROGATE, path):
-        return "is not valid UTF-8"
-    if re.search(_CONTROL, path):
-        return "holds a backslash or a control character"
-    return "is not a plain path inside the archive"
+    # Every path is asked about, and these two tests are far faster than the searches that they spare.
+    if not path.isprintable() or "\\" in path:
+        if re.search(_SURROGATE, path):
+            return "is not valid UTF-8"
+        if re.search(_CONTROL, path):
+            return "holds a backslash or a control character"
+    if _EMPTY_OR_DOT_NAME.search(f"/{path}/") or _DRIVE.match(path):
+        return "is not a plain path inside the archive"
+    return None
 
 
 def installed_path(path: str) -> str:
