@@ -32,8 +32,7 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
     builds = [resolve_build(spec, folder) for spec in specs]
     check_distinct([build.plan for build in builds])
 
-    with Outputs(folder) as outputs:
-        written = BuildOutputs(job, outputs, earlier)
+    with Outputs(folder) as outputs, BuildOutputs(job, outputs, earlier) as written:
         for draft in builds:
             _announce(draft, builds)
             with draft.build_dir.hold(fresh=_starts_afresh(draft, builds)):
@@ -44,6 +43,7 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                     continue
                 refuse_unfinished(build.plan.config)
                 check_promise(job, build.plan)
+                written.start_early(build)
                 produce(build, produced)
                 # Assemble and split.
                 manifest = assemble(build, produced.entries)

@@ -1,5 +1,7 @@
 """The zip writer and reader, judged by zipfile, installer and unzip."""
 
+import csv
+import io
 import os
 import random
 import struct
@@ -15,7 +17,7 @@ from support.commands import run
 from support.wheels import make_wheel, raw_members
 
 from wheelset.archive import codecs, writer
-from wheelset.archive.reader import Zipped, ZipReader
+from wheelset.archive.reader import FileSource, ReadAhead, Zipped, ZipReader
 from wheelset.archive.splice import cut_last_block
 from wheelset.archive.wheelfile import WheelFile, write_wheel
 from wheelset.archive.writer import Packing
@@ -141,6 +143,25 @@ def test_a_member_can_be_read_at_any_offset(tmp_path):
         assert content.read_at(offset, 100) == data[offset : offset + 100]
 
 
+def test_reading_ahead_gives_what_reading_directly_gives(tmp_path):
+    (tmp_path / "source").write_bytes(NOISE)
+    source = FileSource(tmp_path / "source")
+    ahead = ReadAhead(source)
+    spans = [(10, 5), (15, 70_000), (65_540, 10), (9, 3), (20, 0), (len(NOISE) - 4, 9), (len(NOISE) + 1, 1)]
+    assert [ahead.read_at(*span) for span in spans] == [source.read_at(*span) for span in spans]
+
+
+def test_record_quotes_names_as_the_csv_module_does(tmp_path):
+    names = ["demo/a,b", 'demo/"a"', 'demo/a","b', "demo/ a 'b' "]
+    with zipfile.ZipFile(write(tmp_path, dict.fromkeys(names, b""))) as archive:
+        record = archive.read("demo-1.0.dist-info/RECORD").decode()
+    rows = list(csv.reader(io.StringIO(record)))
+    rewritten = io.StringIO()
+    csv.writer(rewritten, lineterminator="\n").writerows(rows)
+    assert [row[0] for row in rows[:4]] == sorted(names)
+    assert rewritten.getvalue() == record
+
+
 def test_an_overlay_may_straddle_blocks():
     edited = Overlaid(Generated(TEXT), [((1 << 20) - 2, b"ABCD")])
     assert edited.read() == TEXT[: (1 << 20) - 2] + b"ABCD" + TEXT[(1 << 20) + 2 :]
@@ -238,6 +259,45 @@ class TestReuse:
         assert write(tmp_path / "b", files, reuse=store, trust_stamps=True).read_bytes() == cold
         with pytest.raises(FileNotFoundError):
             write(tmp_path / "c", files, reuse=store)
+
+    @pytest.mark.skipif(os.name == "nt", reason="Windows has no status-change time")
+    @pytest.mark.parametrize("data", [b"value = 1\n" * 99, TEXT], ids=["whole", "chunked"])
+    def test_an_untouched_file_with_the_same_overlay_is_not_read(self, tmp_path, data):
+        source = tmp_path / "source"
+        source.write_bytes(data)
+        time.sleep(0.02)
+        files = {"demo/x": Overlaid(OnDisk(source), [(1, b"A")])}
+        cold = write(tmp_path / "a", files, reuse=tmp_path / "store", trust_stamps=True).read_bytes()
+        source.unlink()
+        assert write(tmp_path / "b", files, reuse=tmp_path / "store", trust_stamps=True).read_bytes() == cold
+
+    @pytest.mark.parametrize("data", [b"value = 1\n" * 99, TEXT], ids=["whole", "chunked"])
+    def test_another_overlay_or_another_file_below_it_is_seen(self, tmp_path, data):
+        source = tmp_path / "source"
+
+        def assert_packs(patches):
+            content = Overlaid(OnDisk(source), patches)
+            time.sleep(0.02)
+            path = write(tmp_path / "a", {"demo/x": content}, reuse=tmp_path / "store", trust_stamps=True)
+            assert_holds(path, {"demo/x": content.read()})
+
+        source.write_bytes(data)
+        for patches in ([(1, b"A")], [(1, b"B")], [(2, b"B")], [], [(2, b"B")]):
+            assert_packs(patches)
+        before = source.stat()
+        source.write_bytes(b"#" + data[1:])
+        os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert_packs([(2, b"B")])
+
+    def test_one_damaged_member_is_the_only_one_compressed_again(self, tmp_path, compressed):
+        files = {f"demo/{index}.py": b"value = %d\n" % index * 2000 for index in range(9)}
+        path = write(tmp_path / "a", files, reuse=tmp_path / "store")
+        clean = path.read_bytes()
+        at = clean.index(b"demo/4.py") + 20
+        (tmp_path / "store.zip").write_bytes(clean[:at] + bytes([clean[at] ^ 1]) + clean[at + 1 :])
+        compressed.clear()
+        assert write(tmp_path / "b", files, reuse=tmp_path / "store").read_bytes() == clean
+        assert [size for size in compressed if size > 2000] == [len(files["demo/4.py"])]
 
     @pytest.mark.parametrize("victim", ["store.zip", "store.index"])
     @pytest.mark.parametrize(

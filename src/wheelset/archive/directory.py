@@ -107,7 +107,8 @@ def _parse_member(data: bytes, at: int) -> tuple[zf.Member, int]:
 
     name_at = at + zf.CENTRAL.size
     extra_at = name_at + name_size
-    name = data[name_at:extra_at].decode(zf.name_encoding(flags), "surrogateescape")
+    encoded = data[name_at:extra_at]
+    name = encoded.decode(zf.name_encoding(encoded, flags), "surrogateescape")
     mode = attributes >> 16
     member = zf.Member(name, method, crc, packed_size, size, offset, mode, flags)
     if zf.MAX32 in (size, packed_size, offset):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +15,20 @@ from wheelset.archive.inflate import WINDOW
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+@contextmanager
+def prompt_switching() -> Iterator[None]:
+    """For threads that read, hash or compress beside one that runs Python.
+
+    They need Python's global lock for a moment after each call, and would otherwise wait 5 ms for it each time.
+    """
+    previous = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(previous)
 
 
 class _Queued(NamedTuple):
@@ -25,12 +41,12 @@ class _Queued(NamedTuple):
 class OrderedPool:
     """Runs jobs on threads, and hands each result to its consumer on the calling thread, in order."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, budget: int | None = None) -> None:
         self._pool = ThreadPoolExecutor(threads)
         self._queue: deque[_Queued] = deque()
         self._held = 0
         # Enough for one whole file of the largest size, and for a chunk or two per thread beside it.
-        self._budget = (20 + 6 * threads) << 20
+        self._budget = budget or (20 + 6 * threads) << 20
 
     def __enter__(self) -> OrderedPool:
         return self
@@ -48,6 +64,10 @@ class OrderedPool:
             self._consume_one()
         self._held += cost
         self._queue.append(_Queued(self._pool.submit(job), consume, cost))
+
+    def start(self, job: Callable[[], object], cost: int) -> None:
+        """Queue a job that has no result."""
+        self.submit(job, lambda _: None, cost)
 
     def ahead(self, job: Callable[[], T]) -> Future[T]:
         """Start a job that holds no memory, and whose result is needed only later."""
@@ -68,6 +88,11 @@ class OrderedPool:
             consume()
         else:
             consume(future.result())
+
+
+def side_thread() -> OrderedPool:
+    """One thread that runs jobs in order. It stays close behind, while their bytes are still in the processor's cache."""
+    return OrderedPool(1, budget=8 << 20)
 
 
 def deflate_stream(

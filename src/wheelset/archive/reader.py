@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from wheelset.archive import zipformat as zf
 from wheelset.archive.directory import DirectoryError, Source, read_directory
 from wheelset.archive.inflate import InflateError, crc32, inflater
-from wheelset.archive.parallel import OrderedPool
+from wheelset.archive.parallel import side_thread
 from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import BLOCK, Content, record_hash
 
@@ -25,6 +25,7 @@ _KEPT_BLOCKS = 16
 # Every file is asked for its magic number, which must not cost inflating a whole block.
 _MAGIC_SIZE = 4
 _FEED_SIZE = 128 << 10
+_READ_AHEAD_SIZE = 64 << 10
 # With and without the optional magic, and with 32-bit or 64-bit sizes.
 _DESCRIPTOR_SIZES = (12, 16, 20, 24)
 
@@ -48,6 +49,26 @@ class FileSource:
         with self._lock:
             os.lseek(self.handle, offset, os.SEEK_SET)
             return os.read(self.handle, count)
+
+
+class ReadAhead:
+    """Serves one thread's reads of neighbouring small members from one larger read."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.size = source.size
+        self._start = 0
+        self._data = b""
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        if count >= _READ_AHEAD_SIZE:
+            return self._source.read_at(offset, count)
+        within = offset - self._start
+        if within < 0 or within + count > len(self._data):
+            self._data = self._source.read_at(offset, _READ_AHEAD_SIZE)
+            self._start = offset
+            within = 0
+        return self._data[within : within + count]
 
 
 class ZipReader:
@@ -83,15 +104,15 @@ class ZipReader:
     def damaged(self, reason: str) -> WheelsetError:
         return WheelsetError(f"{self.label} is not a usable zip file: {reason}", "download or build it again")
 
-    def data_offset(self, member: zf.Member) -> int:
+    def data_offset(self, member: zf.Member, source: Source | None = None) -> int:
         """Where a member's bytes start, once its two headers are seen to agree."""
         if member.offset not in self._data_offsets:
-            self._data_offsets[member.offset] = self._read_local_header(member)
+            self._data_offsets[member.offset] = self._read_local_header(member, source or self.source)
         return self._data_offsets[member.offset]
 
-    def _read_local_header(self, member: zf.Member) -> int:
-        name = member.name.encode(zf.name_encoding(member.flags))
-        header = self.source.read_at(member.offset, zf.LOCAL.size + len(name))
+    def _read_local_header(self, member: zf.Member, source: Source) -> int:
+        name = member.name.encode(zf.name_encoding(member.name, member.flags))
+        header = source.read_at(member.offset, zf.LOCAL.size + len(name))
         if header[:4] != zf.LOCAL_MAGIC or header[zf.LOCAL.size :] != name:
             raise self.damaged(f"the local header of {member.name} is missing or has another name")
         _, _, flags, method, _, crc, packed_size, size, name_size, extra_size = zf.LOCAL.unpack_from(header)
@@ -157,13 +178,13 @@ class Zipped(Content):
         if self.verified:
             return
         if keep:
-            self._keep_if_small()
+            self.keep_if_small()
         hasher = hashlib.sha256()
         if self.size > _KEPT_BLOCKS * BLOCK:
             # One stream cannot be inflated on several threads, but it can be hashed on another.
-            with OrderedPool(1) as pool:
+            with side_thread() as pool:
                 for block in self.blocks():
-                    pool.submit(partial(hasher.update, block), lambda _: None, len(block))
+                    pool.start(partial(hasher.update, block), len(block))
         else:
             for block in self._kept.values() or self.blocks():
                 hasher.update(block)
@@ -184,7 +205,7 @@ class Zipped(Content):
         if end <= _MAGIC_SIZE and not self._kept:
             head = next(self._blocks_from(0, step=end))
             return head[offset:]
-        self._keep_if_small()
+        self.keep_if_small()
         first, start = divmod(offset, BLOCK)
         wanted = range(first, (end - 1) // BLOCK + 1)
         if not all(index in self._kept for index in wanted):
@@ -206,7 +227,8 @@ class Zipped(Content):
             if index > wanted.start - _CHECKPOINT_BLOCKS:
                 self._kept[index] = block
 
-    def _keep_if_small(self) -> None:
+    def keep_if_small(self) -> None:
+        """Inflate a small member into memory, where it stays until `release`."""
         if self.size <= _KEPT_BLOCKS * BLOCK and not self._kept:
             self._kept = dict(enumerate(self.blocks()))
 

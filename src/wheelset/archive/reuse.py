@@ -10,19 +10,22 @@ time cannot be set back, but a write through a lasting memory map does not move 
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.archive import codecs
+from wheelset.archive.directory import Source
 from wheelset.archive.inflate import crc32
-from wheelset.archive.reader import FileSource
+from wheelset.archive.reader import FileSource, ReadAhead
 from wheelset.host import storage
 from wheelset.host.errors import WheelsetError
-from wheelset.wheel.content import BLOCK, Content, OnDisk
+from wheelset.wheel.content import BLOCK, Content, OnDisk, Overlaid
 
 FORMAT = 1
 _LONG_AGO = 10**9
@@ -84,8 +87,10 @@ class MemberStore:
 
     def stamp(self, content: Content) -> str:
         """A file's identity and times. It is empty unless any later write is certain to change it."""
-        if self._clock is None or not isinstance(content, OnDisk):
+        if self._clock is None:
             return ""
+        if not isinstance(content, OnDisk):
+            return self._stamp_of_edited(content)
         stat = content.stat
         if not stat.st_ino or stat.st_dev != self._clock.st_dev:
             return ""
@@ -94,8 +99,15 @@ class MemberStore:
             return ""
         return f"{stat.st_dev} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
-    def untouched(self, content: Content) -> Stored | None:
-        return self._by_stamp.get(self.stamp(content))
+    def _stamp_of_edited(self, content: Content) -> str:
+        """Nearly every library that a build links has its run path laid over it."""
+        if not isinstance(content, Overlaid) or not (base := self.stamp(content.base)):
+            return ""
+        patches = [(offset, data.hex()) for offset, data in content.patches]
+        return f"{base} {hashlib.sha256(json.dumps(patches).encode()).hexdigest()}"
+
+    def untouched(self, stamp: str) -> Stored | None:
+        return self._by_stamp.get(stamp)
 
     def may_hold(self, size: int) -> bool:
         """Whether any member has this size. If none does, a large file is not worth hashing first."""
@@ -104,10 +116,13 @@ class MemberStore:
     def find(self, digest: str) -> Stored | None:
         return self._by_digest.get(digest)
 
-    def read(self, stored: Stored) -> bytes | None:
+    def reader(self) -> Source | None:
+        """What one thread passes to `read`. None if the store is empty."""
+        return self._source and ReadAhead(self._source)
+
+    def read(self, stored: Stored, reader: Source) -> bytes | None:
         """A member's compressed bytes, or None if they are damaged."""
-        assert self._source is not None
-        data = self._source.read_at(stored.offset, stored.packed_size)
+        data = reader.read_at(stored.offset, stored.packed_size)
         if len(data) != stored.packed_size or crc32(data) != stored.packed_crc:
             return None
         return data
@@ -121,9 +136,21 @@ class MemberStore:
     def remember(self, stored: Stored) -> None:
         self._new.append(stored)
 
-    def save(self, archive: Path) -> None:
-        if self._source:
+    def discard_previous(self) -> None:
+        """Find nothing more. Freeing a large file takes the kernel a while, which passes on another thread."""
+        self._by_digest = {}
+        self._by_stamp = {}
+        if self._source is None:
+            return
+        if os.name == "nt":
+            # Windows cannot remove a file that is open.
             self._source.close()
+            return
+        with suppress(OSError):
+            self._archive.unlink()
+        threading.Thread(target=self._source.close).start()
+
+    def save(self, archive: Path) -> None:
         body = json.dumps(self._new).encode()
         with suppress(OSError):
             self._archive.parent.mkdir(parents=True, exist_ok=True)

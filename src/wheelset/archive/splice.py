@@ -14,6 +14,9 @@ from wheelset.archive.inflate import WINDOW, InflateError, inflater
 # Bit: value, in the header of a final block with codes of its own (RFC 1951, 3.2.7) that has at least 273 length
 # codes, 29 or 30 distance codes and 12 code lengths. In PyTorch's largest library, 97% of last blocks do.
 _HEADER = {0: 1, 1: 0, 2: 1, 7: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
+# How much of a complete code a symbol takes, by its length in bits. An unused one has the length 0.
+_WHOLE_CODE = 128
+_SHARES = (0, 64, 32, 16, 8, 4, 2, 1)
 _STEP = 4 << 10
 _SEARCHED = 96 << 10
 # libdeflate ends a block after some 300,000 bytes at the latest.
@@ -25,9 +28,9 @@ _SHORTEST_PROOF = 1 << 10
 def cut_last_block(stream: bytes, data: bytes) -> tuple[bytes, int] | None:
     """An open stream that ends on a byte boundary, and how much of `data` it holds. None if no start is found."""
     for bit in _candidates(stream):
+        if not _codes_add_up(stream, bit):
+            continue
         with suppress(*InflateError):
-            # Nearly every false candidate fails within its first bytes, where its codes do not add up.
-            inflater().decompress(_from_bit(stream, bit, 12))
             if size := _proven_size(_from_bit(stream, bit, _SEARCHED), data):
                 return _closed_at(stream, bit), len(data) - size
     return None
@@ -50,6 +53,22 @@ def _candidates(stream: bytes) -> Iterator[int]:
             last = matches.bit_length() - 1
             matches ^= 1 << last
             yield 8 * start + last
+
+
+def _codes_add_up(stream: bytes, bit: int) -> bool:
+    """Whether the header's first code lengths, of three bits each, make a complete code. Few false ones do.
+
+    An inflater would say the same, but it lets go of Python's global lock, which then is slow to get back.
+    """
+    start, shift = divmod(bit, 8)
+    header = int.from_bytes(stream[start : start + 11], "little") >> shift
+    count = 4 + (header >> 13 & 15)
+    lengths = header >> 17 & ((1 << 3 * count) - 1)
+    total = 0
+    while lengths and total <= _WHOLE_CODE:
+        total += _SHARES[lengths & 7]
+        lengths >>= 3
+    return total == _WHOLE_CODE
 
 
 def _from_bit(stream: bytes, bit: int, count: int) -> bytes:

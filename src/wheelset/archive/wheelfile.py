@@ -54,6 +54,8 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     with path.open("wb") as file, report.Progress(wheel.id.name, total) as progress:
         writer = ZipWriter(file, packing, progress, store)
         writer.write(items)
+        if store:
+            store.discard_previous()
         writer.write([_record(f"{stem}.dist-info/RECORD", items)])
         writer.finish()
     if store:
@@ -80,12 +82,16 @@ def wheel_file(name: WheelName, generator: str, purelib: bool) -> str:
 
 
 def _record(name: str, items: list[Item]) -> Item:
-    text = io.StringIO()
-    rows = [(item.name, item.digest, item.content.size) for item in items]
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(rows)
-    writer.writerow((name, "", ""))
-    return Item(name, Generated(text.getvalue()))
+    rows = [f"{_csv_field(item.name)},{item.digest},{item.content.size}\n" for item in items]
+    rows.append(f"{_csv_field(name)},,\n")
+    return Item(name, Generated("".join(rows)))
+
+
+def _csv_field(path: str) -> str:
+    """The csv module takes four times as long. No path holds a line end."""
+    if "," not in path and '"' not in path:
+        return path
+    return '"' + path.replace('"', '""') + '"'
 
 
 class WheelFile:

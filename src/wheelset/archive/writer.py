@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
+from wheelset.archive.directory import Source
 from wheelset.archive.inflate import crc32
-from wheelset.archive.parallel import OrderedPool, batches, deflate_stream
-from wheelset.archive.reader import FileSource, Zipped
+from wheelset.archive.parallel import OrderedPool, batches, deflate_stream, prompt_switching, side_thread
+from wheelset.archive.reader import ReadAhead, Zipped
 from wheelset.archive.reuse import MemberStore, Stored
+from wheelset.archive.sink import Sink
 from wheelset.host import report
-from wheelset.wheel.content import BLOCK, Content, record_hash
+from wheelset.wheel.content import Content, record_hash
 
 # Larger files are cut into chunks. At this size one core needs about a tenth of a second.
 WHOLE_FILE_LIMIT = 16 << 20
@@ -45,6 +45,8 @@ class Item:
     executable: bool = False
     digest: str = field(default="", init=False)
     """Its hash for RECORD, known once it is written."""
+    stamp: str = field(default="", init=False)
+    """What tells the store that nothing has touched it."""
 
     def member(self, method: int, crc: int = 0, packed_size: int = 0) -> zf.Member:
         mode = 0o100755 if self.executable else 0o100644
@@ -69,6 +71,7 @@ class ZipWriter:
         self, file: BinaryIO, packing: Packing, progress: report.Progress, store: MemberStore | None = None
     ) -> None:
         self._file = file
+        self._sink = Sink(file)
         self._packing = packing
         self._progress = progress
         self._store = store
@@ -78,7 +81,10 @@ class ZipWriter:
         self._packed_crc = 0
 
     def write(self, items: list[Item]) -> None:
-        with OrderedPool(self._packing.threads) as pool:
+        if self._store:
+            for item in items:
+                item.stamp = self._store.stamp(item.content)
+        with prompt_switching(), Sink(self._file) as self._sink, OrderedPool(self._packing.threads) as pool:
             # One file's hash cannot be divided among threads, so the long ones start first.
             digests = {}
             for item in items:
@@ -104,18 +110,23 @@ class ZipWriter:
             pool.submit(partial(self._pack_batch, batch), self._append_batch, cost)
 
     def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
-        return [self._pack(item) for item in batch]
+        reader_of = cache(ReadAhead)
+        previous = self._store.reader() if self._store else None
+        packed = []
+        for item in batch:
+            if isinstance(item.content, Zipped):
+                packed.append(_copy_small(item, item.content, reader_of(item.content.archive.source)))
+            else:
+                packed.append(self._pack(item, previous))
+        return packed
 
-    def _pack(self, item: Item) -> _Packed:
-        content = item.content
-        if isinstance(content, Zipped):
-            return _copy_small(item, content)
+    def _pack(self, item: Item, previous: Source | None) -> _Packed:
         store = self._store
-        if store and (reused := _reuse_small(item, store, store.untouched(content))):
+        if store and (reused := _reuse_small(item, store, store.untouched(item.stamp), previous)):
             return reused
-        data = content.read()
+        data = item.content.read()
         item.digest = record_hash(hashlib.sha256(data).digest())
-        if store and (reused := _reuse_small(item, store, store.find(item.digest))):
+        if store and (reused := _reuse_small(item, store, store.find(item.digest), previous)):
             return reused
         if self._packing.compressor:
             deflated = self._packing.compressor.compress(data)
@@ -126,7 +137,7 @@ class ZipWriter:
 
     def _append_batch(self, batch: list[_Packed]) -> None:
         pieces: list[bytes] = []
-        offset = self._file.tell()
+        offset = self._sink.position
         for packed in batch:
             member = packed.member
             member.offset = offset
@@ -136,7 +147,7 @@ class ZipWriter:
             self._members.append(member)
             if packed.data_crc is not None:
                 self._remember(packed.item, member, offset, packed.data_crc)
-        self._file.write(b"".join(pieces))
+        self._sink.append(b"".join(pieces))
         self._progress.advance(sum(packed.member.size for packed in batch))
 
     def _must_hash_first(self, item: Item) -> bool:
@@ -144,7 +155,7 @@ class ZipWriter:
         content = item.content
         if content.size <= WHOLE_FILE_LIMIT or isinstance(content, Zipped) or self._store is None:
             return False
-        return self._store.may_hold(content.size) and not self._store.untouched(content)
+        return self._store.may_hold(content.size) and not self._store.untouched(item.stamp)
 
     def _write_large(self, pool: OrderedPool, item: Item, digest: Future[str] | None) -> None:
         if isinstance(item.content, Zipped):
@@ -162,7 +173,8 @@ class ZipWriter:
             member = item.member(zf.STORED)
             pool.drain()
             self._begin(member)
-            self._file.writelines(self._hashed(item, member))
+            for block in self._hashed(item, member):
+                self._append(block)
         pool.then(partial(self._end, item, member))
 
     def _find_large(self, item: Item, digest: Future[str] | None) -> Stored | None:
@@ -170,34 +182,37 @@ class ZipWriter:
             return None
         if digest:
             return self._store.find(digest.result())
-        return self._store.untouched(item.content)
+        return self._store.untouched(item.stamp)
 
     def _hashed(self, item: Item, member: zf.Member) -> Iterator[bytes]:
-        """The item's blocks, hashed on this thread while the others compress."""
+        """The item's blocks. One thread hashes them while this one reads and the others compress."""
         hasher = hashlib.sha256()
-        for block in item.content.blocks():
+
+        def add(block: bytes) -> None:
             hasher.update(block)
             member.crc = crc32(block, member.crc)
-            self._progress.advance(len(block))
-            yield block
+
+        with side_thread() as hashing:
+            for block in item.content.blocks():
+                hashing.start(partial(add, block), len(block))
+                self._progress.advance(len(block))
+                yield block
         item.digest = record_hash(hasher.digest())
 
     def _begin(self, member: zf.Member) -> None:
-        member.offset = self._file.tell()
+        member.offset = self._sink.position
         self._packed_crc = 0
-        self._file.write(self._headers.local(member))
+        self._sink.append(self._headers.local(member))
 
     def _append(self, packed: bytes) -> None:
         self._packed_crc = crc32(packed, self._packed_crc)
-        self._file.write(packed)
+        self._sink.append(packed)
 
     def _end(self, item: Item, member: zf.Member) -> None:
         """Go back and put the real sizes in the local header: PyPI refuses data descriptors."""
-        end = self._file.tell()
+        end = self._sink.position
         member.packed_size = end - member.offset - len(self._headers.local(member))
-        self._file.seek(member.offset)
-        self._file.write(self._headers.local(member))
-        self._file.seek(end)
+        self._sink.overwrite(member.offset, self._headers.local(member))
         self._members.append(member)
         self._remember(item, member, end, self._packed_crc)
 
@@ -206,9 +221,15 @@ class ZipWriter:
         if self._store is None:
             return
         offset = end - member.packed_size
-        stamp = self._store.stamp(item.content)
         stored = Stored(
-            item.digest, member.size, member.method, member.crc, offset, member.packed_size, packed_crc, stamp
+            item.digest,
+            member.size,
+            member.method,
+            member.crc,
+            offset,
+            member.packed_size,
+            packed_crc,
+            item.stamp,
         )
         self._store.remember(stored)
 
@@ -218,13 +239,12 @@ class ZipWriter:
         member = item.member(stored.method, stored.crc)
         item.digest = stored.digest
         self._begin(member)
-        start = self._file.tell()
+        start = self._sink.position
         for block in self._store.blocks(stored):
             self._append(block)
-        copied = self._file.tell() - start
+        copied = self._sink.position - start
         if copied != stored.packed_size or self._packed_crc != stored.packed_crc:
-            self._file.seek(member.offset)
-            self._file.truncate()
+            self._sink.truncate(member.offset)
             return False
         self._end(item, member)
         self._progress.advance(member.size)
@@ -233,44 +253,18 @@ class ZipWriter:
 
     def _copy_large(self, item: Item, content: Zipped) -> None:
         old = content.member
-        source = content.archive.source
         member = item.member(old.method, old.crc, old.packed_size)
         item.digest = content.digest()
         self._begin(member)
-        start = content.archive.data_offset(old)
-        copied = 0
-        if isinstance(source, FileSource):
-            copied = self._copy_in_kernel(source, start, old.packed_size)
-        for done in range(copied, old.packed_size, BLOCK):
-            wanted = min(BLOCK, old.packed_size - done)
-            block = source.read_at(start + done, wanted)
-            if self._file.write(block) != wanted:
-                raise content.archive.damaged("it changed while it was being read")
+        self._sink.append_from(content.archive, content.archive.data_offset(old), old.packed_size)
         self._members.append(member)
         self._progress.advance(member.size)
 
-    def _copy_in_kernel(self, source: FileSource, start: int, size: int) -> int:
-        """How many bytes were copied; the caller copies the rest, and meets any real fault itself."""
-        if not hasattr(os, "copy_file_range"):
-            return 0
-        self._file.flush()
-        position = self._file.tell()
-        done = 0
-        with suppress(OSError):
-            target = self._file.fileno()
-            while done < size:
-                count = os.copy_file_range(source.handle, target, size - done, start + done, position + done)
-                if not count:
-                    break
-                done += count
-        self._file.seek(position + done)
-        return done
 
-
-def _copy_small(item: Item, content: Zipped) -> _Packed:
+def _copy_small(item: Item, content: Zipped, source: Source) -> _Packed:
     old = content.member
     item.digest = content.digest()
-    data = content.archive.source.read_at(content.archive.data_offset(old), old.packed_size)
+    data = source.read_at(content.archive.data_offset(old, source), old.packed_size)
     method = old.method
     if not data:
         # Some writers call an empty file deflated, though no bytes at all are not a deflate stream.
@@ -278,10 +272,12 @@ def _copy_small(item: Item, content: Zipped) -> _Packed:
     return _Packed(item, item.member(method, old.crc, len(data)), data)
 
 
-def _reuse_small(item: Item, store: MemberStore, stored: Stored | None) -> _Packed | None:
-    if stored is None:
+def _reuse_small(
+    item: Item, store: MemberStore, stored: Stored | None, previous: Source | None
+) -> _Packed | None:
+    if stored is None or previous is None:
         return None
-    data = store.read(stored)
+    data = store.read(stored, previous)
     if not data:
         return None
     item.digest = stored.digest

@@ -53,8 +53,9 @@ class Member:
     flags: int = 0
 
 
-def name_encoding(flags: int) -> str:
-    if flags & UTF8_FLAG:
+def name_encoding(name: str | bytes, flags: int) -> str:
+    # The two agree on ASCII, and Python's cp437 is several times slower.
+    if flags & UTF8_FLAG or name.isascii():
         return "utf-8"
     return "cp437"
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
+from wheelset.archive.parallel import OrderedPool
+from wheelset.archive.reader import Zipped
 from wheelset.host import report
 from wheelset.host.errors import Problems
 from wheelset.link import tags
@@ -132,13 +135,22 @@ def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
 def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, options: LinkOptions) -> None:
     editor = Editor(options)
     problems = Problems()
-    for result in linked:
-        for node in result.nodes:
-            with problems.collect():
-                if symbols := editor.strip(node):
-                    result.symbols[_debug_file_path(node)] = symbols
-                if change := repairs.changes.get(node):
-                    editor.apply(node, change)
+
+    def edit(result: LinkedWheel, node: Node) -> None:
+        with problems.collect():
+            if symbols := editor.strip(node):
+                result.symbols[_debug_file_path(node)] = symbols
+            if change := repairs.changes.get(node):
+                editor.apply(node, change)
+
+    with OrderedPool(options.threads) as pool:
+        for result in linked:
+            for node in result.nodes:
+                content = node.entry.content
+                if isinstance(content, Zipped) and node in repairs.changes:
+                    # Inflating a binary takes longer than editing it.
+                    pool.start(content.keep_if_small, content.size)
+                pool.then(partial(edit, result, node))
     problems.raise_any()
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+from wheelset.archive.head_start import HeadStart
 from wheelset.archive.reader import ZipReader
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
@@ -37,6 +39,30 @@ class BuildOutputs:
         self.outputs = outputs
         self.written = {} if earlier is None else earlier
         self.modules = ModuleCopies()
+        self.head_start: HeadStart | None = None
+
+    def __enter__(self) -> BuildOutputs:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_head_start()
+
+    def start_early(self, build: Build) -> None:
+        """Compress large files as soon as they are listed, unless most of that would be in vain."""
+        self._end_head_start()
+        settings = build.plan.settings
+        is_stripped = settings.strip or settings.debug_symbols
+        if self.goal is Goal.EDITABLE or is_stripped or _store_folder(build).exists():
+            return
+        packing = packing_for(settings, build.plan.epoch)
+        if packing.compressor and packing.threads > 1:
+            self.head_start = HeadStart(packing.compressor, packing.threads - 1)
+            build.collector.on_package_file = self.head_start.offer
+
+    def _end_head_start(self) -> None:
+        if self.head_start:
+            self.head_start.close()
+            self.head_start = None
 
     def writer_for(self, build: Build, produced: Produced) -> Writer:
         if self.goal is Goal.EDITABLE:
@@ -44,6 +70,9 @@ class BuildOutputs:
             from wheelset.pack.editable.writer import EditableWriter
 
             return EditableWriter(self.outputs, build, produced, refresh=self._refresh)
+        if self.head_start:
+            for entry in produced.entries:
+                self.head_start.offer(entry.content)
         return _BuildWriter(self, build, produced)
 
     def add_variant_indexes(self) -> None:
@@ -74,12 +103,15 @@ class _BuildWriter(Writer):
         self._goal = job_outputs.goal
         self._written = job_outputs.written
         self._modules = job_outputs.modules
+        self._head_start = job_outputs.head_start
         self._build = build
         self._produced = produced
 
     def write(self, linked: list[LinkedWheel]) -> None:
         plan = self._build.plan
         check_contents(self._build, self._produced, linked)
+        if self._head_start:
+            self.packing = self.packing._replace(compressor=self._head_start.hand_over())
         for result in self._asked_for(linked):
             self._write_once(result)
             if result.wheel.id.label == "null" and self._goal is Goal.RELEASE:
@@ -102,7 +134,7 @@ class _BuildWriter(Writer):
         if earlier := self._written.get(wheel.id.filename):
             self._check_same(wheel, earlier)
             return
-        reuse = self._build.build_dir.root / "packed" / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
+        reuse = _store_folder(self._build) / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         digests = self.write_one(result, reuse)
         self._written[wheel.id.filename] = Written(self._build.plan, wheel.id, digests)
         self._modules.add(self._build.plan, self._produced, result.nodes, digests)
@@ -139,6 +171,11 @@ class _BuildWriter(Writer):
             "Its largest files, compressed:" + listing(largest),
             "exclude files, move some to a part, or try strip=true or compression=small",
         )
+
+
+def _store_folder(build: Build) -> Path:
+    """Where compressed members are kept between builds."""
+    return build.build_dir.root / "packed"
 
 
 def _without_variant_label(wheel: Wheel) -> LinkedWheel:

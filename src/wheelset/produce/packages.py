@@ -38,7 +38,10 @@ def _collect_package(build: Build, path: str, spelling: str, generated: Generate
     inside = (build.plan.project.top, source)
     # An sdist has been filtered already.
     ignored = None if build.plan.project.sdist else build.ignored.within(source)
-    entries = {entry.path: entry for entry in build.collector.collect(source, path, origin, inside, ignored)}
+    entries = {}
+    for entry in build.collector.collect(source, path, origin, inside, ignored):
+        entries[entry.path] = entry
+        build.collector.on_package_file(entry.content)
     for file in sorted(generated.declared):
         if not file.startswith(os.path.join(source, "")) or not os.path.lexists(file):
             continue

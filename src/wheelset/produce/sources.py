@@ -16,7 +16,7 @@ from wheelset.host.errors import WheelsetError
 from wheelset.produce.earlier_outputs import EarlierOutputs
 from wheelset.produce.ignored import Ignored as Ignored
 from wheelset.produce.ignored import looks_private
-from wheelset.wheel.content import OnDisk
+from wheelset.wheel.content import Content, OnDisk
 from wheelset.wheel.manifest import Entry
 
 EXCLUDED = "matches tool.wheelset.exclude"
@@ -56,6 +56,8 @@ class Collector:
         self._junk = _JUNK if keep_dotfiles else _JUNK | _GIT_FILES
         self._exclude = patterns.gitignore(exclude)
         self.skipped: list[Skipped] = []
+        self.on_package_file: Callable[[Content], None] = lambda _: None
+        """Is told of each file of a package as soon as it is listed."""
 
     def skip(self, path: str, reason: str) -> None:
         self.skipped.append(Skipped(path, reason))
@@ -176,13 +178,19 @@ class _Walk:
             is_folder = item.is_dir(follow_symlinks=False)
             if self.collector.is_junk(item.name):
                 self.collector.skip(_marked(child.path, is_folder), "a cache or version control file")
-            elif self._is_ignored(child, is_folder, folder):
+            elif self._is_ignored(child, item.name, is_folder, folder):
                 self.collector.skip(_marked(child.path, is_folder), IGNORED)
             else:
                 yield from self.visit(child, parents)
 
-    def _is_ignored(self, child: _Place, is_folder: bool, parent: _Place) -> bool:
-        if self.ignored is None or not self.ignored.covers(child.real, is_folder):
+    def _is_ignored(self, child: _Place, name: str, is_folder: bool, parent: _Place) -> bool:
+        if self.ignored is None:
+            return False
+        if is_folder:
+            is_covered = self.ignored.covers(child.real, is_folder=True)
+        else:
+            is_covered = self.ignored.covers_file(child.real, parent.real, name)
+        if not is_covered:
             return False
         # Where a link leads into an ignored folder, each file is judged when it is visited.
         return not (parent.is_linked and self.ignored.covers(parent.real, is_folder=True))
