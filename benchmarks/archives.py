@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -60,20 +61,27 @@ def edit_a_module(project: Path) -> None:
     module.write_text(text + "# edited\n")
 
 
+def limit(work: Path) -> Sample:
+    """Only the time that the script prints counts: reading the files into memory does not."""
+    sample = timed(PYTHON, Path(__file__).with_name("limit.py"), torch_tree(work))
+    return replace(sample, seconds=float(sample.output))
+
+
 def pack(work: Path) -> Iterator[Row]:
-    ours, peer, uv = (
-        torch_project(work, *pair)
-        for pair in (("wheelset", OURS), ("scikit-build-core", SCIKIT_BUILD), ("uv_build", UV))
-    )
+    ours = torch_project(work, "wheelset", OURS)
+    peer = torch_project(work, "scikit-build-core", SCIKIT_BUILD)
+    uv = torch_project(work, "uv_build", UV)
     sizes = {}
 
     def packed(preset: str) -> Sample:
-        sample, sizes[preset] = cold(ours, preset), bytes_in(ours / "dist")
+        sample = cold(ours, preset)
+        sizes[preset] = bytes_in(ours / "dist")
         return sample
 
     presets = ("release", "fast", "small")
-    *samples, theirs, by_uv = in_turn(
+    *samples, at_least, theirs, by_uv = in_turn(
         *(partial(packed, preset) for preset in presets),
+        lambda: limit(work),
         lambda: hook("scikit-build-core", peer),
         lambda: timed(WHEELSET.with_name("uv"), "build", "--wheel", cwd=uv),
     )
@@ -81,9 +89,17 @@ def pack(work: Path) -> Iterator[Row]:
     for preset, sample in zip(presets, samples, strict=True):
         note = f"{sizes[preset] / 1e6:.1f} MB against {reference / 1e6:.1f} MB, {sizes[preset] / reference - 1:+.1%}"
         yield Row(f"pack, `{preset}`", sample, "scikit-build-core", theirs, note)
+    release = samples[0]
     yield Row(
-        "pack, `release`", samples[0], "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB"
+        "pack, `release`", release, "`uv build`", by_uv, f"against {bytes_in(uv / 'dist') / 1e6:.1f} MB"
     )
+    note = f"{release.seconds / at_least.seconds:.2f} times the limit's time"
+    yield Row("pack, `release`", release, "the limit: libdeflate, SHA-256 and CRC in memory", at_least, note)
+
+
+def repack(work: Path) -> Iterator[Row]:
+    ours = torch_project(work, "wheelset", OURS)
+    peer = torch_project(work, "scikit-build-core", SCIKIT_BUILD)
     cold(ours)
 
     def again(backend: str, project: Path, **settings: str) -> Sample:
@@ -109,7 +125,7 @@ def pack(work: Path) -> Iterator[Row]:
 
 
 def audit(work: Path) -> Iterator[Row]:
-    wheel, out = torch_wheel(work), work / "out"
+    wheel = torch_wheel(work)
     # It exits with 1, since one of torch's test programs cannot find its libraries.
     check = partial(timed, WHEELSET, "check", wheel, allow_failure=True)
     row = compare(
@@ -123,6 +139,11 @@ def audit(work: Path) -> Iterator[Row]:
         "`unzip -t`",
         lambda: timed("unzip", "-tq", wheel),
     )
+
+
+def repair(work: Path) -> Iterator[Row]:
+    wheel = torch_wheel(work)
+    out = work / "out"
     own = [f"--exclude={path.name}" for path in (torch_tree(work) / "torch/lib").glob("*.so*")]
     yield compare(
         "`repair`",
@@ -133,21 +154,32 @@ def audit(work: Path) -> Iterator[Row]:
     )
 
 
-def rework(work: Path) -> Iterator[Row]:
-    wheel, out = torch_wheel(work), work / "out"
+def edit(work: Path) -> Iterator[Row]:
+    wheel = torch_wheel(work)
+    out = work / "out"
+    yield compare(
+        "`edit`",
+        lambda: timed(WHEELSET, "edit", wheel, "--build-tag=1", "-o", emptied(out)),
+        "`wheel tags`",
+        lambda: timed(PYTHON, "-m", "wheel", "tags", "--build=1", shutil.copy(wheel, emptied(out))),
+    )
 
-    def retag() -> Sample:
-        return timed(PYTHON, "-m", "wheel", "tags", "--build=1", shutil.copy(wheel, emptied(out)))
+
+def split(work: Path) -> Iterator[Row]:
+    wheel = torch_wheel(work)
+    out = work / "out"
 
     def unpack_and_pack() -> Sample:
         unpacking = timed(PYTHON, "-m", "wheel", "unpack", wheel, "-d", emptied(out))
         return unpacking + timed(PYTHON, "-m", "wheel", "pack", next(out.iterdir()), "-d", out)
 
-    ours = median(lambda: timed(WHEELSET, "edit", wheel, "--build-tag=1", "-o", emptied(out)))
-    yield Row("`edit`", ours, "`wheel tags`", median(retag))
     part = "--part=libtorch=torch/lib/libtorch_cpu.so,torch/lib/libc10.so,torch/include/**"
-    ours = median(lambda: timed(WHEELSET, "split", wheel, part, "-o", emptied(out)))
-    yield Row("`split`", ours, "`wheel unpack`, `wheel pack`", median(unpack_and_pack))
+    yield compare(
+        "`split`",
+        lambda: timed(WHEELSET, "split", wheel, part, "-o", emptied(out)),
+        "`wheel unpack`, `wheel pack`",
+        unpack_and_pack,
+    )
 
 
 def python_checkout(work: Path) -> Path:
@@ -179,7 +211,7 @@ def precompiled(work: Path) -> Iterator[Row]:
     checkout = python_checkout(work)
     edit_a_module(checkout)
 
-    def repack() -> Sample:
+    def from_binaries() -> Sample:
         return hook("wheelset", checkout, {"precompiled": str(torch_wheel(work)), "fresh": "true"})
 
     def unzip_and_pack() -> Sample:
@@ -188,7 +220,7 @@ def precompiled(work: Path) -> Iterator[Row]:
 
     yield compare(
         "a wheel from precompiled binaries",
-        repack,
+        from_binaries,
         "`unzip`, scikit-build-core",
         unzip_and_pack,
     )

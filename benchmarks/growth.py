@@ -18,9 +18,7 @@ def at_two_sizes(work: Path, label: str, small: int, prepare: Callable[[Path, in
         run()
     few, many = in_turn(*runs)
     note = f"{duration(few)} for {small:,}, so {many.seconds / few.seconds:.1f} times as long"
-    return Row(
-        label.format(10 * small), many, f"ten times its own time for {small:,}", sum([few] * 9, few), note
-    )
+    return Row(label.format(10 * small), many, f"ten times its own time for {small:,}", few.times(10), note)
 
 
 def namesakes(work: Path) -> Iterator[Row]:

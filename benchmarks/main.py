@@ -21,7 +21,8 @@ import wheelset
 GROUPS = {
     group.__name__: group
     for group in (
-        *(archives.pack, archives.audit, archives.rework, archives.precompiled, archives.editable),
+        *(archives.pack, archives.repack, archives.audit, archives.repair, archives.edit, archives.split),
+        *(archives.precompiled, archives.editable),
         *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
         *(scale.tenfold, scale.cores),
         *(growth.namesakes, growth.ignored, growth.changed),

@@ -8,11 +8,12 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 PYTHON = sys.executable
 WHEELSET = Path(PYTHON).with_name("wheelset")
+FEWEST_RUNS = 3
 BACKENDS = {
     "wheelset": "wheelset.backend",
     "scikit-build-core": "scikit_build_core.build",
@@ -28,11 +29,17 @@ class Sample:
     memory: int
     """The peak resident bytes of the largest process."""
     output: str = ""
+    runs: tuple[float, ...] = ()
+    """The seconds of all the runs of which this one is the median."""
 
     def __add__(self, other: "Sample") -> "Sample":
         return Sample(
             self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds, max(self.memory, other.memory)
         )
+
+    def times(self, factor: int) -> "Sample":
+        runs = tuple(factor * seconds for seconds in self.runs)
+        return Sample(factor * self.seconds, factor * self.cpu_seconds, self.memory, runs=runs)
 
 
 @dataclass
@@ -50,10 +57,10 @@ class Row:
         memory = f"{self.ours.memory / 1e6:.0f} MB" if self.ours.memory > own else ""
         cells = (
             self.work,
-            duration(self.ours),
+            with_spread(self.ours),
             memory,
             self.peer,
-            duration(self.theirs),
+            with_spread(self.theirs),
             f"{ratio:.{1 + (ratio < 2)}f}x",
             self.note,
         )
@@ -64,7 +71,25 @@ HEADER = "| work | wheelset | its memory | peer | its time | ratio | |\n|---|---
 
 
 def duration(sample: Sample) -> str:
-    return f"{sample.seconds * 1000:.3g} ms" if sample.seconds < 0.995 else f"{sample.seconds:.3g} s"
+    if sample.seconds < 0.995:
+        return f"{significant(sample.seconds * 1000)} ms"
+    return f"{significant(sample.seconds)} s"
+
+
+def with_spread(sample: Sample) -> str:
+    """The median, then the fastest and the slowest run, and how many there were."""
+    if not sample.runs:
+        return f"{duration(sample)} (one run)"
+    median = duration(sample)
+    scale = 1000 if median.endswith("ms") else 1
+    fastest = significant(min(sample.runs) * scale)
+    slowest = significant(max(sample.runs) * scale)
+    return f"{median} ({fastest} to {slowest}, n={len(sample.runs)})"
+
+
+def significant(value: float) -> str:
+    """Three digits, and never an exponent."""
+    return f"{float(f'{value:.3g}'):g}"
 
 
 def timed(*command: object, cwd: Path | None = None, allow_failure: bool = False, **variables: str) -> Sample:
@@ -88,15 +113,20 @@ def timed(*command: object, cwd: Path | None = None, allow_failure: bool = False
 
 
 def in_turn(*runs: Callable[[], Sample], budget: float = 20) -> list[Sample]:
-    """The median of each, over as many of 25 rounds as fit in its `budget` seconds. A longer one runs once."""
+    """The median of each, over as many of 25 rounds as fit in its `budget` seconds, and three at least."""
     taken: list[list[Sample]] = [[] for _ in runs]
     for _ in range(25):
         for run, samples in zip(runs, taken, strict=True):
-            if not samples or (len(samples) + 1) * samples[-1].seconds < budget:
+            if len(samples) < FEWEST_RUNS or (len(samples) + 1) * samples[-1].seconds < budget:
                 # Otherwise one run would pay for writing out the files of the one before.
                 os.sync()
                 samples.append(run())
-    return [sorted(samples, key=lambda sample: sample.seconds)[len(samples) // 2] for samples in taken]
+    return [median_of(samples) for samples in taken]
+
+
+def median_of(samples: list[Sample]) -> Sample:
+    ordered = sorted(samples, key=lambda sample: sample.seconds)
+    return replace(ordered[len(ordered) // 2], runs=tuple(sample.seconds for sample in ordered))
 
 
 def median(run: Callable[[], Sample], budget: float = 20) -> Sample:

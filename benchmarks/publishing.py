@@ -40,7 +40,7 @@ def index(work: Path) -> Iterator[Row]:
         for python in PYTHONS:
             write_wheel(wheels, "ember", f"1.{number}+cu130", python)
     site = work / "index-site"
-    whole = timed(WHEELSET, "index", wheels, "-o", site)
+    (whole,) = in_turn(lambda: timed(WHEELSET, "index", wheels, "-o", emptied(site)))
     # Only the pages stay at hand.
     for path in site.glob("simple/ember/*.whl*"):
         path.unlink()

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from archives import OURS, cold, torch_project, torch_tree
-from measure import PYTHON, WHEELSET, Row, emptied, in_turn, median, timed, write_project
+from measure import PYTHON, WHEELSET, Row, Sample, emptied, in_turn, median, timed, write_project
 
 LIBRARY = "torch/lib/libtorch_cpu.so"
-# The calling thread walks, links, hashes large files and writes. All that it does is serial.
-SERIAL = "import time, wheelset.backend as b; b.build_wheel('dist'); print(time.thread_time(), time.process_time())"
+BUILD = "import time, wheelset.backend as b; b.build_wheel('dist'); print(time.thread_time())"
 
 
 def tenfold(work: Path) -> Iterator[Row]:
@@ -29,7 +28,7 @@ def tenfold(work: Path) -> Iterator[Row]:
         '[tool.wheelset]\nlibraries.ignore = ["big/ten-libraries"]\nlibraries.system = ["libtorch_cpu.so"]',
     )
     sizes = [path.stat().st_size for path in root.rglob("big/**/*") if path.is_file()]
-    ours = cold(root)
+    ours = median(lambda: cold(root))
     target = emptied(work / "out")
     timed(
         WHEELSET.with_name("uv"),
@@ -47,26 +46,30 @@ def tenfold(work: Path) -> Iterator[Row]:
     single = torch_project(work, "wheelset", OURS)
     once = median(lambda: cold(single))
     work_done = f"pack {sum(sizes) / 1e9:.1f} GB in {len(sizes):,} files, one of {max(sizes) / 1e9:.1f} GB"
-    yield Row(
-        work_done, ours, "ten times its own time for one torch", sum([once] * 9, once), "uv installs it"
-    )
+    yield Row(work_done, ours, "ten times its own time for one torch", once.times(10), "uv installs it")
+
+
+def serial_fraction(sample: Sample, cores: int) -> float:
+    """Amdahl's law, solved for the share of the work during which only one core was busy.
+
+    The run's own CPU time stands for the time on one core, so that the machine's drift cancels out.
+    """
+    idle = cores * sample.seconds - sample.cpu_seconds
+    return idle / (cores - 1) / sample.cpu_seconds
 
 
 def cores(work: Path) -> Iterator[Row]:
-    project, count = torch_project(work, "wheelset", OURS), len(os.sched_getaffinity(0))
+    cpus = os.sched_getaffinity(0)
+    if len(cpus) < 2:
+        return
+    project = torch_project(work, "wheelset", OURS)
 
-    def on(cpus: set[int]):
+    def on(chosen: set[int]) -> Sample:
         shutil.rmtree(project / "build", ignore_errors=True)
-        return timed("taskset", "-c", ",".join(map(str, cpus)), PYTHON, "-I", "-c", SERIAL, cwd=project)
+        emptied(project / "dist")
+        return timed("taskset", "-c", ",".join(map(str, chosen)), PYTHON, "-I", "-c", BUILD, cwd=project)
 
-    one, every = in_turn(lambda: on({min(os.sched_getaffinity(0))}), lambda: on(os.sched_getaffinity(0)))
-    serial, total = map(float, every.output.split()[-2:])
-    fraction = serial / total
-    predicted = ", ".join(f"{1 / (fraction + (1 - fraction) / n):.1f}x on {n} cores" for n in (16, 64))
-    yield Row(
-        f"pack on {count} cores",
-        every,
-        "itself on one core",
-        one,
-        f"serial fraction {fraction:.0%}, which predicts {predicted}",
-    )
+    one, every = in_turn(lambda: on({min(cpus)}), lambda: on(cpus))
+    share = float(every.output.split()[-1]) / every.cpu_seconds
+    note = f"serial fraction {serial_fraction(every, len(cpus)):.1%}; the calling thread has {share:.0%} of the CPU time"
+    yield Row(f"pack on {len(cpus)} cores", every, "itself on one core", one, note)
