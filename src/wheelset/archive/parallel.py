@@ -144,7 +144,10 @@ def batches(items: Iterable[T], size: Callable[[T], int], limit: int = 1 << 20) 
 def map_largest_first(
     job: Callable[[T], R], items: Iterable[T], size: Callable[[T], int], threads: int
 ) -> list[tuple[T, R]]:
-    """Each item with its result. The largest start first, so that none is left to finish alone."""
+    """Each item with its result. The largest start first, so that none is left to finish alone.
+
+    The smallest run beside them: their time goes mostly to Python, so side by side they would wait for each other.
+    """
 
     def run_batch(batch: list[T]) -> list[tuple[T, R]]:
         return [(item, job(item)) for item in batch]
@@ -156,8 +159,17 @@ def map_largest_first(
     pool = ThreadPoolExecutor(threads)
     try:
         results = []
-        for pairs in pool.map(run_batch, groups):
-            results.extend(pairs)
+        with prompt_switching():
+            for pairs in pool.map(run_batch, _from_both_ends(groups)):
+                results.extend(pairs)
         return results
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _from_both_ends(items: list[T]) -> Iterator[T]:
+    remaining = deque(items)
+    while remaining:
+        yield remaining.popleft()
+        if remaining:
+            yield remaining.pop()

@@ -67,11 +67,13 @@ class _Packed:
 class ZipWriter:
     """Appends items in order. Small files are packed in batches, and large ones in chunks."""
 
+    _sink: Sink
+    """Stands for the file during `write`."""
+
     def __init__(
         self, file: BinaryIO, packing: Packing, progress: report.Progress, store: MemberStore | None = None
     ) -> None:
         self._file = file
-        self._sink = Sink(file)
         self._packing = packing
         self._progress = progress
         self._store = store
@@ -110,12 +112,12 @@ class ZipWriter:
             pool.submit(partial(self._pack_batch, batch), self._append_batch, cost)
 
     def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
-        reader_of = cache(ReadAhead)
+        reader_of = cache(lambda archive: ReadAhead(archive.source))
         previous = self._store.reader() if self._store else None
         packed = []
         for item in batch:
             if isinstance(item.content, Zipped):
-                packed.append(_copy_small(item, item.content, reader_of(item.content.archive.source)))
+                packed.append(_copy_small(item, item.content, reader_of(item.content.archive)))
             else:
                 packed.append(self._pack(item, previous))
         return packed
