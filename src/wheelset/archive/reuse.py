@@ -4,14 +4,11 @@ The store is the previous wheel itself (a hard link where possible) and an index
 reused only if the file's SHA-256 is the same and the stored bytes pass their own checksum, so a
 damaged store costs time and nothing else.
 
-An install build also skips reading a file whose status-change time shows that nothing has touched it. That
-time cannot be set back, but a write through a lasting memory map does not move it, so a release reads everything.
+An install build also skips reading a file whose stamp shows that nothing has touched it.
 """
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import threading
 from collections.abc import Iterator
@@ -25,10 +22,10 @@ from wheelset.archive.inflate import crc32
 from wheelset.archive.reader import FileSource, ReadAhead
 from wheelset.host import storage
 from wheelset.host.errors import WheelsetError
-from wheelset.wheel.content import BLOCK, Content, OnDisk, Overlaid
+from wheelset.wheel.content import BLOCK, Content
+from wheelset.wheel.stamps import Stamps
 
 FORMAT = 1
-_LONG_AGO = 10**9
 
 
 class Stored(NamedTuple):
@@ -44,67 +41,39 @@ class Stored(NamedTuple):
     stamp: str
 
 
-def _read_clock(probe: Path) -> os.stat_result | None:
-    """The file system's own time. None where the status-change time only repeats another, as on FAT, sshfs and Windows."""
-    with suppress(OSError):
-        probe.parent.mkdir(parents=True, exist_ok=True)
-        probe.touch()
-        os.utime(probe, (_LONG_AGO, _LONG_AGO))
-        stat = probe.stat()
-        # FAT rounds times to two seconds.
-        if os.name != "nt" and stat.st_ctime > _LONG_AGO + 2:
-            return stat
-    return None
-
-
 class MemberStore:
     """Finds the members of the previous wheel, and indexes those of the one being written."""
 
     def __init__(self, stem: Path, compressor: codecs.Compressor, *, trust_stamps: bool = False) -> None:
         self._archive = stem.with_name(stem.name + ".zip")
         self._index = stem.with_name(stem.name + ".index")
-        self._header = f"{FORMAT} {compressor}".encode()
+        self._header = f"{FORMAT} {compressor}"
         self._source: FileSource | None = None
         self._by_digest: dict[str, Stored] = {}
         self._by_stamp: dict[str, Stored] = {}
         self._new: list[Stored] = []
-        self._clock = None
+        self._stamps = None
         if trust_stamps:
-            self._clock = _read_clock(stem.with_name(stem.name + ".clock"))
+            self._stamps = Stamps(stem.with_name(stem.name + ".clock"))
         self.hits = 0
         with suppress(OSError, ValueError, TypeError, WheelsetError):
             self._load()
         self._sizes = {stored.size for stored in self._by_digest.values()}
 
     def _load(self) -> None:
-        header, checksum, body = self._index.read_bytes().split(b"\n", 2)
-        if header != self._header or int(checksum) != crc32(body):
+        index = storage.load_checked(self._index, self._header)
+        if index is None:
             return
         self._source = FileSource(self._archive)
-        rows = [Stored(*row) for row in json.loads(body)]
+        rows = list(map(Stored._make, index))
         self._by_digest = {row.digest: row for row in rows}
         self._by_stamp = {row.stamp: row for row in rows if row.stamp}
 
     def stamp(self, content: Content) -> str:
-        """A file's identity and times. It is empty unless any later write is certain to change it."""
-        if self._clock is None:
+        """Empty if the file must be read."""
+        if self._stamps is None:
             return ""
-        if not isinstance(content, OnDisk):
-            return self._stamp_of_edited(content)
-        stat = content.stat
-        if not stat.st_ino or stat.st_dev != self._clock.st_dev:
-            return ""
-        # A file that was written in this very tick of the clock could be written again unseen.
-        if stat.st_ctime_ns >= self._clock.st_ctime_ns:
-            return ""
-        return f"{stat.st_dev} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-
-    def _stamp_of_edited(self, content: Content) -> str:
-        """Nearly every library that a build links has its run path laid over it."""
-        if not isinstance(content, Overlaid) or not (base := self.stamp(content.base)):
-            return ""
-        patches = [(offset, data.hex()) for offset, data in content.patches]
-        return f"{base} {hashlib.sha256(json.dumps(patches).encode()).hexdigest()}"
+        return self._stamps.of(content)
 
     def untouched(self, stamp: str) -> Stored | None:
         return self._by_stamp.get(stamp)
@@ -151,9 +120,8 @@ class MemberStore:
         threading.Thread(target=self._source.close).start()
 
     def save(self, archive: Path) -> None:
-        body = json.dumps(self._new).encode()
         with suppress(OSError):
             self._archive.parent.mkdir(parents=True, exist_ok=True)
             self._archive.unlink(missing_ok=True)
             storage.link_or_copy(archive, self._archive)
-            storage.write_atomically(self._index, b"%s\n%d\n%s" % (self._header, crc32(body), body))
+            storage.save_checked(self._index, self._header, self._new)

@@ -91,6 +91,10 @@ class Exports:
     def defines(self, name: str, version: str | None) -> bool:
         return name in self.names
 
+    def among(self, names: set[str]) -> set[str]:
+        """Those of these names that it defines, in whichever version."""
+        return set(names & self.names)
+
 
 @dataclass(frozen=True)
 class Binary:

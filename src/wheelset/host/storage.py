@@ -8,6 +8,7 @@ import shutil
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -143,6 +144,20 @@ def load_state(path: Path, version: int) -> dict[str, Any]:
 def save_state(path: Path, version: int, state: Mapping[str, Any]) -> None:
     text = json.dumps({"format": version, **state})
     write_atomically(path, text.encode())
+
+
+def load_checked(path: Path, header: str) -> Any:
+    """State of which one wrong digit would do harm. None unless it has this header, and passes its checksum."""
+    with suppress(OSError, ValueError):
+        first_line, checksum, body = path.read_bytes().split(b"\n", 2)
+        if first_line == header.encode() and int(checksum) == zlib.crc32(body):
+            return json.loads(body)
+    return None
+
+
+def save_checked(path: Path, header: str, state: object) -> None:
+    body = json.dumps(state, check_circular=False).encode()
+    write_atomically(path, b"%s\n%d\n%s" % (header.encode(), zlib.crc32(body), body))
 
 
 def remove_tree(path: Path) -> None:

@@ -2,25 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from wheelset.archive.parallel import map_largest_first
 from wheelset.archive.reader import Zipped
-from wheelset.binary import may_be_binary, read_binary
+from wheelset.binary import Binary, may_be_binary, read_binary
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.graph import Node
+from wheelset.wheel.content import Content
 from wheelset.wheel.manifest import METADATA, Entry
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
+Describe = Callable[[Content, str], Binary | None]
 
-def read_set(wheel_set: WheelSet, threads: int, problems: Problems, *, verify: bool = True) -> list[Node]:
+
+def read_set(
+    wheel_set: WheelSet,
+    threads: int,
+    problems: Problems,
+    *,
+    verify: bool = True,
+    describe: Describe = read_binary,
+) -> list[Node]:
     """The binaries of a set. Damage in a read-only wheel is for that wheel's own check to report."""
-    nodes = read_nodes(wheel_set.writable, threads, problems, verify=verify)
+    nodes = read_nodes(wheel_set.writable, threads, problems, verify=verify, describe=describe)
     nodes += read_nodes(wheel_set.read_only, threads, Problems(), verify=False)
     return sorted(nodes, key=lambda node: node.path)
 
 
-def read_nodes(wheels: list[Wheel], threads: int, problems: Problems, *, verify: bool = True) -> list[Node]:
+def read_nodes(
+    wheels: list[Wheel],
+    threads: int,
+    problems: Problems,
+    *,
+    verify: bool = True,
+    describe: Describe = read_binary,
+) -> list[Node]:
     """With `verify`, the same pass compares every member of an archive with its hash in RECORD."""
 
     def read(file: tuple[Wheel, Entry]) -> Node | None:
@@ -29,7 +48,7 @@ def read_nodes(wheels: list[Wheel], threads: int, problems: Problems, *, verify:
         try:
             if verify and isinstance(entry.content, Zipped):
                 entry.content.verify(keep=is_candidate)
-            if is_candidate and (binary := read_binary(entry.content, entry.path)):
+            if is_candidate and (binary := describe(entry.content, entry.path)):
                 return Node(wheel, entry, binary)
         except WheelsetError as error:
             problems.add(*error.problems[0])

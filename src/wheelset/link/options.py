@@ -51,6 +51,8 @@ class LinkOptions(NamedTuple):
     loader: LoaderOptions = LoaderOptions()
     from_project: bool = False
     """Whether there is a pyproject.toml, for remedies to name and for the loaders to follow."""
+    descriptions: Path | None = None
+    """Where to keep what is read in binaries, if an untouched one need not be read again."""
 
     @property
     def target(self) -> Target:

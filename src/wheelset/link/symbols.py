@@ -170,9 +170,9 @@ def _defined_by(library: Library, names: set[str], user: Binary) -> set[str]:
     exports = library.binary.exports
     if user.format != "elf":
         return {name for name in names if exports.defines(name, None)}
-    candidates = names & exports.names
+    candidates = exports.among(names)
     if not exports.versions:
-        return set(candidates)
+        return candidates
     defined = set()
     for name in candidates:
         binding = user.bindings.get(name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.archive.head_start import HeadStart
@@ -14,6 +13,7 @@ from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
+from wheelset.pack.wheels import store_folder
 from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
 from wheelset.produce.produced import Produced
@@ -52,7 +52,8 @@ class BuildOutputs:
         self._end_head_start()
         settings = build.plan.settings
         is_stripped = settings.strip or settings.debug_symbols
-        if self.goal is Goal.EDITABLE or is_stripped or _store_folder(build).exists():
+        was_packed_before = any(store_folder(build).glob("*.index"))
+        if self.goal is Goal.EDITABLE or is_stripped or was_packed_before:
             return
         packing = packing_for(settings, build.plan.epoch)
         if packing.compressor and packing.threads > 1:
@@ -134,7 +135,7 @@ class _BuildWriter(Writer):
         if earlier := self._written.get(wheel.id.filename):
             self._check_same(wheel, earlier)
             return
-        reuse = _store_folder(self._build) / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
+        reuse = store_folder(self._build) / f"{wheel.part or 'main'}-{wheel.id.tag.abi}"
         digests = self.write_one(result, reuse)
         self._written[wheel.id.filename] = Written(self._build.plan, wheel.id, digests)
         self._modules.add(self._build.plan, self._produced, result.nodes, digests)
@@ -171,11 +172,6 @@ class _BuildWriter(Writer):
             "Its largest files, compressed:" + listing(largest),
             "exclude files, move some to a part, or try strip=true or compression=small",
         )
-
-
-def _store_folder(build: Build) -> Path:
-    """Where compressed members are kept between builds."""
-    return build.build_dir.root / "packed"
 
 
 def _without_variant_label(wheel: Wheel) -> LinkedWheel:

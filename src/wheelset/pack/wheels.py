@@ -106,6 +106,7 @@ def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: 
         temporary_dirs=[build.build_dir.root],
         loader=_loader_options(build, goal),
         from_project=True,
+        descriptions=None if plan.release else store_folder(build) / "binaries",
     )
     is_platform_specific = _is_platform_specific(plan, wheel_set.main)
     new_tags = NewTags(
@@ -117,6 +118,11 @@ def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: 
         plan.differs_by_python,
     )
     return FinishOptions(link, new_tags)
+
+
+def store_folder(build: Build) -> Path:
+    """Where compressed members and the descriptions of binaries are kept between builds."""
+    return build.build_dir.root / "packed"
 
 
 def _search(build: Build, produced: Produced) -> Search:
