@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import archives
+import compiling
 import growth
 import native
 import publishing
@@ -21,8 +22,10 @@ import wheelset
 GROUPS = {
     group.__name__: group
     for group in (
-        *(archives.pack, archives.audit, archives.rework, archives.precompiled, archives.editable),
-        *(native.unchanged, native.start, native.extension, native.pythons, native.imports),
+        *(archives.pack, archives.repack, archives.audit, archives.repair, archives.edit, archives.split),
+        *(archives.precompiled, archives.editable),
+        *(native.unchanged, native.start, native.pythons, native.imports),
+        *(compiling.torch, compiling.shared, compiling.shards),
         *(scale.tenfold, scale.cores),
         *(growth.namesakes, growth.ignored, growth.changed),
         publishing.index,

@@ -25,6 +25,7 @@ from measure import (
 from wheelset.target.environments import find_python
 
 VERSIONS = ("3.10", "3.11", "3.12", "3.13")
+CORE_SOURCES = 8
 CMAKE = """
     cmake_minimum_required(VERSION 3.21)
     project(demo C CXX)
@@ -54,10 +55,6 @@ HEAVY = """
     #include <regex>
     namespace { struct Traits : std::regex_traits<char> { char translate(char c) const { return c + INDEX; } }; }
     extern "C" int matchesINDEX(const char *text) { return std::regex_search(text, std::basic_regex<char, Traits>("a+b{INDEX}")); }
-"""
-OPERATOR = """
-    #include <torch/extension.h>
-    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("twice", [](torch::Tensor x) { return 2 * x; }); }
 """
 PERSISTENT = '[tool.scikit-build]\nbuild-dir = "build/{wheel_tag}"\n'
 SPLIT = 'dynamic = ["dependencies"]\n[tool.wheelset]\nsettings.strip = true\nparts.libdemo.files = ["demo/libcore.so"]'
@@ -99,58 +96,35 @@ def start(work: Path) -> Iterator[Row]:
     yield compare(name, call, "scikit-build-core", partial(timed, PYTHON, "-c", code, cwd=peer))
 
 
-def extension(work: Path) -> Iterator[Row]:
-    files = {"demo/__init__.py": "", "ops.cpp": OPERATOR}
-    table = 'dynamic = ["dependencies"]\n[[tool.wheelset.extensions]]\nname = "demo._ops"\nsources = ["ops.cpp"]\nuses = ["torch"]'
-    ours = write_project(emptied(work / "op-ours"), "wheelset", "demo", table, files)
-    # The last flags win, and these are the ones that wheelset's Release passes.
-    files["setup.py"] = """
-        from setuptools import setup
-        from torch.utils.cpp_extension import BuildExtension, CppExtension
-        ops = CppExtension("demo._ops", ["ops.cpp"], extra_compile_args=["-O3", "-g0"])
-        setup(packages=["demo"], ext_modules=[ops], cmdclass={"build_ext": BuildExtension})
-    """
-    peer = write_project(emptied(work / "op-theirs"), "setuptools", "demo", "", files)
-    name = "setuptools, `cpp_extension`"
-
-    def first(backend: str, project: Path) -> Sample:
-        emptied(project / "build")
-        emptied(Path(os.environ["WHEELSET_CACHE_DIR"]))
-        return hook(backend, project)
-
-    builds = partial(first, "wheelset", ours), name, partial(first, "setuptools", peer)
-    yield compare("a torch extension, first build", *builds, "both with `-O3` and no `-g`")
-    hook("wheelset", ours)
-    yield compare(
-        "a torch extension, nothing changed",
-        partial(hook, "wheelset", ours),
-        name,
-        partial(hook, "setuptools", peer),
-    )
-
-
 def pythons(work: Path) -> Iterator[Row]:
-    ours, peer = (
-        cmake_project(work, "wheelset", SPLIT, 16),
-        cmake_project(work, "scikit-build-core", PERSISTENT, 16),
-    )
+    ours = cmake_project(work, "wheelset", SPLIT, CORE_SOURCES)
+    peer = cmake_project(work, "scikit-build-core", PERSISTENT, CORE_SOURCES)
     flags = [f"--python={version}" for version in VERSIONS]
     # Both sides have their environments made before the clock starts.
-    timed(WHEELSET, "build", "--configure-only", f"--build-dir={work / 'discarded'}", *flags, cwd=ours)
-    sample, theirs, their_bytes = timed(WHEELSET, "build", *flags, cwd=ours), Sample(0, 0, 0), 0
-    for version in VERSIONS:
-        python = environment(work / f"env-{version}", find_python(version, os.environ), "scikit-build-core")
-        theirs += hook("scikit-build-core", peer, python=python)
-        their_bytes += bytes_in(peer / "dist")
+    timed(WHEELSET, "build", "--configure-only", *flags, cwd=ours)
+    interpreters = [
+        environment(work / f"env-{version}", find_python(version, os.environ), "scikit-build-core")
+        for version in VERSIONS
+    ]
+    their_bytes = {}
+
+    def our_set() -> Sample:
+        emptied(ours / "build")
+        return timed(WHEELSET, "build", *flags, cwd=ours)
+
+    def their_builds() -> Sample:
+        emptied(peer / "build")
+        total = Sample(0, 0, 0)
+        for python in interpreters:
+            total += hook("scikit-build-core", peer, python=python)
+            their_bytes[python] = bytes_in(peer / "dist")
+        return total
+
+    work_name = f"a split set for four Pythons, {CORE_SOURCES} C++ sources in the core"
+    row = compare(work_name, our_set, "four scikit-build-core builds", their_builds)
     size = bytes_in(ours / "dist")
-    note = f"{size / 1e3:.0f} kB against {their_bytes / 1e3:.0f} kB, {their_bytes / size:.1f}x"
-    yield Row(
-        "a split set for four Pythons, 16 C++ sources in the core",
-        sample,
-        "four scikit-build-core builds",
-        theirs,
-        note,
-    )
+    theirs = sum(their_bytes.values())
+    yield replace(row, note=f"{size / 1e3:.0f} kB against {theirs / 1e3:.0f} kB, {theirs / size:.1f}x")
 
 
 def import_time(python: Path, module: str = "demo") -> Sample:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
+from wheelset.archive.parallel import OrderedPool
+from wheelset.archive.reader import Zipped
 from wheelset.host import report
 from wheelset.host.errors import Problems
 from wheelset.link import tags
 from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
 from wheelset.link.complaints import complain
+from wheelset.link.descriptions import Descriptions
 from wheelset.link.editing import Editor
 from wheelset.link.graph import SITE, Location, Node, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
@@ -66,12 +70,16 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
     if search.platform_tag and options.release:
         tags.check_requested(search.platform_tag, search.system.platform)
     damage = Problems()
-    binaries = read_set(wheel_set, options.threads, damage, verify=options.verify_members)
+    known = Descriptions(options.descriptions)
+    binaries = read_set(
+        wheel_set, options.threads, damage, verify=options.verify_members, describe=known.read
+    )
     damage.raise_any()
 
     graph = analyze(wheel_set, binaries, search)
     complain(graph, options)
     undefined = undefined_symbols(graph) if search.reach > Reach.SET else []
+    known.save()
     repairs = plan_repairs(graph, options)
     _check_repairs(repairs, options)
 
@@ -132,13 +140,22 @@ def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
 def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, options: LinkOptions) -> None:
     editor = Editor(options)
     problems = Problems()
-    for result in linked:
-        for node in result.nodes:
-            with problems.collect():
-                if symbols := editor.strip(node):
-                    result.symbols[_debug_file_path(node)] = symbols
-                if change := repairs.changes.get(node):
-                    editor.apply(node, change)
+
+    def edit(result: LinkedWheel, node: Node) -> None:
+        with problems.collect():
+            if symbols := editor.strip(node):
+                result.symbols[_debug_file_path(node)] = symbols
+            if change := repairs.changes.get(node):
+                editor.apply(node, change)
+
+    with OrderedPool(options.threads) as pool:
+        for result in linked:
+            for node in result.nodes:
+                content = node.entry.content
+                if isinstance(content, Zipped) and node in repairs.changes:
+                    # Inflating a binary takes longer than editing it.
+                    pool.start(content.keep_if_small, content.size)
+                pool.then(partial(edit, result, node))
     problems.raise_any()
 
 
