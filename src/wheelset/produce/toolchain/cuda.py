@@ -125,8 +125,9 @@ def _lay_out(distributions: list[Distribution], wheels: CudaWheels, target: Targ
 
 def _add_eula(runtime: Distribution, home: Path) -> None:
     """It goes where NVIDIA's installer puts it, and from there into a wheel that bundles a library."""
-    if file := next(runtime.folder.rglob("License.txt"), None):
-        storage.link_or_copy(file.resolve(), home / "EULA.txt")
+    for name in runtime.metadata.all("License-File")[:1]:
+        if file := next(runtime.folder.rglob(name), None):
+            storage.link_or_copy(file.resolve(), home / "EULA.txt")
 
 
 def _add_linker_names(home: Path) -> None:
