@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
+from wheelset.config import gpu_archs
 from wheelset.config.cmake_args import argument_value
 from wheelset.config.model import CMake
 from wheelset.config.rules import AUTO
@@ -17,7 +18,6 @@ from wheelset.produce.cmake import search_paths
 from wheelset.produce.cmake.stage import SCHEME_DIRS, STAGE_DIRS
 from wheelset.produce.cmake.state import Defines
 from wheelset.produce.cmake.syntax import cmake_list
-from wheelset.produce.toolchain import gpu
 from wheelset.target import Python
 from wheelset.target.installed import numpy_include
 from wheelset.wheel.manifest import scheme_of
@@ -161,16 +161,16 @@ def _cuda(build: Build) -> Defines:
 
 
 def _cuda_architectures(text: str) -> str:
-    if keyword := gpu.cuda_keyword(text):
+    if keyword := gpu_archs.cuda_keyword(text):
         return keyword
-    archs = gpu.parse_cuda_archs(text, "TORCH_CUDA_ARCH_LIST")
+    archs = gpu_archs.parse_cuda_archs(text, "TORCH_CUDA_ARCH_LIST")
     return ";".join(arch.cmake for arch in archs) or "native"
 
 
 def _rocm_and_mpi(env: Mapping[str, str]) -> Defines:
     found: Defines = {}
     if archs := env.get("PYTORCH_ROCM_ARCH"):
-        found["CMAKE_HIP_ARCHITECTURES"] = ";".join(gpu.split_list(archs))
+        found["CMAKE_HIP_ARCHITECTURES"] = ";".join(gpu_archs.split_list(archs))
     if compiler := env.get("MPICC"):
         found["MPI_C_COMPILER"] = compiler
     if compiler := env.get("MPICXX"):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
+from wheelset.config import gpu_archs
 from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, HIP, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
-from wheelset.produce.toolchain import gpu
 from wheelset.target.toolkits import INSTALL_HINTS, Toolkit
 
 _ARCH_FLAGS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
@@ -118,23 +118,23 @@ def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str
 
     source = "TORCH_CUDA_ARCH_LIST"
     text = build.toolchain.env.get(source, "")
-    if not gpu.split_list(text):
+    if not gpu_archs.split_list(text):
         source = f"cuda-archs of {extension.name}"
         text = ";".join(extension.cuda_archs)
-    keyword = gpu.cuda_keyword(text)
-    if flags_say_native or keyword == "native" or not gpu.split_list(text):
+    keyword = gpu_archs.cuda_keyword(text)
+    if flags_say_native or keyword == "native" or not gpu_archs.split_list(text):
         text = _local_gpu_archs(build, extension.name)
     elif keyword:
         return [f"-arch={keyword}"]
 
-    archs = gpu.parse_cuda_archs(text, source)
+    archs = gpu_archs.parse_cuda_archs(text, source)
     _check_supported(build, toolkit, archs, source)
     if flags_say_native:
         return []
     return sorted(flag for arch in archs for flag in arch.flags)
 
 
-def _check_supported(build: Build, toolkit: Toolkit, archs: list[gpu.CudaArch], source: str) -> None:
+def _check_supported(build: Build, toolkit: Toolkit, archs: list[gpu_archs.CudaArch], source: str) -> None:
     output = process.try_capture([toolkit.compiler, "--list-gpu-arch"], env=build.toolchain.env)
     supported = sorted(re.findall(r"compute_(\d+)", output or ""), key=int)
     if not supported:
@@ -176,7 +176,7 @@ def _add_hip(build: Build, recipe: Recipe) -> None:
 
 def _rocm_archs(build: Build, recipe: Recipe) -> list[str]:
     text = build.plan.env.get("PYTORCH_ROCM_ARCH") or ";".join(recipe.extension.rocm_archs)
-    archs = gpu.split_list(text)
+    archs = gpu_archs.split_list(text)
     if not archs or (build.plan.release and "native" in archs):
         raise WheelsetError(
             f"{recipe.extension.name} has HIP sources but no list of GPU architectures",
