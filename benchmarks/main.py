@@ -11,6 +11,7 @@ from pathlib import Path
 
 import archives
 import compiling
+import gpu
 import growth
 import native
 import publishing
@@ -29,6 +30,7 @@ GROUPS = {
         *(scale.tenfold, scale.cores),
         *(growth.namesakes, growth.ignored, growth.changed),
         publishing.index,
+        gpu.prune,
     )
 }
 VERSIONED = ("scikit-build-core", "uv", "auditwheel", "wheel", "setuptools", "deflate", "zlib-ng", "isal")

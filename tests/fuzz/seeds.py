@@ -9,9 +9,13 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import lz4.block
+from support.cuda import container, image
+
 from wheelset import runtime
 from wheelset.archive import codecs
 from wheelset.archive.writer import Item, Packing, ZipWriter
+from wheelset.binary import zstd
 from wheelset.host import report
 from wheelset.wheel.content import Generated
 
@@ -177,6 +181,18 @@ def _with_chained_fixups(macho):
     start = macho.index(struct.pack("<II", 0x80000022, 48))
     command = struct.pack("<4I", 0x80000034, 48, len(macho), len(table))
     return macho[:start] + command + macho[start + len(command) :] + table
+
+
+def fat_binaries():
+    ptx = b".visible .entry _Z5sparev() { ret; }\n" * 8
+    names = b"\0_Z5sparev\0".ljust(16, b"\0")
+    symbol = struct.pack("<IBBH16x", 1, 0x12, 0x10, 1)
+    sections = struct.pack("<4xI16xQQI20x", 3, 64, 16, 0) + struct.pack("<4xI16xQQI20x", 2, 80, 24, 0)
+    cubin = struct.pack("<6s34xQ10xHH2x", b"\x7fELF\2\1", 104, 64, 2) + names + symbol + sections
+    packed = lz4.block.compress(ptx, store_size=False)
+    yield container(image(2, 80, cubin), image(1, 80, packed, 0x2000, len(ptx)), image(2, 90, cubin, 1 << 20))
+    yield container(image(1, 90, packed, 0x2000, len(ptx))) + bytes(8) + container(image(2, 75, cubin))
+    yield container(image(2, 86, zstd.find().compress(cubin), 0x8000, len(cubin))) + container()
 
 
 def requirements():

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import seeds
+from support.cuda import fatbin_node
 
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.wheelfile import WheelFile
@@ -22,9 +23,13 @@ from wheelset.commands.check import structure
 from wheelset.commands.check.pypi import check_for_pypi
 from wheelset.commands.check.verdict import Verdict
 from wheelset.commands.diff import spelling
+from wheelset.config.gpu_archs import CudaArch
 from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.finished import best_tag, examine
+from wheelset.pack.gpu.prune import Pruning
+from wheelset.pack.gpu.rewrite import GpuEdit, edit_gpu_code
+from wheelset.pack.savings import estimate_savings
 from wheelset.resolve.requirements_file import RequirementsReader
 from wheelset.target import Target
 from wheelset.wheel import build_record as record
@@ -137,11 +142,25 @@ def build_record(data):
     assert record.parse_record(text, "fuzz").to_text() == text
 
 
+def fat_binary(data):
+    """What is written can be read again, and holds no image that the input lacked."""
+    node = fatbin_node(data)
+    before = gpu_code(node.entry.content, node.binary)
+    estimate_savings([node])
+    report.set_level(quiet=True, verbose=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        edit = GpuEdit(Pruning([CudaArch("86", False)], ["_Z5spare*"]), 1, Path(scratch), threads=1)
+        edit_gpu_code([node], edit)
+        assert node.entry.content.size == len(data) + 16
+        assert gpu_code(node.entry.content, node.binary).keys() <= before.keys()
+
+
 # name: (target, seeds)
 TARGETS = {
     "zip": (zip_archive, seeds.zip_archives),
     "wheel": (wheel, seeds.wheels),
     "binary": (binary, seeds.binaries),
+    "fatbin": (fat_binary, seeds.fat_binaries),
     "requirements": (requirements, seeds.requirements),
     "record": (build_record, seeds.records),
 }

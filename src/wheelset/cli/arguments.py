@@ -270,6 +270,25 @@ def _edit(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--add-requirement", action="append", default=[], metavar="REQUIREMENT", help="repeatable"
     )
+    parser.add_argument(
+        "--gpu-archs",
+        action="append",
+        default=[],
+        metavar="LIST",
+        help='keep only the CUDA code that these GPUs would run, such as "9.0;10.0" (experimental)',
+    )
+    parser.add_argument(
+        "--gpu-optional",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="kernels or binaries that need not have code for each of those GPUs; repeatable",
+    )
+    parser.add_argument(
+        "--gpu-compress",
+        action="store_true",
+        help="recompress the CUDA code with zstd, which needs the driver of CUDA 12.4 (experimental)",
+    )
     _add_wheel_settings(parser)
 
 
@@ -333,6 +352,11 @@ def _diff(parser: ArgumentParser) -> None:
             help="a wheel, or a set: a folder, a quoted glob, or paths joined by commas",
         )
     parser.add_argument("-v", "--verbose", action="store_true", help="list the differences that are noise")
+    parser.add_argument(
+        "--max-growth",
+        metavar="LIMIT",
+        help='exit with 1 only if B is larger than A by more than this, such as 5%% or "2 MiB"',
+    )
     _add_json(parser)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from wheelset.cli.render import print_json
 from wheelset.cli.wheel_arguments import wheel_paths
 from wheelset.commands.diff.compare import compare
+from wheelset.commands.diff.growth import Limit, growth_between
 from wheelset.commands.diff.side import Side
 from wheelset.commands.diff.text import render_comparison
 from wheelset.commands.diff.weights import Weight, weigh
@@ -17,7 +18,7 @@ from wheelset.commands.inspect.describe import describe_wheels
 from wheelset.commands.inspect.page import render_page
 from wheelset.commands.inspect.text import render_wheel
 from wheelset.host import patterns
-from wheelset.host.errors import UsageError
+from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.redaction import hide_credentials_in
 from wheelset.host.storage import write_atomically
 from wheelset.target import Target
@@ -39,22 +40,37 @@ def inspect(arguments: Namespace) -> None:
 
 
 def diff(arguments: Namespace) -> int:
+    limit = None if arguments.max_growth is None else Limit.parse(arguments.max_growth)
     first = _set_paths(arguments.a)
     second = _set_paths(arguments.b)
     a = Side.read(first)
     b = Side.read(second)
     comparison = compare(a, b)
     weights = weigh(a, b, comparison)
+    growth = growth_between(a, b)
     if arguments.json:
         lost = {area: comparison.lost(area) for area in ("files", "requirements", "entry-points")}
         losses = [asdict(item) for item, weight in weights.items() if weight is Weight.LOSS]
         noise = [asdict(item) for item, weight in weights.items() if weight is Weight.NOISE]
         print_json(
-            same=not comparison.differences, lost=lost, losses=losses, noise=noise, **asdict(comparison)
+            same=not comparison.differences,
+            lost=lost,
+            losses=losses,
+            noise=noise,
+            growth=asdict(growth),
+            **asdict(comparison),
         )
     else:
-        print(render_comparison(comparison, weights, unfold=arguments.verbose))
-    return 1 if comparison.differences else 0
+        print(render_comparison(comparison, weights, growth, unfold=arguments.verbose))
+    if limit is None:
+        return 1 if comparison.differences else 0
+    if limit.is_passed_by(growth):
+        change, share, *_ = (cell.strip() for cell in growth.total.row)
+        raise WheelsetError(
+            f"B has grown by {change} ({share}), and --max-growth is {arguments.max_growth}",
+            "`wheelset inspect` shows what would make it smaller",
+        )
+    return 0
 
 
 def _page_path(word: str) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelset.cli.arguments import PATCHERS, ZIP_LEVELS
 from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
-from wheelset.commands.edit.command import edit_wheels
+from wheelset.commands.edit.command import GpuOptions, edit_wheels
 from wheelset.commands.edit.identity import NewIdentity
 from wheelset.commands.repair.command import repair_wheels
 from wheelset.commands.repair.options import RepairOptions
@@ -95,7 +95,9 @@ def edit(arguments: Namespace) -> None:
         requirements=arguments.add_requirement,
     )
     folder = Path(arguments.out_dir) if arguments.out_dir else None
-    _print(edit_wheels(wheel_paths(arguments.wheels), folder, new, settings, dict(os.environ)))
+    gpu = GpuOptions(arguments.gpu_archs, arguments.gpu_optional, arguments.gpu_compress)
+    paths = wheel_paths(arguments.wheels)
+    _print(edit_wheels(paths, folder, new, settings, dict(os.environ), gpu if any(gpu) else None))
 
 
 def _print(paths: list[Path]) -> None:

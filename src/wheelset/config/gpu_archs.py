@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelset.host.errors import WheelsetError, suggest
@@ -44,6 +45,16 @@ class CudaArch(NamedTuple):
     ptx: bool
     """Whether PTX is embedded too, so that newer GPUs can run it."""
 
+    def __str__(self) -> str:
+        """As TORCH_CUDA_ARCH_LIST spells it."""
+        letter = self.number.lstrip("0123456789")
+        ptx = "+PTX" if self.ptx else ""
+        return f"{self.capability // 10}.{self.capability % 10}{letter}{ptx}"
+
+    @property
+    def capability(self) -> int:
+        return int(self.number.rstrip("af"))
+
     @property
     def flags(self) -> list[str]:
         """As nvcc spells it."""
@@ -78,6 +89,12 @@ def parse_cuda_archs(text: str, source: str) -> list[CudaArch]:
             if arch.ptx or arch.number not in found:
                 found[arch.number] = arch
     return list(found.values())
+
+
+def listed_archs(words: Iterable[str], source: str) -> list[CudaArch]:
+    """The same for a key's list, in ascending order."""
+    archs = parse_cuda_archs(";".join(words), source)
+    return sorted(archs, key=lambda arch: (arch.capability, arch.number))
 
 
 def _parse_word(word: str, source: str) -> list[CudaArch]:

@@ -6,6 +6,7 @@ from wheelset.config.table import REQUIRED, Affects, Table, Templating, key
 Scalar = bool | int | str
 Conditions = dict[str, Scalar | list[Scalar]]
 
+CUDA_COMPRESS_MODES = ("default", "size", "balance", "speed", "none")
 USES = ("torch", "torch-stable", "pybind11", "numpy", "openmp", "mpi")
 
 
@@ -172,6 +173,14 @@ class Extension(Table):
     compiler: Compilers = key(Compilers(), "Compilers.")
     cuda_archs: list[str] | str = key(
         [], "GPU architectures, unless `TORCH_CUDA_ARCH_LIST` is set; same syntax.", convert=values.as_list
+    )
+    file_cuda_archs: dict[str, list[str] | str] = key(
+        {},
+        "GPU architectures for the sources that each glob matches, in place of any other list.",
+        convert=values.gpu_archs_by_glob,
+    )
+    cuda_compress: str | None = key(
+        None, "In place of the project's `cuda-compress`.", choices=CUDA_COMPRESS_MODES
     )
     rdc: bool = key(
         False,
@@ -436,6 +445,20 @@ class BuildConfig(Table):
     )
     toolkit: str | None = key(
         None, "The GPU toolkit that is needed, such as `cuda` or `cuda>=13,<14`.", convert=values.toolkit
+    )
+    gpu_archs: list[str] | str = key(
+        [],
+        "The NVIDIA GPUs that the wheel keeps code for. Variants that differ only in this are cut from one compile.",
+        convert=values.gpu_archs,
+        affects=Affects.CONFIGURING | Affects.BINARIES,
+    )
+    gpu_optional: list[str] = key(
+        [],
+        "Globs of kernels or binaries that need not have code for each of `gpu-archs`.",
+        affects=Affects.NOTHING,
+    )
+    cuda_compress: str | None = key(
+        None, "How nvcc compresses GPU code.", choices=CUDA_COMPRESS_MODES, affects=Affects.CONFIGURING
     )
     sdist: Sdist = key(
         Sdist(), "Changes to the files of the sdist.", affects=Affects.NOTHING, templates=Templating.TEXT

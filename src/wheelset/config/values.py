@@ -6,6 +6,8 @@ import posixpath
 import re
 from collections.abc import Mapping
 
+from wheelset.host.errors import WheelsetError
+
 _SCHEME_FOLDERS = ("{scripts}", "{headers}", "{data}", "{metadata}")
 # A template. The path is checked again once that is filled in.
 _DOTTED_BRACES = re.compile(r"\{\w+\.[\w.-]+\}")
@@ -65,6 +67,24 @@ def torch_versions(value: str | list[str]) -> list[str]:
         else:
             versions.append(f"{match[1]}.0{version.removeprefix(match[1])}")
     return distinct(versions)
+
+
+def gpu_archs(value: str | list[str]) -> list[str]:
+    # Few projects have this key, and every hook imports this module.
+    from wheelset.config.gpu_archs import listed_archs
+
+    try:
+        return list(map(str, listed_archs(as_list(value), "")))
+    except WheelsetError as error:
+        message, hint = error.problems[0]
+        raise ValueError("; ".join(filter(None, [message.strip(), hint]))) from None
+
+
+def gpu_archs_by_glob(table: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
+    lists = {glob: gpu_archs(value) for glob, value in table.items()}
+    if not all(lists.values()):
+        raise ValueError("must give each glob at least one architecture")
+    return lists
 
 
 def batch_size(value: bool | int) -> bool | int:

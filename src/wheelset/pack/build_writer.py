@@ -11,6 +11,7 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
+from wheelset.pack.finish import attach_record
 from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
 from wheelset.pack.wheels import store_folder
@@ -111,6 +112,12 @@ class _BuildWriter(Writer):
     def write(self, linked: list[LinkedWheel]) -> None:
         plan = self._build.plan
         check_contents(self._build, self._produced, linked)
+        if plan.config.gpu_archs:
+            from wheelset.pack.gpu.project import prune_build
+
+            prune_build(self._build, linked)
+            for result in linked:
+                attach_record(result.wheel)
         if self._head_start:
             self.packing = self.packing._replace(compressor=self._head_start.hand_over())
         for result in self._asked_for(linked):
@@ -139,7 +146,7 @@ class _BuildWriter(Writer):
         digests = self.write_one(result, reuse)
         self._written[wheel.id.filename] = Written(self._build.plan, wheel.id, digests)
         self._modules.add(self._build.plan, self._produced, result.nodes, digests)
-        self._check_size(wheel.id.filename)
+        self._check_size(result)
 
     def _check_same(self, wheel: Wheel, earlier: Written) -> None:
         digests = {entry.path: entry.content.digest() for entry in wheel.manifest}
@@ -159,18 +166,22 @@ class _BuildWriter(Writer):
                 "and Python's headers and version out of the shared code",
             )
 
-    def _check_size(self, filename: str) -> None:
+    def _check_size(self, result: LinkedWheel) -> None:
+        filename = result.wheel.id.filename
         path = self.outputs.staged(filename)
         size = path.stat().st_size
         limit = self._build.plan.config.max_size
         if not isinstance(limit, int) or size <= limit:
             return
+        from wheelset.pack.savings import estimate_savings
+
         members = sorted(ZipReader.open(path).members, key=lambda member: member.packed_size, reverse=True)
         largest = [f"{report.size(member.packed_size):>10}  {member.name}" for member in members[:10]]
         raise WheelsetError(
             f"{filename} would be {report.size(size)}, and max-size is {report.size(limit)}. "
             "Its largest files, compressed:" + listing(largest),
-            "exclude files, move some to a part, or try strip=true or compression=small",
+            "exclude files, move some to a part, or set gpu-archs, cuda-compress, strip=true or compression=small"
+            + estimate_savings(result.nodes).as_hint(size),
         )
 
 

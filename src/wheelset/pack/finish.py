@@ -62,7 +62,7 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
     for part, filename in first_names.items():
         wheel_set.main.rename_part(filename, part.id.filename)
     for result in linked:
-        _attach_record(result.wheel)
+        attach_record(result.wheel)
     writer.write(linked)
 
 
@@ -107,7 +107,7 @@ def _record_files(result: LinkedWheel, options: LinkOptions) -> None:
         record.system = sorted(result.left_to_the_system)
 
 
-def _attach_record(wheel: Wheel) -> None:
+def attach_record(wheel: Wheel) -> None:
     record = wheel.record
     if record and (_has_facts(record) or wheel.text(build_record.FILE)):
         # The value of an option may be a URL.
@@ -117,4 +117,7 @@ def _attach_record(wheel: Wheel) -> None:
 def _has_facts(record: BuildRecord) -> bool:
     """A wheel of plain sources needs no record, unless an index is to learn its variant from it."""
     of_files = record.outputs or record.part or record.parts
-    return bool(of_files or record.variant or record.system or record.ignore or record.allow_undefined)
+    of_gpus = record.gpu_archs or record.gpu_driver
+    return bool(
+        of_files or of_gpus or record.variant or record.system or record.ignore or record.allow_undefined
+    )

@@ -225,7 +225,7 @@ def _is_writable(folder: Path) -> bool:
 
 def _folder_name(plan: Plan) -> str:
     settings = plan.settings
-    words = [plan.variant or "default", settings.target or plan.target.platform.tag]
+    words = [plan.compiled_as or "default", settings.target or plan.target.platform.tag]
     if plan.cell.torch:
         words.append(f"torch{plan.cell.torch}")
     if settings.build_type != "Release":

@@ -25,6 +25,9 @@ def recipe_of(spec: BuildSpec, templates: Templates) -> dict[str, str]:
     if not isinstance(config.cmake, CMake):
         # The key may be absent or `true`, and the project's files then decide.
         values["cmake"] = spec.cmake
+    if not config.gpu_archs:
+        # The wheels of an older wheelset have no such entry.
+        del values["gpu-archs"]
     values["defines"] = dict(spec.overrides.defines)
     for name in spec.templates_used(*_KEYS):
         with suppress(Unavailable):

@@ -23,6 +23,9 @@ def isolated_build_requires(spec: BuildSpec) -> list[str]:
     has_isal_wheel = target.host.arch in ("x86_64", "aarch64") and target.python.implementation == "cpython"
     if spec.settings.compression == "fast" and not spec.settings.codec and has_isal_wheel:
         lines.append("isal")
+    if spec.config.gpu_archs:
+        # For reading the kernels of a container that has nothing for one of the GPUs.
+        lines += ["lz4", "backports.zstd; python_version < '3.14'"]
     return lines
 
 

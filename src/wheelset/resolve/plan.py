@@ -71,6 +71,10 @@ class Plan(NamedTuple):
     """Whether another Python's wheel would hold other files, so that the tag must name this one."""
     origins: Mapping[str, str]
     """Where the value of each key and setting came from."""
+    gpu_archs: list[str]
+    """What nvcc compiles for by default. It covers the `gpu-archs` of all the variants that are cut together."""
+    compiled_as: str | None
+    """The first of those variants, which names their build dir, or else this build's own."""
 
     @property
     def root(self) -> Path:

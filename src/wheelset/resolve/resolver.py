@@ -18,6 +18,7 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.git import Checkout
 from wheelset.resolve.conditions import TOOLKITS, tests_any
+from wheelset.resolve.gpu_variants import compiled_archs, cut_together
 from wheelset.resolve.metadata import Metadata
 from wheelset.resolve.near_misses import warn_of_near_misses
 from wheelset.resolve.plan import Plan, WheelPlan
@@ -75,6 +76,8 @@ def resolve_plan(spec: BuildSpec, checkout: Checkout | None) -> Plan:
         differs_by_platform=_differs_by_platform(spec),
         differs_by_python=_differs_by_python(spec),
         origins=_origins(spec, version_origin),
+        gpu_archs=compiled_archs(spec),
+        compiled_as=next(iter(cut_together(spec)), spec.variant),
     )
 
 

@@ -98,6 +98,10 @@ class BuildRecord:
     """None in a part, and where another tool built the binaries."""
     variant: str | None = None
     """The variant that was built. A part from an older wheelset does not state it."""
+    gpu_archs: list[str] = field(default_factory=list)
+    """The GPUs that its CUDA code was pruned for."""
+    gpu_driver: int = 0
+    """The oldest driver that reads its CUDA code, if that was recompressed."""
 
     def is_of_build(self, build: str, state: str) -> bool:
         """A wheel that states no state fits any."""
@@ -120,6 +124,10 @@ class BuildRecord:
             data["ignore"] = self.ignore
         if self.allow_undefined:
             data["allow-undefined"] = self.allow_undefined
+        if self.gpu_archs:
+            data["gpu-archs"] = self.gpu_archs
+        if self.gpu_driver:
+            data["gpu-driver"] = self.gpu_driver
         if self.variant and not self.sources:
             data["variant"] = self.variant
         if self.sources:
@@ -174,6 +182,8 @@ def _read_record(data: Any) -> BuildRecord:
         parts=_table(data, "parts", str),
         state=_value(data, "state", "", str),
         variant=_value(data, "variant", None, str, NoneType),
+        gpu_archs=_strings(data, "gpu-archs"),
+        gpu_driver=_value(data, "gpu-driver", 0, int),
     )
     _check_inside_project(list(record.copies.values()))
     if "inputs" in data:

@@ -2,9 +2,10 @@
 
 import pytest
 from support import need
-from support.commands import run
+from support.commands import run, wheelset, written
 from support.compiling import shared_library
 from support.doctor import MODULE, examine, module, summary, unpack_into
+from support.wheels import make_wheel
 
 from wheelset.commands.doctor.gpus import find_gpus, runs_on
 
@@ -62,6 +63,22 @@ def test_the_code_must_fit_a_gpu(site, kernels, tmp_path, capabilities, expected
     report = examine(site, PATH=path)
     assert summary(report) == expected
     assert report.facts["gpu-code"] == "sm_80, compute_90"
+
+
+@pytest.mark.parametrize(
+    ("flag", "capability", "expected"),
+    [
+        ("--gpu-archs=8.0", "8.6", []),
+        ("--gpu-archs=10.0", "12.0", ["warning gpu-pruned"]),
+        ("--gpu-archs=10.0+PTX", "12.0", []),
+        ("--gpu-compress", "8.6", ["error gpu-driver"]),
+    ],
+)
+def test_an_edited_wheel_says_what_it_serves(site, kernels, tmp_path, flag, capability, expected):
+    wheel = make_wheel(tmp_path, {"demo/libk.so": kernels}, tag="py3-none-linux_x86_64")
+    site.install(*written(wheelset("edit", wheel, flag, "--local=edited")))
+    path = tool(tmp_path / "bin", "nvidia-smi", NVIDIA_SMI.format(capabilities=capability))
+    assert summary(examine(site, PATH=path)) == expected
 
 
 def test_cuda_code_beside_an_amd_gpu_is_a_warning(site, kernels, tmp_path):

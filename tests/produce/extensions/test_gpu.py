@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support import need, need_module
-from support.commands import run
+from support.commands import run, written
 from support.compiling import module_source
 from support.downloads import wheel_from_pypi
 from support.extensions import VALUE, commands, extension
@@ -117,17 +117,39 @@ def test_hip(project, site):
     assert site.install(wheel).execute(VALUE) == "1"
 
 
-def test_a_kernel_runs_on_a_gpu(project, site):
-    # Not `need`: CI has no GPU, and that is no fault of its set-up.
-    if not (
-        shutil.which("nvcc")
-        and shutil.which("nvidia-smi")
-        and "GPU" in run("nvidia-smi", "-L", status=None).stdout
-    ):
-        pytest.skip("this machine has no NVIDIA GPU")
-    kernel = """__global__ void k(int *x) { *x = 42; }
+LAUNCH = """__global__ void k(int *x) { *x = 42; }
 extern "C" int version() { int *x, v = 0; cudaMalloc(&x, 4); k<<<1, 1>>>(x); cudaMemcpy(&v, x, 4, cudaMemcpyDeviceToHost); return v; }"""
-    assert site.install(extension(project, VERSION | {"k.cu": kernel}).install_build()).execute(VALUE) == "42"
+
+
+@pytest.fixture
+def capability():
+    """That of this machine's first GPU, such as 9.0."""
+    # Not `need`: CI has no GPU, and that is no fault of its set-up.
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    has_tools = shutil.which("nvcc") and shutil.which("nvidia-smi")
+    found = re.match(r"\d+\.\d", run(*query, status=None).stdout) if has_tools else None
+    if not found:
+        pytest.skip("this machine has no NVIDIA GPU")
+    return found[0]
+
+
+def test_a_kernel_runs_on_a_gpu(project, site, capability):
+    assert site.install(extension(project, VERSION | {"k.cu": LAUNCH}).install_build()).execute(VALUE) == "42"
+
+
+@pytest.mark.parametrize("keys", ["", "rdc = true", 'cuda-compress = "speed"'])
+@pytest.mark.parametrize("code", ["its own cubin", "PTX"])
+def test_a_pruned_and_recompressed_kernel_runs_on_a_gpu(project, site, capability, keys, code):
+    archs = f"7.5;{capability};12.1" if code == "its own cubin" else "7.5+PTX;12.1"
+    wheel = extension(project, VERSION | {"k.cu": LAUNCH}, keys).build(env={"TORCH_CUDA_ARCH_LIST": archs})
+    prune = f"--gpu-archs={capability}"
+    for label, flags in {
+        "pruned": [prune],
+        "zstd": ["--gpu-compress"],
+        "both": [prune, "--gpu-compress"],
+    }.items():
+        (edited,) = written(project.run("edit", wheel, f"--local={label}", *flags), project.root)
+        assert site.install(edited).execute(VALUE) == "42"
 
 
 def test_nvcc_hands_cppflags_to_its_host_compiler_and_takes_torchs_keywords(project):

@@ -52,7 +52,9 @@ def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> li
             damage = Problems()
             graph = examine(wheel_set, target, damage, options.excluded, options.against)
             check_wheel(file, graph, damage, verdict, pypi=options.pypi)
-            check_size(file, verdict, options.max_size, pypi=options.pypi)
+            check_size(
+                file, graph.nodes_of(graph.wheel_set.main), verdict, options.max_size, pypi=options.pypi
+            )
             _check_versions(wheel, options.against, verdict)
     return verdicts
 

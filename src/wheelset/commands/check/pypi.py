@@ -10,6 +10,7 @@ from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check.pypi_metadata import Refusal, check_description, metadata_refusals
 from wheelset.commands.check.verdict import ERROR, Verdict
 from wheelset.host import report
+from wheelset.link.graph import Node
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
 
@@ -45,17 +46,26 @@ def check_for_pypi(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
     check_description(wheel, verdict)
 
 
-def check_size(file: WheelFile, verdict: Verdict, max_size: int | None, *, pypi: bool) -> None:
+def check_size(
+    file: WheelFile, nodes: list[Node], verdict: Verdict, max_size: int | None, *, pypi: bool
+) -> None:
     """A stated limit holds for any index, and replaces PyPI's."""
     size = file.archive.source.size
     if max_size is not None:
         if size > max_size:
             message = f"it is {report.size(size)}, and --max-size is {report.size(max_size)}"
-            verdict.add(ERROR, "size", message, "run `wheelset split`")
+            verdict.add(ERROR, "size", message, "run `wheelset split`" + _advice(nodes, size))
     elif pypi and size > SIZE_LIMIT:
         message = f"it is {report.size(size)}, and PyPI's default limit is 100 MiB"
         hint = "ask PyPI for a higher limit and state it with --max-size, or run `wheelset split`"
-        verdict.add(ERROR, "pypi", message, hint)
+        verdict.add(ERROR, "pypi", message, hint + _advice(nodes, size))
+
+
+def _advice(nodes: list[Node], size: int) -> str:
+    # Few wheels are too large, and the others need not import this.
+    from wheelset.pack.savings import estimate_savings
+
+    return estimate_savings(nodes).as_hint(size)
 
 
 def _name_refusals(file: WheelFile) -> Iterator[Refusal]:

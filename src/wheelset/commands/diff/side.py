@@ -46,6 +46,8 @@ class Side:
     parts: list[Wheel]
     files: dict[str, Entry]
     binaries: dict[str, Binary]
+    size: int
+    """Of all its wheels."""
 
     @classmethod
     def read(cls, paths: list[Path]) -> Side:
@@ -59,7 +61,8 @@ class Side:
         nodes = read_nodes(wheels, resources.cpu_limit(), damage)
         settle(wheels, damage)
         binaries = {installed_path(node.path): node.binary for node in nodes}
-        return cls([path.name for path in paths], wheels, main, parts, files, binaries)
+        size = sum(path.stat().st_size for path in paths)
+        return cls([path.name for path in paths], wheels, main, parts, files, binaries, size)
 
     def requirements(self) -> dict[tuple[str, ...], dict[str, str]]:
         """For each name and its extras, the lines by their meaning. Pins among the set are left out."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from wheelset.commands.diff.compare import ADDED, CHANGED, LOST, MOVED, Comparison, Difference
+from wheelset.commands.diff.growth import Growth
 from wheelset.commands.diff.weights import Weight, Weights
 from wheelset.commands.inspect.formatting import Rows, counted, printable
 from wheelset.host import report
@@ -28,7 +29,7 @@ _MAX_LISTED = 40
 _MAX_VALUE_LENGTH = 200
 
 
-def render_comparison(comparison: Comparison, weights: Weights, *, unfold: bool) -> str:
+def render_comparison(comparison: Comparison, weights: Weights, growth: Growth, *, unfold: bool) -> str:
     """The losses, then the other differences by area, then the noise: in full with `unfold`, or else counted."""
     by_weight = {
         weight: [item for item in comparison.differences if weights[item] is weight] for weight in Weight
@@ -40,6 +41,8 @@ def render_comparison(comparison: Comparison, weights: Weights, *, unfold: bool)
         blocks += _blocks(by_weight[Weight.NOISE], "noise: ", limit=None)
     elif by_weight[Weight.NOISE]:
         blocks.append(_folded(by_weight[Weight.NOISE]))
+    if comparison.differences and (growth.files or growth.gpu):
+        blocks.append(str(growth))
     if comparison.notes:
         blocks.append("\n  ".join(["not counted", *comparison.notes]))
     blocks.append(_summary(len(comparison.differences), by_weight[Weight.LOSS]))

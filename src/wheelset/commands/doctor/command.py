@@ -54,9 +54,15 @@ def diagnose(name: str, target: Target) -> Report:
     code = gpus.read_gpu_code(loadable)
     findings += gpus.check_gpu_code(code, devices)
     findings += gpus.check_driver(loadable, devices)
+    records = [member.wheel.record for member in members if member.wheel.record]
+    findings += dict.fromkeys(
+        finding for record in records for finding in gpus.check_pruning(record, devices)
+    )
 
     facts = describe_distribution(subject, members)
     facts["gpu-code"] = ", ".join(gpus.all_archs(code))
+    if pruned_for := next((record.gpu_archs for record in records if record.gpu_archs), None):
+        facts["gpu-archs"] = ", ".join(pruned_for)
     facts |= describe_machine(target, devices)
     return make_report(subject, facts, target.env, findings)
 

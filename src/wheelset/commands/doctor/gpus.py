@@ -7,11 +7,14 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from wheelset.binary.fatbin import CUBIN, PTX
 from wheelset.binary.gpu import UNKNOWN, arch_order, gpu_code
+from wheelset.binary.gpu_choice import runs
 from wheelset.commands.check.verdict import ERROR, NOTE, WARNING, Finding
 from wheelset.commands.doctor.wording import some
 from wheelset.host import process
 from wheelset.link.graph import Node
+from wheelset.wheel.build_record import BuildRecord
 
 NVIDIA = "NVIDIA"
 AMD = "AMD"
@@ -20,7 +23,7 @@ AMD = "AMD"
 _SECONDS_TO_ANSWER = 20
 # The oldest driver that runs each major version of CUDA.
 _OLDEST_DRIVER = {"11": 450, "12": 525, "13": 580}
-_CUDA_ARCH = re.compile(r"(sm|compute)_(\d+)(\d)([af]?)")
+_CUDA_ARCH = re.compile(r"(sm|compute)_(\d+)([af]?)")
 _AMD_ARCH = re.compile(r"gfx[0-9a-f]+")
 
 GpuCode = dict[Node, list[str]]
@@ -100,22 +103,11 @@ def runs_on(code: str, gpu: str) -> bool:
     built = _CUDA_ARCH.fullmatch(code)
     device = _CUDA_ARCH.fullmatch(gpu)
     if built and device:
-        return _cuda_runs_on(built, device)
+        kind = CUBIN if built[1] == "sm" else PTX
+        return runs(kind, int(built[2]), built[3], int(device[2]))
     # Features follow a colon, as in gfx90a:xnack-.
     processor = code.partition(":")[0]
     return processor == gpu or not _AMD_ARCH.fullmatch(processor)
-
-
-def _cuda_runs_on(built: re.Match[str], device: re.Match[str]) -> bool:
-    version = (int(built[2]), int(built[3]))
-    capability = (int(device[2]), int(device[3]))
-    suffix = built[4]
-    if suffix == "a":
-        return capability == version
-    # The driver compiles plain PTX for any later GPU. Machine code and a family's PTX stay within a major version.
-    if built[1] == "compute" and not suffix:
-        return capability >= version
-    return capability >= version and capability[0] == version[0]
 
 
 def _is_for(vendor: str, arch: str) -> bool:
@@ -168,15 +160,50 @@ def _misfit(level: str, code: GpuCode, gpu: Gpu) -> Finding:
     )
 
 
-def check_driver(nodes: list[Node], gpus: list[Gpu]) -> Iterator[Finding]:
-    """Only a warning, since NVIDIA's compatibility package lets some GPUs run a newer CUDA."""
+def check_pruning(record: BuildRecord, gpus: list[Gpu]) -> Iterator[Finding]:
+    """A binary may have some code that runs on a GPU which it was not pruned for, and lack the rest."""
+    for gpu in gpus:
+        if (
+            gpu.vendor == NVIDIA
+            and record.gpu_archs
+            and not any(_promises(word, gpu) for word in record.gpu_archs)
+        ):
+            yield Finding(
+                WARNING,
+                "gpu-pruned",
+                f"this wheel was pruned for {', '.join(record.gpu_archs)}, and the {gpu} is not among those",
+                f"install the wheel for {gpu.arch}, or one that was not pruned",
+            )
+    driver = _driver_of(gpus)
+    if driver and driver < record.gpu_driver:
+        yield Finding(
+            ERROR,
+            "gpu-driver",
+            f"its GPU code is compressed for driver {record.gpu_driver} or newer, and this machine has {driver}",
+            "upgrade the driver, or install a wheel that was not recompressed",
+        )
+
+
+def _promises(word: str, gpu: Gpu) -> bool:
+    """`word` is like 8.0 or 9.0+PTX."""
+    kind = "compute" if word.endswith("+PTX") else "sm"
+    return runs_on(f"{kind}_{word.removesuffix('+PTX').replace('.', '')}", gpu.arch)
+
+
+def _driver_of(gpus: list[Gpu]) -> int | None:
     driver = next((gpu.driver for gpu in gpus if gpu.driver), "")
     match = re.fullmatch(r"(\d{3,4})\.[\d.]+", driver)
-    if match is None:
+    return int(match[1]) if match else None
+
+
+def check_driver(nodes: list[Node], gpus: list[Gpu]) -> Iterator[Finding]:
+    """Only a warning, since NVIDIA's compatibility package lets some GPUs run a newer CUDA."""
+    driver = _driver_of(gpus)
+    if driver is None:
         return
     needed = {dependency for node in nodes for dependency in node.binary.needed}
     for major, oldest in _OLDEST_DRIVER.items():
-        if f"libcudart.so.{major}" in needed and int(match[1]) < oldest:
+        if f"libcudart.so.{major}" in needed and driver < oldest:
             yield Finding(
                 WARNING,
                 "gpu-driver",

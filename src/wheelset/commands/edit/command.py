@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelset.commands.check.libraries import platform_faults
 from wheelset.commands.edit.identity import NewIdentity, change_identities
@@ -18,21 +21,40 @@ from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet, companions_among
 
 
+class GpuOptions(NamedTuple):
+    archs: list[str]
+    optional: list[str]
+    compress: bool
+
+
 def edit_wheels(
-    paths: list[Path], folder: Path | None, new: NewIdentity, settings: Settings, env: Mapping[str, str]
+    paths: list[Path],
+    folder: Path | None,
+    new: NewIdentity,
+    settings: Settings,
+    env: Mapping[str, str],
+    gpu: GpuOptions | None = None,
 ) -> list[Path]:
     """With no folder, the new wheels go beside the first."""
     wheels = {path: open_wheel(path) for path in paths}
     old_platforms = {wheel: wheel.id.tag.platform for wheel in wheels.values()}
     change_identities(list(wheels.values()), new)
-    with Outputs(folder or paths[0].parent) as outputs:
+    for path, wheel in wheels.items():
+        # Pruned code cannot be had back, even if the folder was named.
+        is_replaced = folder is None or (gpu is not None and folder.resolve() == path.parent.resolve())
+        if is_replaced and wheel.id.filename == path.name:
+            raise UsageError(
+                f"the edit would overwrite {path}",
+                "name another folder with -o, or change the version or build tag too",
+            )
+    with Outputs(folder or paths[0].parent) as outputs, ExitStack() as stack:
+        if gpu:
+            from wheelset.commands.edit.gpu import edit_gpus
+
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="wheelset-"))
+            edit_gpus(list(wheels.values()), gpu, settings, Path(scratch))
         writer = Rewriter(outputs, settings, env)
-        for path, wheel in wheels.items():
-            if folder is None and wheel.id.filename == path.name:
-                raise UsageError(
-                    f"the edit would overwrite {path}",
-                    "name a folder with -o, or change the version or build tag too",
-                )
+        for wheel in wheels.values():
             wheel_set = WheelSet.around(wheel, companions_among(wheel, list(wheels.values())))
             if wheel.id.tag.platform != old_platforms[wheel]:
                 wheel.purelib = False

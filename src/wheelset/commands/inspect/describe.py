@@ -21,6 +21,7 @@ from wheelset.link.graph import Node, Outside, Provided, Supplier
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.stable_abi import python_use
 from wheelset.link.torch_abi import torch_use
+from wheelset.pack.savings import estimate_savings
 from wheelset.target import Target
 from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.wheel_set import WheelSet, companions_among
@@ -52,6 +53,8 @@ _SHOWN_OF_RECORD = (
     "toolkits",
     "built-against",
     "torch-cxx11-abi",
+    "gpu-archs",
+    "gpu-driver",
 )
 
 
@@ -84,6 +87,7 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
     gpu: Counter[str] = Counter()
     for binary in binaries:
         gpu.update(binary["gpu"])
+    savings = estimate_savings(nodes)
     tag, reason = best_tag(graph) or (None, None)
     return {
         "wheel": file.filename,
@@ -101,6 +105,11 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
         "generator": wheel.generator,
         "build": wheel.record and _build(wheel.record),
         "gpu": {arch: gpu[arch] for arch in sorted(gpu, key=arch_order)},
+        "savings": {
+            "gpu-archs": savings.gpu_archs,
+            "gpu-compress": savings.gpu_compress,
+            "strip": savings.strip,
+        },
         "kinds": _totals(files, lambda item: item["kind"]),
         "folders": _totals(files, _top_two_folders),
         "binaries": binaries,

@@ -8,6 +8,7 @@ from wheelset.binary.demangle import demangle
 from wheelset.commands.inspect.describe import Described
 from wheelset.commands.inspect.formatting import Rows, counted, printable
 from wheelset.host import report
+from wheelset.pack.savings import Savings
 
 # The words for each location of a dependency. In the JSON, dependencies are "needs" and a location is "home".
 _LOCATIONS = {
@@ -33,6 +34,9 @@ def render_wheel(wheel: Described) -> str:
         "largest files": _size_rows(wheel["files"], wheel["packed"]),
         "GPU code": [(arch, report.size(size)) for arch, size in wheel["gpu"].items()],
         "debug information": _debug_rows(wheel["binaries"]),
+        "what each of these would save, about": [
+            *Savings(*wheel["savings"].values()).advice(wheel["packed"])
+        ],
     }
     blocks = [_heading(wheel)]
     blocks += [f"{title}\n{report.table(rows)}" for title, rows in tables.items() if rows]

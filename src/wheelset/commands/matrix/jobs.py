@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 from wheelset.commands.matrix.wanted import Wanted, WantedBuild, by_shared_parts
@@ -26,22 +26,27 @@ class PlannedJob(TypedDict):
 
 
 def describe_jobs(wanted: Wanted) -> list[PlannedJob]:
-    """One for each build. Builds that share a part are one job, so that the part is compiled once."""
-    jobs = []
+    """One for each build. Builds that share a part or are cut from one compile are one job, which compiles once."""
+    groups: list[list[WantedBuild]] = []
     for group in by_shared_parts(wanted.builds):
         if group[0].plan.config.parts:
-            jobs.append(_describe_job(wanted.job, group))
+            groups.append(group)
         else:
-            jobs += [_describe_job(wanted.job, [build]) for build in group]
-    return jobs
+            groups += [[build] for build in group]
+    jobs: dict[tuple[Cell, ...], list[WantedBuild]] = {}
+    for group in groups:
+        compiled = tuple(build.plan.cell._replace(variant=build.plan.compiled_as) for build in group)
+        jobs.setdefault(compiled, []).extend(group)
+    return [_describe_job(wanted.job, builds) for builds in jobs.values()]
 
 
 def _describe_job(job: Job, builds: list[WantedBuild]) -> PlannedJob:
     plan = builds[0].plan
     cells = [build.plan.cell for build in builds]
-    pythons = [cell.python for cell in cells if cell.python]
+    pythons = _distinct(cell.python for cell in cells)
+    variants = _distinct(cell.variant for cell in cells)
     platform = plan.target.platform
-    name = str(plan.cell._replace(python=" ".join(pythons)))
+    name = str(plan.cell._replace(variant=" ".join(variants), python=" ".join(pythons)))
     return {
         "name": name,
         "id": short_hash(name),
@@ -51,14 +56,19 @@ def _describe_job(job: Job, builds: list[WantedBuild]) -> PlannedJob:
     }
 
 
+def _distinct(values: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, values)))
+
+
 def arguments_for(job: Job, cells: Sequence[Cell], part: str | None = None) -> str:
-    """The words after `wheelset build` for these cells, which differ only in their Python, quoted for a shell."""
+    """The words after `wheelset build` for these cells, which differ only in Python and variant, quoted for a shell."""
     first = cells[0]
     chosen = {"variant": first.variant, "target": first.target, "part": part}
-    words = [f"--{name}={value}" for name, value in chosen.items() if value]
+    words = [f"--variant={variant}" for variant in _distinct(cell.variant for cell in cells)]
+    words += [f"--{name}={chosen[name]}" for name in ("target", "part") if chosen[name]]
     if first.torch:
         words.append(f"--torch={first.torch}")
-    words += [f"--python={cell.python}" for cell in cells if cell.python]
+    words += [f"--python={python}" for python in _distinct(cell.python for cell in cells)]
 
     # The plan's own settings, such as a label, went into the names that it lists.
     def is_passed_on(name: str) -> bool:

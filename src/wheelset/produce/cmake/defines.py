@@ -18,6 +18,7 @@ from wheelset.produce.cmake import search_paths
 from wheelset.produce.cmake.stage import SCHEME_DIRS, STAGE_DIRS
 from wheelset.produce.cmake.state import Defines
 from wheelset.produce.cmake.syntax import cmake_list
+from wheelset.produce.toolchain.nvcc import compress_flags
 from wheelset.target import Python
 from wheelset.target.installed import numpy_include
 from wheelset.wheel.manifest import scheme_of
@@ -154,7 +155,10 @@ def _cuda(build: Build) -> Defines:
     if uses_cuda and "CUDACXX" not in env and build.target.cuda:
         found["CMAKE_CUDA_COMPILER"] = Path(build.target.cuda.compiler).as_posix()
 
-    archs = env.get("TORCH_CUDA_ARCH_LIST", "").strip()
+    archs = build.toolchain.env.get("TORCH_CUDA_ARCH_LIST", "").strip()
+    if mode := build.plan.config.cuda_compress:
+        found["WHEELSET_CUDA_COMPRESS"] = cmake_list(compress_flags(mode, has_modes=True))
+        found["WHEELSET_OLD_CUDA_COMPRESS"] = cmake_list(compress_flags(mode, has_modes=False))
     if archs and "CUDAARCHS" not in env:
         found["CMAKE_CUDA_ARCHITECTURES"] = _cuda_architectures(archs)
     return found

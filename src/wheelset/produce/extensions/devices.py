@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from wheelset.config import gpu_archs
-from wheelset.host import process, report
+from wheelset.host import patterns, process, report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, HIP, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
+from wheelset.produce.toolchain import nvcc
 from wheelset.target.toolkits import INSTALL_HINTS, Toolkit
 
 _ARCH_FLAGS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
@@ -90,13 +92,57 @@ def _add_cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
     names_host = any(flag.startswith(_HOST_COMPILER_FLAGS) for flag in recipe.own_flags(CUDA))
     if host and not names_host:
         flags += ["-ccbin", host[0]]
-    flags += _cuda_arch_flags(build, recipe, toolkit)
+    flags += _compress_flags(build, recipe, toolkit)
+    recipe.arch_flags = _cuda_arch_flags(build, recipe, toolkit)
+    recipe.file_arch_flags = _file_arch_flags(build, recipe, toolkit)
     if recipe.extension.rdc:
         flags.append("-rdc=true")
     if is_relocatable(recipe):
         recipe.libraries.append("cudadevrt")
     if "cudart_static" not in recipe.libraries:
         recipe.libraries.append(_cuda_runtime(toolkit))
+
+
+def _compress_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
+    mode = recipe.extension.cuda_compress or build.plan.config.cuda_compress or "default"
+    version = tuple(map(int, toolkit.version.split(".")))
+    has_modes = version >= nvcc.FIRST_WITH_MODES
+    if not has_modes and mode in ("size", "balance"):
+        report.note(
+            f'cuda-compress = "{mode}" needs CUDA 12.8; CUDA {toolkit.version} compresses as for "speed"'
+        )
+    return nvcc.compress_flags(mode, has_modes=has_modes)
+
+
+def _file_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> dict[Path, list[str]]:
+    extension = recipe.extension
+    source = f"file-cuda-archs of {extension.name}"
+    if extension.file_cuda_archs and _own_arch_flags(build, recipe):
+        raise WheelsetError(
+            f"{source} cannot replace architectures that a flag names", "move those to cuda-archs"
+        )
+    kernels = {item.path for item in recipe.sources if item.language == CUDA}
+    found: dict[Path, list[str]] = {}
+    for pattern, words in extension.file_cuda_archs.items():
+        paths = kernels.intersection(patterns.expand_files(build.plan.root, [build.expand(pattern)]))
+        if not paths:
+            raise WheelsetError(
+                f'"{pattern}" in {source} matches none of its CUDA sources',
+                "correct the pattern; it is relative to the project",
+            )
+        archs = gpu_archs.listed_archs(words, source)
+        _check_supported(build, toolkit, archs, source)
+        found |= dict.fromkeys(paths, _gencode_flags(archs))
+    return found
+
+
+def _gencode_flags(archs: list[gpu_archs.CudaArch]) -> list[str]:
+    return sorted(flag for arch in archs for flag in arch.flags)
+
+
+def _own_arch_flags(build: Build, recipe: Recipe) -> list[str]:
+    flags = recipe.own_flags(CUDA) + build.toolchain.flags("CUDAFLAGS")
+    return [flag for flag in flags if flag.startswith(_ARCH_FLAGS) or flag == "native"]
 
 
 def _cuda_runtime(toolkit: Toolkit) -> str:
@@ -110,17 +156,19 @@ def _cuda_runtime(toolkit: Toolkit) -> str:
 def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
     """The -gencode flags. There are none if the extension's flags or CUDAFLAGS choose the architectures."""
     extension = recipe.extension
-    flags = recipe.own_flags(CUDA) + build.toolchain.flags("CUDAFLAGS")
-    arch_flags = [flag for flag in flags if flag.startswith(_ARCH_FLAGS) or flag == "native"]
+    arch_flags = _own_arch_flags(build, recipe)
     flags_say_native = any(flag.endswith("native") for flag in arch_flags)
     if arch_flags and not flags_say_native:
         return []
 
     source = "TORCH_CUDA_ARCH_LIST"
-    text = build.toolchain.env.get(source, "")
+    text = build.plan.env.get(source, "")
     if not gpu_archs.split_list(text):
         source = f"cuda-archs of {extension.name}"
         text = ";".join(extension.cuda_archs)
+    if not gpu_archs.split_list(text):
+        source = "gpu-archs"
+        text = ";".join(build.plan.gpu_archs)
     keyword = gpu_archs.cuda_keyword(text)
     if flags_say_native or keyword == "native" or not gpu_archs.split_list(text):
         text = _local_gpu_archs(build, extension.name)
@@ -131,7 +179,7 @@ def _cuda_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str
     _check_supported(build, toolkit, archs, source)
     if flags_say_native:
         return []
-    return sorted(flag for arch in archs for flag in arch.flags)
+    return _gencode_flags(archs)
 
 
 def _check_supported(build: Build, toolkit: Toolkit, archs: list[gpu_archs.CudaArch], source: str) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
@@ -124,6 +124,8 @@ class Gnu:
             flags.append(self._standard_flag(language))
         flags += self._preprocessor_flags()
         flags += self.recipe.flags[language]
+        if language == CUDA:
+            flags += self.recipe.file_arch_flags.get(source.path, self.recipe.arch_flags)
         flags += [*first, *given, *last]
         files = self._file_arguments(language, self.path(source.path), self.path(output))
         return [*self.compiler(language), *flags, *files]
@@ -220,6 +222,7 @@ class Gnu:
         command = [*self.compiler(CUDA), "-dlink"]
         command += self._nvcc_flags(debug=False)
         command += self.recipe.flags[CUDA]
+        command += dict.fromkeys(chain(self.recipe.arch_flags, *self.recipe.file_arch_flags.values()))
         command += [self.build.expand(flag) for flag in self.recipe.own_flags(CUDA) if flag != "-dc"]
         command += self.toolchain.flags("CUDAFLAGS")
         command += [self.path(path) for path in objects]

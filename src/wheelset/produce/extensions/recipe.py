@@ -54,6 +54,9 @@ class Recipe:
     system_include_dirs: list[Path] = field(default_factory=list)
     flags: dict[Language, list[str]] = field(default_factory=_no_flags)
     """The flags that wheelset adds. The extension's own come after them, and so win."""
+    arch_flags: list[str] = field(default_factory=list)
+    file_arch_flags: dict[Path, list[str]] = field(default_factory=dict)
+    """nvcc's architectures, and those that replace them for single sources."""
     compilers: dict[Language, list[str]] = field(default_factory=dict)
     """The compilers that a toolkit or MPI brings."""
     standard: str | None = None

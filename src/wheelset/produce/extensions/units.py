@@ -24,7 +24,8 @@ def units_of(build: Build, recipe: Recipe) -> list[Unit]:
     alike: dict[tuple[str, ...], list[Source]] = {}
     for source in recipe.sources:
         if is_plain(source) and source.path not in excluded:
-            kind = (source.language.name, *recipe.file_flags.get(source.path, []))
+            own_flags = recipe.file_flags.get(source.path, []) + recipe.file_arch_flags.get(source.path, [])
+            kind = (source.language.name, *own_flags)
             alike.setdefault(kind, []).append(source)
         else:
             units.append([source])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelset.binary import looks_binary
-from wheelset.host import patterns
+from wheelset.host import patterns, report
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build import Build
 from wheelset.produce.inputs.globs import matches_of
@@ -28,6 +28,9 @@ def take_binaries(build: Build, produced: Produced) -> None:
     root = build.plan.root
     wheels: dict[str | None, Wheel] = {None: precompiled.main.load()}
     wheels |= {key: file.load() for key, file in precompiled.parts.items()}
+    for wheel in wheels.values():
+        if wheel.record and wheel.record.gpu_archs and not build.plan.config.gpu_archs:
+            report.warn(f"{wheel.id.filename} has CUDA code only for {', '.join(wheel.record.gpu_archs)}")
     if sources := precompiled.sources:
         outputs = [entry for key, wheel in wheels.items() for entry in _recorded_outputs(wheel, key, root)]
         kept, taken = _choose(produced.entries, outputs)

@@ -237,6 +237,9 @@ class Toolchain:
         for variable, compiler in self._stated.items():
             env[variable] = _join_command(compiler.command)
         env.pop("DESTDIR", None)
+        if self._plan.gpu_archs and not env.get("TORCH_CUDA_ARCH_LIST", "").strip():
+            # For torch's CMake files, and for commands.
+            env["TORCH_CUDA_ARCH_LIST"] = ";".join(self._plan.gpu_archs)
         env = cache_variables(self._plan.root, env) | env
         platform = self._target.platform
         if platform.os == "macos":

@@ -28,6 +28,13 @@ function requirementList(lines) {
   return html("details", {}, summary, lines.map((line) => html("div", {}, line)));
 }
 
+function savingsFact(wheel) {
+  const savings = Object.entries(wheel.savings["gpu-archs"]).map(([arch, bytes]) => [`keeping only ${arch}`, bytes]);
+  savings.push(["recompressing GPU code", wheel.savings["gpu-compress"]], ["stripping", wheel.savings.strip]);
+  const large = savings.filter(([, bytes]) => bytes > wheel.packed / 100);
+  return large.map(([how, bytes]) => `${size(bytes)} by ${how}`).join(", ");
+}
+
 function factsTable(wheel) {
   const gpuCode = Object.entries(wheel.gpu).map(([arch, bytes]) => `${arch} (${size(bytes)})`);
   const facts = {
@@ -37,6 +44,7 @@ function factsTable(wheel) {
     "torch's stable ABI": abiFact(wheel["torch-abi"]),
     processor: wheel["cpu-level"] && `${wheel["cpu-level"]} or newer`,
     "GPU code": gpuCode.join(", "),
+    "could save about": savingsFact(wheel),
     generator: wheel.generator,
     ...wheel.build,
   };

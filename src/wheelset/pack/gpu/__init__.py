@@ -1,0 +1,1 @@
+"""Pruning and recompressing the CUDA code of binaries that are already built."""
