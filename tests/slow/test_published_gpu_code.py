@@ -64,7 +64,8 @@ def test_a_published_wheel_keeps_exactly_those_images_and_works(
     paths, savings = cuda_binaries(wheel)
     assert paths
     for path in paths:
-        expected = [image for image in extracted(member(wheel, path)) if image[0] in kept]
+        readable = [name.partition(".")[0] for name in kept]
+        expected = [image for image in extracted(member(wheel, path), *readable) if image[0] in kept]
         assert {name for name, _ in expected} == set(kept)
         assert extracted(member(pruned, path)) == expected
     if requirement.startswith("xgboost"):
@@ -99,7 +100,8 @@ def test_another_nvcc(project, tmp_path, version):
         )
         wheel = make_wheel(folder, {"demo/libk.so": library}, tag="py3-none-linux_x86_64")
         pruned = edit(wheel, folder / "out", "--gpu-archs=8.6+PTX", "--gpu-compress")
-        expected = [image for image in extracted(library) if image[0].startswith("sm_80")]
+        expected = extracted(library, "sm_80", "sm_80")
+        assert {name for name, _ in expected} == {"sm_80.cubin", "sm_80.ptx"}
         assert extracted(member(pruned, ".so")) == expected
 
     sum_project(project, "extension", 1, 'cuda-compress = "size"\ncuda-archs = "9.0"', ".cu")

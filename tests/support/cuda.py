@@ -48,14 +48,17 @@ def cuobjdump():
     return found[0]
 
 
-def extracted(binary):
-    """Each image as cuobjdump extracts it, as a name such as sm_90.cubin and its bytes. Cubins come first."""
+def extracted(binary, cubins="all", ptx="all"):
+    """Each image as cuobjdump extracts it, as a name such as sm_90.cubin and its bytes. Cubins come first.
+
+    It cannot read all that older toolkits wrote, so `cubins` and `ptx` may name one architecture.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "lib.so").write_bytes(binary)
         images = []
-        for kind in ("elf", "ptx"):
-            output = run(cuobjdump(), "-all", f"-x{kind}", "all", "lib.so", cwd=folder).stdout
+        for flag, wanted in (("-xelf", cubins), ("-xptx", ptx)):
+            output = run(cuobjdump(), "-all", flag, wanted, "lib.so", cwd=folder).stdout
             for file in re.findall(r"(?m)^Extracting .*?: (\S+)", output):
                 images.append((".".join(file.split(".")[-2:]), (folder / file).read_bytes()))
         return images

@@ -298,9 +298,6 @@ def _linker_flags(build: Build) -> str:
 def _compile_flags(build: Build) -> list[str]:
     toolchain = build.toolchain
     flags = [f"-ffile-prefix-map={old.as_posix()}={new}" for old, new in toolchain.prefix_maps]
-    if flags:
-        # A compiler cache is given the files in CMake's folder by relative paths, and both must come out alike.
-        flags.append(f"-ffile-prefix-map={build.build_dir.cmake.as_posix()}/=./")
     flags += toolchain.platform_flags
     if build.plan.settings.debug_symbols:
         flags.append("-g")

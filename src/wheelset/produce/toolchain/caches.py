@@ -16,24 +16,28 @@ from wheelset.produce.build_dir import BuildDir
 
 # Debug information records the working directory, and CMake's unity sources and precompiled headers include by
 # absolute paths. Only the absolute prefix maps keep those out, so there they stay beside the relative ones.
+# Files in the working directory are spelled ././NAME, which a map can tell from all others. So __FILE__ and debug
+# information come out as they do without a cache.
 _SCRIPT = """#!/bin/sh
 root={root} here={here} up={up} absolute=
 for word; do
     case $word in
     -gencode*) ;;
-    -g | -g[1-9a-z]* | */Unity/unity_* | */cmake_pch.* | */pch/*) absolute=yes ;;
+    -g | -g[1-9a-z]* | */Unity/unity_* | */cmake_pch.* | */pch/*{more_absolute}) absolute=yes ;;
     esac
 done
 [ . -ef "$here" ] && for word; do
     shift
     case $absolute$word in yes*-ffile-prefix-map="$root"*) set -- "$@" "$word" ;; esac
     case $word in
-    "$here"/*) word=.${{word#"$here"}} ;;
+    "$here"/*) word=./.${{word#"$here"}} ;;
     "$root" | "$root"/*) word=$up${{word#"$root"}} ;;
-    -I"$here" | -I"$here"/*) word=-I.${{word#-I"$here"}} ;;
+    -I"$here" | -I"$here"/*) word=-I./.${{word#-I"$here"}} ;;
     -I"$root" | -I"$root"/*) word=-I$up${{word#-I"$root"}} ;;
-    *-ffile-prefix-map="$root"=.) word=${{word%"$root"=.}}$up=. ;;
-    *-ffile-prefix-map="$here"/=./) continue ;;
+    *-ffile-prefix-map="$root"=.)
+        set -- "$@" "${{word%"$root"=.}}$up=."
+        word=${{word%"$root"=.}}././=.${{here#"$root"}}/
+        ;;
     esac
     set -- "$@" "$word"
 done
@@ -113,6 +117,8 @@ def _with_relative_paths(launcher: list[str], name: str, cwd: Path, build_dir: B
 
     text = _SCRIPT.format(
         launcher=shlex.join(launcher),
+        # sccache gives nvcc the source's absolute path, however it was spelled.
+        more_absolute=" | *.cu" if name == "sccache" else "",
         root=shlex.quote(str(root)),
         here=shlex.quote(str(cwd)),
         up=shlex.quote(os.path.relpath(root, cwd)),
