@@ -9,7 +9,14 @@ from support.commands import run
 
 pytestmark = pytest.mark.slow
 
-RUNS = {"zip": 200_000, "wheel": 10_000, "binary": 40_000, "requirements": 20_000, "record": 50_000}
+RUNS = {
+    "zip": 200_000,
+    "wheel": 10_000,
+    "binary": 40_000,
+    "fatbin": 5_000,
+    "requirements": 20_000,
+    "record": 50_000,
+}
 
 
 @pytest.mark.parametrize("target", RUNS)

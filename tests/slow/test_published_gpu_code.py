@@ -37,6 +37,13 @@ def edit(wheel, folder, *flags):
     return result
 
 
+def old_cuobjdump():
+    """The newest one refuses some of what old toolkits wrote."""
+    return (
+        conda("linux-64", "cuda-version=12.1", package="cuda-cuobjdump", name="cuobjdump") / "bin/cuobjdump"
+    )
+
+
 def cuda_binaries(wheel):
     (described,) = json.loads(wheelset("inspect", wheel, "--json").stdout)["wheels"]
     return [binary["path"] for binary in described["binaries"] if binary["gpu"]], described["savings"]
@@ -64,8 +71,8 @@ def test_a_published_wheel_keeps_exactly_those_images_and_works(
     paths, savings = cuda_binaries(wheel)
     assert paths
     for path in paths:
-        readable = [name.partition(".")[0] for name in kept]
-        expected = [image for image in extracted(member(wheel, path), *readable) if image[0] in kept]
+        program = old_cuobjdump() if requirement.startswith("catboost") else None
+        expected = [image for image in extracted(member(wheel, path), program) if image[0] in kept]
         assert {name for name, _ in expected} == set(kept)
         assert extracted(member(pruned, path)) == expected
     if requirement.startswith("xgboost"):
@@ -100,7 +107,8 @@ def test_another_nvcc(project, tmp_path, version):
         )
         wheel = make_wheel(folder, {"demo/libk.so": library}, tag="py3-none-linux_x86_64")
         pruned = edit(wheel, folder / "out", "--gpu-archs=8.6+PTX", "--gpu-compress")
-        expected = extracted(library, "sm_80", "sm_80")
+        program = old_cuobjdump() if version == "12.0" else None
+        expected = [image for image in extracted(library, program) if image[0].startswith("sm_80")]
         assert {name for name, _ in expected} == {"sm_80.cubin", "sm_80.ptx"}
         assert extracted(member(pruned, ".so")) == expected
 

@@ -48,17 +48,14 @@ def cuobjdump():
     return found[0]
 
 
-def extracted(binary, cubins="all", ptx="all"):
-    """Each image as cuobjdump extracts it, as a name such as sm_90.cubin and its bytes. Cubins come first.
-
-    It cannot read all that older toolkits wrote, so `cubins` and `ptx` may name one architecture.
-    """
+def extracted(binary, program=None):
+    """Each image as cuobjdump extracts it, as a name such as sm_90.cubin and its bytes. Cubins come first."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "lib.so").write_bytes(binary)
         images = []
-        for flag, wanted in (("-xelf", cubins), ("-xptx", ptx)):
-            output = run(cuobjdump(), "-all", flag, wanted, "lib.so", cwd=folder).stdout
+        for flag in ("-xelf", "-xptx"):
+            output = run(program or cuobjdump(), "-all", flag, "all", "lib.so", cwd=folder).stdout
             for file in re.findall(r"(?m)^Extracting .*?: (\S+)", output):
                 images.append((".".join(file.split(".")[-2:]), (folder / file).read_bytes()))
         return images
