@@ -20,8 +20,8 @@ print(xgboost.build_info()["USE_CUDA"], model.predict(xgboost.DMatrix(x)).round(
 """
 CATBOOST = """
 import catboost
-x = [[number] for number in range(40)]
-model = catboost.CatBoostClassifier(20, verbose=False, allow_writing_files=False).fit(x, [n > 19 for n, in x])
+x = [[number // 20] for number in range(40)]
+model = catboost.CatBoostClassifier(20, verbose=False, allow_writing_files=False).fit(x, [n for n, in x])
 print(True, float(sum(model.predict_proba(x)[:, 1] > 0.5)))
 """
 FAISS = """
@@ -37,11 +37,10 @@ def edit(wheel, folder, *flags):
     return result
 
 
-def old_cuobjdump():
+def old_cuobjdump(version):
     """The newest one refuses some of what old toolkits wrote."""
-    return (
-        conda("linux-64", "cuda-version=12.1", package="cuda-cuobjdump", name="cuobjdump") / "bin/cuobjdump"
-    )
+    home = conda("linux-64", f"cuda-version={version}", package="cuda-cuobjdump", name=f"cuobjdump-{version}")
+    return home / "bin/cuobjdump"
 
 
 def cuda_binaries(wheel):
@@ -71,7 +70,7 @@ def test_a_published_wheel_keeps_exactly_those_images_and_works(
     paths, savings = cuda_binaries(wheel)
     assert paths
     for path in paths:
-        program = old_cuobjdump() if requirement.startswith("catboost") else None
+        program = old_cuobjdump("12.1") if requirement.startswith("catboost") else None
         expected = [image for image in extracted(member(wheel, path), program) if image[0] in kept]
         assert {name for name, _ in expected} == set(kept)
         assert extracted(member(pruned, path)) == expected
@@ -82,6 +81,15 @@ def test_a_published_wheel_keeps_exactly_those_images_and_works(
     run("uv", "pip", "install", "--python", site.python, pruned)
     wheelset("check", pruned)
     assert site.execute(code) == "True 20.0"
+
+
+def test_a_windows_wheel(tmp_path):
+    wheel = wheel_from_pypi("xgboost==3.2.0", "--platform=win_amd64")
+    pruned = edit(wheel, tmp_path, "--gpu-archs=9.0")
+    expected = [image for image in extracted(member(wheel, "xgboost.dll")) if image[0] == "sm_90.cubin"]
+    assert expected
+    assert extracted(member(pruned, "xgboost.dll")) == expected
+    assert pruned.stat().st_size * 3 < wheel.stat().st_size
 
 
 def test_relocatable_code_from_eight_versions_of_nvcc(tmp_path):
@@ -107,10 +115,10 @@ def test_another_nvcc(project, tmp_path, version):
         )
         wheel = make_wheel(folder, {"demo/libk.so": library}, tag="py3-none-linux_x86_64")
         pruned = edit(wheel, folder / "out", "--gpu-archs=8.6+PTX", "--gpu-compress")
-        program = old_cuobjdump() if version == "12.0" else None
+        program = old_cuobjdump("12.8")
         expected = [image for image in extracted(library, program) if image[0].startswith("sm_80")]
         assert {name for name, _ in expected} == {"sm_80.cubin", "sm_80.ptx"}
-        assert extracted(member(pruned, ".so")) == expected
+        assert extracted(member(pruned, ".so"), program) == expected
 
     sum_project(project, "extension", 1, 'cuda-compress = "size"\ncuda-archs = "9.0"', ".cu")
     project.write({"src/k.cu": "__global__ void k(int *x) { *x = 1; }"})

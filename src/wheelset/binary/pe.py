@@ -119,6 +119,7 @@ class _Image:
         self._directories = _read_directories(window, optional_header + self._format.directory_count_offset)
         sections_offset = optional_header + self._header.optional_header_size
         self._memory = Memory(window, _read_sections(window, sections_offset, self._header.section_count))
+        self._places = _read_places(window, sections_offset, self._header.section_count)
 
     def describe(self, label: str) -> Binary | None:
         if self._is_only_bytecode():
@@ -144,6 +145,7 @@ class _Image:
             bindings=imports.bindings,
             exports=exports,
             modules=modules,
+            sections=self._places,
         )
 
     def _is_only_bytecode(self) -> bool:
@@ -216,3 +218,11 @@ def _read_sections(window: Window, offset: int, count: int) -> list[Section]:
         if section.offset and section.offset + section.size > window.size:
             raise Malformed("it is truncated")
     return sections
+
+
+def _read_places(window: Window, offset: int, count: int) -> dict[str, tuple[int, int]]:
+    """Each section's offset and size by its name. The file pads it beyond the size that it has in memory."""
+    places = {}
+    for name, size, padded_size, start in window.table("<8sI4xII16x", offset, count)[:_MAX_SECTIONS]:
+        places[name.rstrip(b"\0").decode(errors="replace")] = (start, min(size, padded_size))
+    return places

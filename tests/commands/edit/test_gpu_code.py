@@ -4,8 +4,9 @@ import json
 import struct
 
 import pytest
-from support.commands import wheelset, written
-from support.cuda import cuda_library, extracted, image_names
+from support import need
+from support.commands import run, wheelset, written
+from support.cuda import container, cuda_library, extracted, image, image_names
 from support.wheels import make_wheel, member, payload
 
 MANY = ["sm_80", "compute_80", "sm_86", "sm_87", "sm_90a", "sm_100f", "compute_100f"]
@@ -51,7 +52,7 @@ def uneven(tmp_path_factory):
 )
 def test_exactly_what_those_gpus_run_is_kept(many, tmp_path, archs, kept):
     pruned = member(edit(wheel_of(tmp_path, many), "--gpu-archs", archs), ".so")
-    assert extracted(pruned) == [image for image in extracted(many) if image[0] in kept]
+    assert extracted(pruned) == [item for item in extracted(many) if item[0] in kept]
     assert len(extracted(pruned)) == len(kept)
     assert len(pruned) == len(many)
 
@@ -111,6 +112,18 @@ def test_what_is_unknown_or_damaged_is_refused(uneven, tmp_path, offset, layout,
     assert words in message
     assert "demo/libk.so" in message
     wheelset("inspect", wheel)
+
+
+def test_a_dll_is_pruned(tmp_path):
+    compiler = "x86_64-w64-mingw32-gcc"
+    need(compiler)
+    section = container(image(2, 80, b"old code"), image(2, 90, b"new code"))
+    code = f'__attribute__((section(".nv_fatb"), used)) const unsigned char code[] = {{{str(list(section))[1:-1]}}};'
+    run(compiler, "-shared", "-x", "c", "-", "-o", tmp_path / "k.dll", input=code)
+    wheel = make_wheel(tmp_path, {"demo/k.dll": (tmp_path / "k.dll").read_bytes()}, tag="py3-none-win_amd64")
+    library = member(edit(wheel, "--gpu-archs=9.0"), ".dll")
+    assert container(image(2, 90, b"new code")) in library
+    assert b"old code" not in library
 
 
 def test_mistakes_are_refused(many, tmp_path):

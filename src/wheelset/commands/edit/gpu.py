@@ -39,7 +39,11 @@ def edit_gpus(wheels: list[Wheel], options: GpuOptions, settings: Settings, scra
     for node in nodes:
         ensure_record(node.wheel)
     level = ZSTD_LEVELS[settings.compression] if options.compress else None
-    edit_gpu_code(nodes, GpuEdit(pruning, level, scratch, threads))
+    if not edit_gpu_code(nodes, GpuEdit(pruning, level, scratch, threads)):
+        report.warn(
+            "the CUDA code is no smaller than it was",
+            "it has nothing to spare, or the library keeps most of it outside its fat binaries, as cuFFT does",
+        )
     if options.compress:
         report.warn(
             f"the code is compressed with zstd, and needs the driver of CUDA 12.4 ({ZSTD_DRIVER}) or a newer one"

@@ -7,6 +7,7 @@ from wheelset.config.model import Extension
 from wheelset.host import report
 from wheelset.link.graph import Node
 from wheelset.link.linker import LinkedWheel
+from wheelset.pack.gpu.code import has_cuda_code
 from wheelset.pack.gpu.prune import Pruning
 from wheelset.pack.gpu.rewrite import GpuEdit, edit_gpu_code
 from wheelset.produce.build import Build
@@ -18,12 +19,18 @@ EXPERIMENTAL = "pruning and recompressing GPU code is experimental: the result h
 def prune_build(build: Build, linked: list[LinkedWheel]) -> None:
     """Bundled libraries are other people's, and stay as they are."""
     config = build.plan.config
-    nodes = [node for result in linked for node in result.nodes if not node.bundled_from]
+    nodes = [
+        node
+        for result in linked
+        for node in result.nodes
+        if has_cuda_code(node.binary) and not node.bundled_from
+    ]
     deliberate = {node.path: _own_lists(node, config.extensions) for node in nodes}
     pruning = Pruning(
         listed_archs(config.gpu_archs, "gpu-archs"), config.gpu_optional, deliberate, "gpu-optional"
     )
-    if edit_gpu_code(nodes, GpuEdit(pruning, None, build.build_dir.scratch, resources.cpu_limit())):
+    edit_gpu_code(nodes, GpuEdit(pruning, None, build.build_dir.scratch, resources.cpu_limit()))
+    if nodes:
         report.note(EXPERIMENTAL)
     elif not build.plan.parts_alone and not build.prebuilt_parts.wheels:
         report.warn(

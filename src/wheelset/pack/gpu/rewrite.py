@@ -16,7 +16,7 @@ from wheelset.binary.fatbin import Image
 from wheelset.binary.fatbin_code import ZSTD_DRIVER, recompressed
 from wheelset.host import report
 from wheelset.link.graph import Node
-from wheelset.pack.gpu.code import Unit, has_cuda_code, reading_gpu_code, units_of
+from wheelset.pack.gpu.code import Unit, reading_gpu_code, units_of
 from wheelset.pack.gpu.prune import Pruning, kept_images
 from wheelset.wheel.content import BLOCK, OnDisk
 
@@ -32,21 +32,21 @@ class GpuEdit(NamedTuple):
     threads: int
 
 
-def edit_gpu_code(nodes: list[Node], edit: GpuEdit) -> list[Node]:
-    """Give the binaries that have CUDA code a new content, and return them. Their wheels record what they now need."""
-    edited = [node for node in nodes if has_cuda_code(node.binary)]
-    for node in edited:
+def edit_gpu_code(nodes: list[Node], edit: GpuEdit) -> int:
+    """Give these binaries a new content, and return the bytes saved. Their wheels record what they now need."""
+    saved = 0
+    for node in nodes:
         with reading_gpu_code(node.path):
-            _edit_binary(node, edit)
+            saved += _edit_binary(node, edit)
         record = node.wheel.record
         if record and edit.pruning:
             record.gpu_archs = list(map(str, edit.pruning.archs))
         if record and edit.level:
             record.gpu_driver = ZSTD_DRIVER
-    return edited
+    return saved
 
 
-def _edit_binary(node: Node, edit: GpuEdit) -> None:
+def _edit_binary(node: Node, edit: GpuEdit) -> int:
     copy = Path(tempfile.mkdtemp(dir=edit.scratch), "binary")
     node.entry.content.save(copy)
     units = list(units_of(node.path, OnDisk(copy), node.binary))
@@ -66,6 +66,7 @@ def _edit_binary(node: Node, edit: GpuEdit) -> None:
     report.step(f"{node.path}: its CUDA code was {report.size(before)}, and is {report.size(writer.written)}")
     node.entry.content = OnDisk(copy)
     node.entry.copy_of = None
+    return before - writer.written
 
 
 def _submit(pool: OrderedPool, unit: Unit, image: Image, level: int | None, writer: _Writer) -> None:
