@@ -2,8 +2,10 @@
 
 import json
 
+import pefile
 import pytest
 from support.commands import run, wheelset, written
+from support.compiling import shared_library
 from support.cuda import cuda_library, extracted
 from support.downloads import wheel_from_pypi
 from support.platforms import conda
@@ -83,12 +85,22 @@ def test_a_published_wheel_keeps_exactly_those_images_and_works(
     assert site.execute(code) == "True 20.0"
 
 
+def as_elf(wheel, folder):
+    """The DLL's section in a file that cuobjdump reads on Linux."""
+    dll = pefile.PE(data=member(wheel, ".dll"), fast_load=True)
+    (section,) = [section for section in dll.sections if section.Name == b".nv_fatb"]
+    (folder / "section").write_bytes(section.get_data()[: section.Misc_VirtualSize])
+    library = shared_library(folder / "lib.so", "")
+    run("objcopy", "--add-section", f".nv_fatbin={folder / 'section'}", library)
+    return library.read_bytes()
+
+
 def test_a_windows_wheel(tmp_path):
     wheel = wheel_from_pypi("xgboost==3.2.0", "--platform=win_amd64")
     pruned = edit(wheel, tmp_path, "--gpu-archs=9.0")
-    expected = [image for image in extracted(member(wheel, "xgboost.dll")) if image[0] == "sm_90.cubin"]
+    expected = [image for image in extracted(as_elf(wheel, tmp_path)) if image[0] == "sm_90.cubin"]
     assert expected
-    assert extracted(member(pruned, "xgboost.dll")) == expected
+    assert extracted(as_elf(pruned, tmp_path)) == expected
     assert pruned.stat().st_size * 3 < wheel.stat().st_size
 
 
