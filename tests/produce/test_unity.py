@@ -82,7 +82,7 @@ def test_a_mistake_in_a_batch_is_not_called_a_clash(project):
     sum_project(project, "extension", 2, "unity = 8").write({"src/s1.c": term(1, "absent")})
     message = project.refuse()
     assert "both declare" not in message
-    assert "if each compiles alone" in message
+    assert "src/s1.c failed in a batch" in message
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from wheelset.host import patterns
 from wheelset.host.errors import StepFailed, WheelsetError
+from wheelset.host.languages import language_of
 from wheelset.produce.build import Build
 from wheelset.produce.ninja.spelling import relative
 
@@ -26,6 +27,7 @@ _CLASH = re.compile(
     _LOCATION + r"error.*(?:[Rr]edefinition|redefined|redeclar|conflict|ambigu|already|multiple definition)"
 )
 _NAME = re.compile("['\"\u2018]([^'\"\u2018\u2019]+)['\"\u2019]")
+_ERROR = re.compile(_LOCATION + "error")
 _NOTE = re.compile(_LOCATION + "note")
 _EARLIER = re.compile(r"at line \d+ of (.+?)\)")
 _COLOR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -71,17 +73,28 @@ def clashes_explained(root: Path, cwd: Path, key: str) -> Iterator[None]:
 
 
 def _explanation(output: str, root: Path, cwd: Path, key: str) -> tuple[str, str]:
+    def in_project(spelling: str) -> str:
+        return relative((cwd / spelling).resolve(), root)
+
     for name, *spellings in _clashes(output):
-        later, earlier = (relative((cwd / spelling).resolve(), root) for spelling in spellings)
+        later, earlier = map(in_project, spellings)
         if later == earlier:
             continue
         return (
             f"{earlier} and {later} both declare {name}, and unity compiles them as one file",
             f'rename one of the two, or compile a source alone with {key} = ["{later}"]',
         )
+    errors = filter(None, map(_ERROR.match, output.splitlines()))
+    source = next((in_project(error["file"]) for error in errors if language_of(error["file"])), None)
+    causes = "a name, a macro or a header without a guard"
+    if source is None:
+        return (
+            "what failed is a batch of sources that unity compiles as one file",
+            f"if each compiles alone, they clash over {causes}; list one in {key}",
+        )
     return (
-        "what failed is a batch of sources that unity compiles as one file",
-        f"if each compiles alone, they clash over a name, a macro or a header without a guard; list one in {key}",
+        f"{source} failed in a batch of sources that unity compiles as one file",
+        f'if it compiles alone, it clashes with an earlier one over {causes}; write {key} = ["{source}"]',
     )
 
 
@@ -98,5 +111,5 @@ def _clashes(output: str) -> Iterator[tuple[str, str, str]]:
         for following in lines[index + 1 :]:
             if note := _NOTE.match(following):
                 yield name[1], error["file"], note["file"]
-            elif re.match(_LOCATION + "error", following):
+            elif _ERROR.match(following):
                 break
