@@ -84,6 +84,25 @@ def test_a_new_question_is_put_to_the_file_and_remembered(library, reads):
     assert binary.exports.defines("first", None)
 
 
+def test_a_verdict_on_one_version_is_remembered_for_that_version_alone(tmp_path, reads):
+    need("gcc")
+    (tmp_path / "map").write_text("V1 { first; }; V2 { second; };")
+    library = shared_library(tmp_path / "libcore.so", CORE, f"-Wl,--version-script={tmp_path}/map")
+    settle()
+
+    def verdicts(*versions):
+        known = Descriptions(tmp_path / "binaries")
+        exports = known.read(OnDisk(library), library.name).exports
+        found = [exports.defines("first", version) for version in versions]
+        known.save()
+        return found
+
+    assert verdicts("V1") == [True]
+    assert verdicts("V2", None) == [False, True]
+    assert verdicts("V1", "V2", None) == [True, False, True]
+    assert len(reads) == 2
+
+
 def test_an_edit_that_keeps_size_and_date_is_seen(library):
     build(library, "first", "fresh")
     rename_symbol(library, b"first", b"fresh")

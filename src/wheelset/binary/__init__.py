@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from wheelset.binary import magic
 from wheelset.binary.elf_describe import read_elf
 from wheelset.binary.model import Binary, reading
 from wheelset.host.languages import HEADER_SUFFIXES
 from wheelset.wheel.content import Content
 
-__all__ = ["Binary", "looks_binary", "may_be_binary", "read_binary"]
+__all__ = ["Binary", "Describe", "looks_binary", "may_be_binary", "read_binary"]
+
+Describe = Callable[[Content, str], Binary | None]
+"""`read_binary`, or something that gives the same."""
 
 _MAGIC_SIZE = 4
 _MAGICS = (magic.ELF, magic.PE, *magic.MACHO, magic.STATIC_ARCHIVE)

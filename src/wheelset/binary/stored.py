@@ -24,7 +24,7 @@ _TABLES = ("minimum_os", "sections")
 
 
 class RecalledExports(Exports):
-    """Remembers which names were looked for, and which were found. Any other question needs the file.
+    """Remembers its answers about single names. Any other question needs the file.
 
     A library may export 100,000 names, of which its users ask for the same few thousand in every build.
     """
@@ -35,6 +35,7 @@ class RecalledExports(Exports):
         self._read = read
         self.found: set[str] = set()
         self.absent: set[str] = set()
+        self.verdicts: dict[tuple[str, str | None], bool] = {}
         self.has_learnt = False
 
     @cached_property
@@ -46,7 +47,10 @@ class RecalledExports(Exports):
         return self._whole.names
 
     def defines(self, name: str, version: str | None) -> bool:
-        return self._whole.defines(name, version)
+        if (name, version) not in self.verdicts:
+            self.verdicts[name, version] = self._whole.defines(name, version)
+            self.has_learnt = True
+        return self.verdicts[name, version]
 
     def among(self, names: set[str]) -> set[str]:
         if new := names - self.found - self.absent:
@@ -74,6 +78,7 @@ def to_json(binary: Binary) -> dict[str, Any]:
     stored["reexported"] = exports.reexported
     stored["found"] = list(exports.found)
     stored["absent"] = list(exports.absent)
+    stored["verdicts"] = [(*question, verdict) for question, verdict in exports.verdicts.items()]
     return stored
 
 
@@ -88,6 +93,7 @@ def from_json(stored: dict[str, Any], read_exports: Callable[[], Exports]) -> Bi
     exports = RecalledExports(read_exports, set(stored["exported-versions"]), tuple(stored["reexported"]))
     exports.found.update(stored["found"])
     exports.absent.update(stored["absent"])
+    exports.verdicts = {(name, version): verdict for name, version, verdict in stored["verdicts"]}
     return Binary(
         imports=frozenset(stored["bound"] + stored["unbound"]),
         bindings=dict(zip(stored["bound"], bound_to, strict=True)),

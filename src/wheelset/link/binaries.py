@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from wheelset.archive.parallel import map_largest_first
 from wheelset.archive.reader import Zipped
-from wheelset.binary import Binary, may_be_binary, read_binary
+from wheelset.binary import Describe, may_be_binary, read_binary
 from wheelset.host import patterns
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.graph import Node
-from wheelset.wheel.content import Content
 from wheelset.wheel.manifest import METADATA, Entry
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
-
-Describe = Callable[[Content, str], Binary | None]
 
 
 def read_set(

@@ -27,24 +27,24 @@ _SMALLEST_FILE = 64 << 10
 class Descriptions:
     """Descriptions by their files' stamps, kept in the file at `path`. Without a sound one, every binary is read."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
         self._current: dict[str, Binary] = {}
 
     @cached_property
     def _stamps(self) -> Stamps:
-        assert self._path is not None
         return Stamps(self._path.with_name(self._path.name + ".clock"))
 
     @cached_property
     def _previous(self) -> dict[str, Any]:
-        assert self._path is not None
         return dict(storage.load_checked(self._path, _HEADER) or {})
 
     def read(self, content: Content, label: str) -> Binary | None:
         """The same as `read_binary`."""
-        if self._path is None or content.size < _SMALLEST_FILE or not (stamp := self._stamps.of(content)):
+        if content.size < _SMALLEST_FILE or not (stamp := self._stamps.of(content)):
             return read_binary(content, label)
+        if stamp in self._current:
+            return self._current[stamp]
         if stamp in self._previous:
             self._current[stamp] = from_json(self._previous[stamp], partial(_read_exports, content, label))
             return self._current[stamp]
@@ -57,7 +57,7 @@ class Descriptions:
         return self._current[stamp]
 
     def save(self) -> None:
-        if self._path and any(self._is_news(stamp, binary) for stamp, binary in self._current.items()):
+        if any(self._is_news(stamp, binary) for stamp, binary in self._current.items()):
             stored = {stamp: to_json(binary) for stamp, binary in self._current.items()}
             with suppress(OSError):
                 storage.save_checked(self._path, _HEADER, stored)

@@ -13,7 +13,6 @@ from wheelset.link import tags
 from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
 from wheelset.link.complaints import complain
-from wheelset.link.descriptions import Descriptions
 from wheelset.link.editing import Editor
 from wheelset.link.graph import SITE, Location, Node, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
@@ -70,16 +69,16 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
     if search.platform_tag and options.release:
         tags.check_requested(search.platform_tag, search.system.platform)
     damage = Problems()
-    known = Descriptions(options.descriptions)
     binaries = read_set(
-        wheel_set, options.threads, damage, verify=options.verify_members, describe=known.read
+        wheel_set, options.threads, damage, verify=options.verify_members, describe=search.machine.describe
     )
     damage.raise_any()
 
     graph = analyze(wheel_set, binaries, search)
     complain(graph, options)
     undefined = undefined_symbols(graph) if search.reach > Reach.SET else []
-    known.save()
+    if options.descriptions:
+        options.descriptions.save()
     repairs = plan_repairs(graph, options)
     _check_repairs(repairs, options)
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.binary import Binary, read_binary
+from wheelset.binary import Binary, Describe, read_binary
 from wheelset.link.graph import SITE, Node
 from wheelset.link.systems import System
 from wheelset.target import Target
@@ -33,18 +33,22 @@ class Machine:
         system: System,
         folders: Sequence[Path | str] = (),
         default_dirs: Sequence[Path] | None = None,
+        describe: Describe = read_binary,
     ) -> None:
         self.target = target
         self._system = system
         self._folders = [str(folder) for folder in folders]
         self._given_dirs = default_dirs
+        self.describe = describe
         # Many binaries ask for the same few libraries.
-        self._read = cache(_read_library)
+        self._read = cache(lambda file: describe(OnDisk(file), str(file)))
 
     @classmethod
-    def with_search_variable(cls, target: Target, system: System, folders: Sequence[Path] = ()) -> Machine:
+    def with_search_variable(
+        cls, target: Target, system: System, folders: Sequence[Path] = (), describe: Describe = read_binary
+    ) -> Machine:
         listed = target.env.get(system.search_variable, "").split(os.pathsep)
-        return cls(target, system, [*folders, *(folder for folder in listed if folder)])
+        return cls(target, system, [*folders, *(folder for folder in listed if folder)], describe=describe)
 
     @cached_property
     def default_dirs(self) -> list[str]:
@@ -76,10 +80,6 @@ class Machine:
         if set(library.archs).isdisjoint(self._system.platform.archs):
             return False
         return self._system.can_serve(library, user.binary if user else library)
-
-
-def _read_library(file: Path) -> Binary | None:
-    return read_binary(OnDisk(file), str(file))
 
 
 def _chain_on_disk(node: Node | None) -> list[tuple[Binary, str]]:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelset.link.descriptions import Descriptions
 from wheelset.link.loader_data import TorchCheck
 from wheelset.link.search import Search
 from wheelset.link.systems import Patcher
@@ -51,8 +52,8 @@ class LinkOptions(NamedTuple):
     loader: LoaderOptions = LoaderOptions()
     from_project: bool = False
     """Whether there is a pyproject.toml, for remedies to name and for the loaders to follow."""
-    descriptions: Path | None = None
-    """Where to keep what is read in binaries, if an untouched one need not be read again."""
+    descriptions: Descriptions | None = None
+    """Those from which the search's machine describes binaries, to be saved for the next build."""
 
     @property
     def target(self) -> Target:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
-from wheelset.binary import Binary, read_binary
+from wheelset.binary import Binary
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.machine import Machine
@@ -58,6 +58,7 @@ class Scopes:
     def __init__(self, graph: LibraryGraph) -> None:
         self._graph = graph
         self._search = graph.search
+        self._describe = graph.search.machine.describe
         self._providers = graph.providers[graph.wheel_set.main]
         self._libraries: dict[object, Library] = {}
 
@@ -109,7 +110,7 @@ class Scopes:
         key = (distribution.name, path)
         if key not in self._libraries:
             content = distribution.content(path)
-            binary = read_binary(content, f"{path} of {distribution.name}") if content else None
+            binary = self._describe(content, f"{path} of {distribution.name}") if content else None
             if binary and not self._is_for_the_platform(binary):
                 binary = None
             self._libraries[key] = Library(posixpath.basename(path), Owner.DISTRIBUTION, binary, distribution)
@@ -171,7 +172,7 @@ class Scopes:
         platform = self._graph.system.platform
         if platform.os != "linux" or target.host.os != "linux" or platform.libc != target.host.libc:
             return None
-        return Machine(target, system_for(target.host))
+        return Machine(target, system_for(target.host), describe=self._describe)
 
     def _python_for(self, root: Node) -> Library:
         python = self._search.python
@@ -184,8 +185,8 @@ class Scopes:
         """Its API is in the shared library, or in the program if that is linked statically."""
         python = self._search.python
         for path in (python.library, python.executable) if python else ():
-            binary = read_binary(OnDisk(path), path) if os.path.isfile(path) else None
-            if binary and "Py_IncRef" in binary.exports.names:
+            binary = self._describe(OnDisk(path), path) if os.path.isfile(path) else None
+            if binary and binary.exports.among({"Py_IncRef"}):
                 return Library(PYTHON, Owner.PYTHON, binary)
         return Library(PYTHON, Owner.PYTHON, None)
 

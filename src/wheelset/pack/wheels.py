@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from wheelset.binary import Describe, read_binary
 from wheelset.host import report
 from wheelset.link.binaries import ignore_globs
+from wheelset.link.descriptions import Descriptions
 from wheelset.link.loader_data import TorchCheck
 from wheelset.link.machine import Machine
 from wheelset.link.options import LinkOptions, LoaderOptions, Strip
@@ -97,8 +99,13 @@ def _new_wheel(build: Build, planned: WheelPlan, manifest: Manifest, blank: Buil
 
 def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: Goal) -> FinishOptions:
     plan = build.plan
+    descriptions = None
+    describe: Describe = read_binary
+    if not plan.release:
+        descriptions = Descriptions(store_folder(build) / "binaries")
+        describe = descriptions.read
     link = LinkOptions(
-        search=_search(build, produced),
+        search=_search(build, produced, describe),
         scratch=build.build_dir.scratch,
         threads=resources.cpu_limit(),
         release=plan.release,
@@ -106,7 +113,7 @@ def finish_options(build: Build, produced: Produced, wheel_set: WheelSet, goal: 
         temporary_dirs=[build.build_dir.root],
         loader=_loader_options(build, goal),
         from_project=True,
-        descriptions=None if plan.release else store_folder(build) / "binaries",
+        descriptions=descriptions,
     )
     is_platform_specific = _is_platform_specific(plan, wheel_set.main)
     new_tags = NewTags(
@@ -125,14 +132,14 @@ def store_folder(build: Build) -> Path:
     return build.build_dir.root / "packed"
 
 
-def _search(build: Build, produced: Produced) -> Search:
+def _search(build: Build, produced: Produced, describe: Describe) -> Search:
     plan = build.plan
     system = system_for(plan.target.platform)
     # A precompiled build compiles nothing, so it needs no mirror of its environment.
     target = plan.target if build.precompiled else build.target
     return Search(
         system=system,
-        machine=Machine.with_search_variable(target, system, _library_dirs(build, produced)),
+        machine=Machine.with_search_variable(target, system, _library_dirs(build, produced), describe),
         reach=_reach(build),
         libraries=plan.config.libraries,
         known=produced.provided,
