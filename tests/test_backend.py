@@ -39,6 +39,7 @@ def test_pip_uv_and_build_with_isolation(copy_of, site, wheelhouse):
 
 
 @pytest.mark.parametrize("frontend", ["pip", "uv"])
+@pytest.mark.slow
 def test_a_second_isolated_build_compiles_nothing(project, wheelhouse, tmp_path, frontend):
     log = CompilerLog(tmp_path)
     project.write({

@@ -133,6 +133,7 @@ class TestFramework:
         assert optimization("stub.c") == others
         assert "-DFROM_CFLAGS" in lines["core.cpp"]
 
+    @pytest.mark.slow
     def test_cuda_takes_an_architecture_list_a_wrapped_nvcc_and_line_info(self, framework, tmp_path):
         need("nvcc")
         log = CompilerLog(tmp_path)
@@ -150,6 +151,7 @@ class TestFramework:
         assert "-lineinfo" in line
         assert b"toolkits = {'cuda': '1" in member(main, "version.py")
 
+    @pytest.mark.slow
     def test_four_pythons_compile_the_core_once(self, framework, tmp_path):
         pythons = [need_python(version) for version in ("3.10", "3.11", "3.12", "3.13")]
         log = CompilerLog(tmp_path)
@@ -256,6 +258,7 @@ class TestRuntime:
         (wheel,) = runtime.plan(*arguments, env=env)["wheels"]
         assert f"{wheel['name']} {wheel['version']}" == expected
 
+    @pytest.mark.slow
     def test_real_flavours_install_with_pip_and_uv(self, runtime, site, tmp_path):
         need("nvcc")
         run(sys.executable, runtime / "build.py", "--cuda")
@@ -315,6 +318,7 @@ class TestRuntime:
         assert "tag: manylinux" in wheelset("check", unrepaired).stdout
 
 
+@pytest.mark.slow
 def test_mpi_op_sums_across_two_ranks(copy_of, site, tmp_path):
     need("mpirun", "mpicxx")
     need_module("torch")

@@ -9,6 +9,7 @@ from support.wheels import make_wheel, names, payload
 
 
 @pytest.mark.parametrize("count", [65_534, 65_535])
+@pytest.mark.slow
 def test_member_counts_at_the_edge_of_zip64(tmp_path, count):
     wheel = make_wheel(tmp_path, {f"demo/{index}": "" for index in range(count - 3)})
     (edited,) = written(wheelset("edit", wheel, "--version=2"))

@@ -47,6 +47,18 @@ def test_variants_are_cut_from_one_compile(project, site, tmp_path, kind):
     assert value_of(site, project.install_build({"variant": "ampere"})) == "1"
 
 
+def test_standard_variants_are_cut_too(project):
+    tool = """
+    settings.repair = false
+    variants.sm80 = { properties = ["nvidia :: sm_arch :: 80_real"], gpu-archs = "8.0" }
+    variants.sm90 = { properties = ["nvidia :: sm_arch :: 90_real"], gpu-archs = "9.0" }
+    """
+    *wheels, _ = with_kernels(project, "extension", 1, tool=tool).build_all("--variant=all")
+    assert [wheel.stem.rpartition("-")[2] for wheel in wheels] == ["sm80", "sm90"]
+    assert [image_names(wheel) for wheel in wheels] == [["sm_80.cubin"], ["sm_90.cubin"]]
+    assert project.log.count("compiling src/s1.cu") == 1
+
+
 def test_a_matrix_has_one_job_for_them(project):
     jobs = with_kernels(project, "extension", 1, tool=VARIANTS).plan("--matrix")["jobs"]
     assert [job["arguments"] for job in jobs] == ["--variant=ampere --variant=hopper", "--variant=other"]

@@ -137,6 +137,7 @@ def test_all_variants_each_have_their_own_build_dir(with_variants):
     assert b"toolkits = {'cuda': '13.0'" in member(wheels[1], "info.py")
 
 
+@pytest.mark.slow
 def test_pip_and_uv_build_the_plain_sdist_and_a_variants(with_variants, site, wheelhouse):
     plain, gpu = with_variants.build("--sdist"), with_variants.build("--sdist", "--variant=cu13")
     assert (plain.name, gpu.name) == ("demo-1.2.0.tar.gz", "demo_gpu-1.2.0.tar.gz")

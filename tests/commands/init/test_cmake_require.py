@@ -50,6 +50,7 @@ def tool(project):
 
 
 @pytest.mark.skipif("sys.platform != 'linux'")
+@pytest.mark.slow
 def test_each_binary_is_required_where_it_is_sure_to_be_built(project):
     need("cmake", "gcc")
     project.write(

@@ -181,6 +181,7 @@ def test_cythonize_keeps_its_directives_and_numpy_becomes_uses(project, site):
     assert site.install(wheel).execute("from demo.div import div; print(div(-7, 2))") == "-3"
 
 
+@pytest.mark.slow
 def test_torch_extensions_need_no_toolkit(project):
     need_module("torch")
     setup = script(

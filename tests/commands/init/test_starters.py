@@ -31,6 +31,7 @@ def test_cmake_starter_builds_and_imports(tmp_path, site):
     assert site.install(wheel).execute("import my_lib; print(my_lib.add(2, 3))") == "5.0"
 
 
+@pytest.mark.slow
 def test_torch_starter_builds_and_runs_its_operator(project, site):
     need_module("torch")
     project.run("init", "--template", "torch", "--yes")

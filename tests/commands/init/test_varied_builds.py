@@ -70,6 +70,7 @@ def test_a_template_is_found_whatever_the_version_is(version, spell, template):
     assert version_template(difference, version, other) == template
 
 
+@pytest.mark.slow
 def test_questions_about_the_machine_become_conditions(project):
     code = """
         import platform, sys, sysconfig
@@ -97,6 +98,7 @@ def test_questions_about_the_machine_become_conditions(project):
     }
 
 
+@pytest.mark.slow
 def test_variables_become_options_and_the_shells_own_are_not_listed(project, site):
     code = """
         import os

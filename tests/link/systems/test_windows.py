@@ -175,6 +175,18 @@ def test_msvc_command_lines_work_with_clang_cl(project, python, build_type, flag
     assert member(project.build(*arguments, env=env), ".pyd") != first
 
 
+def test_unity_and_pch_work_with_clang_cl(project, python):
+    sources = {"csrc/a.c": "int answer(void) { return N; }", "csrc/m.c": MODULE, "n.h": "#define N 1"}
+    keys = 'link-flags = ["/NODEFAULTLIB", "/NOENTRY"]\nflags.c = ["/GS-"]\nunity = 2\npch = ["n.h"]'
+    project.write(sources).configure(EXTENSION + keys)
+    env = {"CC": llvm_folder("clang-cl") / "clang-cl"}
+    first = member(project.build(*target(python), env=env), ".pyd")
+    assert "compiling csrc/a.c, csrc/m.c" in project.log
+    assert list(project.root.glob("build/**/precompiled.pch"))
+    project.write({"n.h": "#define N 2"})
+    assert member(project.build(*target(python), env=env), ".pyd") != first
+
+
 def test_the_engine_example_takes_its_windows_files(copy_of, built):
     project = copy_of("engine")
     project.write({"out/bindings.dll": (built / "deep.dll").read_bytes()})

@@ -25,6 +25,7 @@ def save_by_replacing(path, text):
     path.with_name("new").replace(path)
 
 
+@pytest.mark.slow
 def test_after_random_edits_it_looks_as_a_fresh_wheel_does(tmp_path):
     EditableWalk(0, tmp_path).take_steps(10)
 

@@ -95,6 +95,7 @@ def test_cython_numpy_and_openmp(project, site):
     )
 
 
+@pytest.mark.slow
 def test_pybind11(project, site):
     need_module("pybind11")
     extension(

@@ -97,6 +97,7 @@ def test_a_toolkit_of_another_major_version_than_torchs(project, tmp_path):
     ).refuse(env={"PYTHONPATH": home.root})
 
 
+@pytest.mark.slow
 def test_a_kernel_with_atens_headers_loads_beside_cpu_torch(project, site):
     need("nvcc")
     need_module("torch")
@@ -152,6 +153,7 @@ def test_a_pruned_and_recompressed_kernel_runs_on_a_gpu(project, site, capabilit
         assert site.install(edited).execute(VALUE) == "42"
 
 
+@pytest.mark.slow
 def test_nvcc_hands_cppflags_to_its_host_compiler_and_takes_torchs_keywords(project):
     need("nvcc")
     files = {"m.c": module_source("_m"), "k.cu": '#include "in.h"\nstatic_assert(A + B + IN == 6, "");\n'}

@@ -65,6 +65,14 @@ class TestVariants:
         assert value_of(site, built.build("--variant=a", env=log.env)) == value
         assert log.take() == []
 
+    def test_an_edit_during_the_build_is_reported(self, built, log, site):
+        edit = '[ -z "$EDIT" ] || echo "#define N 5" > include/n.h\nexec '
+        log.program.write_text(log.program.read_text().replace("exec ", edit))
+        built.build_all("--variant=all", env=log.env)
+        built.append("/* edited */", "module.c").build("--variant=b", env=log.env | {"EDIT": "yes"})
+        assert "warning: include/n.h" in built.log
+        assert value_of(site, built.build("--variant=b", env=log.env)) == "7"
+
     def test_other_flags_share_nothing(self, built, log):
         built.build("--variant=b", env=log.env | {"CFLAGS": "-O1"})
         assert log.take() == ["module.c", "s1.c", "s2.c"]

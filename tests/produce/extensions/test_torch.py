@@ -87,6 +87,7 @@ def test_the_pin_the_guard_and_one_openmp_runtime(project, site, tmp_path, versi
     assert "asking torch" not in project.log and "no work to do" in project.log
 
 
+@pytest.mark.slow
 def test_our_flags_agree_with_cpp_extension(project, tmp_path):
     need("nvcc")
     files, archs = LIGHT | {"k.cu": "__global__ void k() {}"}, "Ampere;9.0a 12.0+PTX"
@@ -150,6 +151,7 @@ def test_a_torch_that_an_isolated_build_fetched_is_warned_of(project, tmp_path):
     assert "has fetched its own torch 2.13.0" in project.log and "--no-build-isolation" in project.log
 
 
+@pytest.mark.slow
 def test_cmake_finds_torch(project, site):
     lists = "cmake_minimum_required(VERSION 3.21)\nproject(d CXX)\nfind_package(Torch REQUIRED)\nfind_package(Python REQUIRED COMPONENTS Development.Module)\nPython_add_library(_m MODULE WITH_SOABI m.cpp)\ntarget_link_libraries(_m PRIVATE torch)\ninstall(TARGETS _m DESTINATION demo)\n"
     wheel = (

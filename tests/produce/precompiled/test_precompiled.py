@@ -392,6 +392,7 @@ EXAMPLES = {
 @pytest.mark.parametrize(
     "name", ["framework", "engine", "runtime", pytest.param("mpi-op", marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_each_example_without_a_compiler(name, copy_of, site, tmp_path):
     scripts, code, expected, source = EXAMPLES[name]
     builder = copy_of(name, "builder")

@@ -118,6 +118,7 @@ class TestHalves:
         return record_of(project.build_all("-o", "out", *arguments)[0])["state"]
 
     @pytest.mark.parametrize("has_git", [True, False])
+    @pytest.mark.slow
     def test_only_native_edits_make_another_build(self, plain, site, has_git):
         if has_git:
             plain.commit()

@@ -16,6 +16,7 @@ from wheelset.host import report
 from wheelset.host.errors import UsageError
 
 _MOST_FILES = 10
+_NOTABLE = 1024
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,12 @@ class Growth:
     gpu: list[Change]
     """By architecture, as the code lies in the binaries."""
 
+    @property
+    def notable_files(self) -> list[Change]:
+        return [change for change in self.files[:_MOST_FILES] if abs(change.b - change.a) >= _NOTABLE]
+
     def __str__(self) -> str:
-        blocks = [
-            "growth\n" + report.table([change.row for change in (self.total, *self.files[:_MOST_FILES])])
-        ]
+        blocks = ["growth\n" + report.table([change.row for change in (self.total, *self.notable_files)])]
         if self.gpu:
             blocks.append("growth of GPU code\n" + report.table([change.row for change in self.gpu]))
         return "\n\n".join(blocks)

@@ -41,7 +41,7 @@ def render_comparison(comparison: Comparison, weights: Weights, growth: Growth, 
         blocks += _blocks(by_weight[Weight.NOISE], "noise: ", limit=None)
     elif by_weight[Weight.NOISE]:
         blocks.append(_folded(by_weight[Weight.NOISE]))
-    if comparison.differences and (growth.files or growth.gpu):
+    if comparison.differences and (growth.notable_files or growth.gpu):
         blocks.append(str(growth))
     if comparison.notes:
         blocks.append("\n  ".join(["not counted", *comparison.notes]))

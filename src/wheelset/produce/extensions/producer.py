@@ -62,6 +62,7 @@ def build_extensions(build: Build) -> Produced:
     storage.write_if_changed(graph.folder / "compile_commands.json", graph.compile_commands())
     produced.add(shared.settle())
     produced.add(run_graph(build, graph, failures, "compiling the extensions", shared))
+    produced.add(shared.check_unchanged())
     if build.plan.settings.shard:
         return produced
 

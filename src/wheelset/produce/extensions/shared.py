@@ -14,13 +14,14 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelset.host import report, storage
-from wheelset.host.fingerprints import Fingerprints, digest_of, stamp_of
+from wheelset.host.fingerprints import UNSETTLED, Fingerprints, digest_of, stamp_of
 from wheelset.produce import stored
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.dialects import Gnu
 from wheelset.produce.extensions.portable import Evidence, PortableCompile
 from wheelset.produce.inputs.probes import DATE
 from wheelset.produce.inputs.search import Search
+from wheelset.produce.inputs.unsettled import warn_of_unsettled
 from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.produced import Produced
 
@@ -129,6 +130,14 @@ class SharedObjects:
             )
         self._remove_unused()
         return Produced(inputs=self._last.files.digests(), lookups=self._last.search.lookups)
+
+    def check_unchanged(self) -> Produced:
+        """A file that was saved since `settle` may be in the compiled objects, and is not in the copies."""
+        files = self._last.files
+        overtaken = Fingerprints(files.saved).changed()
+        if overtaken:
+            warn_of_unsettled(self._build, overtaken)
+        return Produced(inputs=dict.fromkeys(overtaken, UNSETTLED))
 
     def _taken_now(self) -> Taken:
         read: set[str] = set()
