@@ -54,6 +54,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="wheelset-benchmarks-") as folder:
         os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
         os.environ |= {"WHEELSET_CACHE_DIR": f"{folder}/cache", "WHEELSET_LAUNCHER": "none"}
+        # cpp_extension would use any ccache that it finds.
+        os.environ["TORCH_NO_COMPILER_WRAPPER"] = "1"
         for name in chosen:
             for row in GROUPS[name](Path(folder)):
                 print(row, flush=True)

@@ -11,16 +11,16 @@ from contextlib import suppress
 
 from wheelset.archive.inflate import WINDOW, InflateError, inflater
 
-# Bit: value, in the header of a final block with codes of its own (RFC 1951, 3.2.7) that has at least 273 length
-# codes, 29 or 30 distance codes and 12 code lengths. In PyTorch's largest library, 97% of last blocks do.
-_HEADER = {0: 1, 1: 0, 2: 1, 7: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
+# Bit: value, in the header of a block with codes of its own (RFC 1951, 3.2.7) that has 29 or 30 distance codes
+# and at least 12 code lengths. Nearly all blocks of machine code do. If the last does not, the one before will serve.
+_HEADER = {1: 0, 2: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
 # How much of a complete code a symbol takes, by its length in bits. An unused one has the length 0.
 _WHOLE_CODE = 128
 _SHARES = (0, 64, 32, 16, 8, 4, 2, 1)
 _STEP = 4 << 10
 _SEARCHED = 96 << 10
-# libdeflate ends a block after some 300,000 bytes at the latest.
-_LONGEST_BLOCK = 320 << 10
+# Two blocks. libdeflate ends one after some 300,000 bytes at the latest.
+_LONGEST_TAIL = 640 << 10
 # That many bytes cannot come out right by chance.
 _SHORTEST_PROOF = 1 << 10
 
@@ -80,9 +80,9 @@ def _from_bit(stream: bytes, bit: int, count: int) -> bytes:
 
 
 def _proven_size(block: bytes, data: bytes) -> int:
-    """How many bytes the block holds, if it ends the stream and gives exactly the end of `data`; otherwise 0."""
+    """How many bytes the stream holds from this block on, if they are exactly the end of `data`; otherwise 0."""
     # A window of zeros gives the wrong bytes, but the right number of them.
-    size = len(inflater(bytes(WINDOW)).decompress(block, _LONGEST_BLOCK))
+    size = len(inflater(bytes(WINDOW)).decompress(block, _LONGEST_TAIL))
     if not _SHORTEST_PROOF <= size <= len(data):
         return 0
     proof = inflater(data[-size - WINDOW : -size])
