@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from wheelset.archive import codecs
 from wheelset.archive.inflate import WINDOW
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+TINY_FILE = 32 << 10
+"""Below this size, a file takes about as long in Python as in a codec."""
 
 
 @contextmanager
@@ -31,19 +36,31 @@ def prompt_switching() -> Iterator[None]:
         sys.setswitchinterval(previous)
 
 
-class _Queued(NamedTuple):
-    future: Future[Any] | None
-    """None for an action that waits only for its turn."""
+@dataclass(slots=True, eq=False)
+class _Job:
+    work: Callable[[], Any] | None
+    """None once it has started, so that its input is freed with its end."""
     consume: Callable[..., object]
     cost: int
+    """The bytes that it holds: first for its input, then for its result."""
+    weigh: Callable[[Any], int] | None
+    result: Future[Any] = field(default_factory=Future)
 
 
 class OrderedPool:
-    """Runs jobs on threads, and hands each result to its consumer on the calling thread, in order."""
+    """Runs jobs on threads, and hands each result to its consumer on the calling thread, in order.
+
+    Jobs that run mostly Python would wait for each other's hold on its global lock. So a second one starts only
+    when there is no other work.
+    """
 
     def __init__(self, threads: int, budget: int | None = None) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._queue: deque[_Queued] = deque()
+        self._queue: deque[_Job | Callable[[], object]] = deque()
+        self._lock = threading.Lock()
+        self._waiting: deque[_Job] = deque()
+        self._waiting_python: deque[_Job] = deque()
+        self._running_python = 0
         self._held = 0
         # Enough for one whole file of the largest size, and for a chunk or two per thread beside it.
         self._budget = budget or (20 + 6 * threads) << 20
@@ -58,12 +75,27 @@ class OrderedPool:
         finally:
             self._pool.shutdown(cancel_futures=True)
 
-    def submit(self, job: Callable[[], T], consume: Callable[[T], object], cost: int) -> None:
-        """Queue a job that holds `cost` bytes until its result is consumed."""
+    def submit(
+        self,
+        job: Callable[[], T],
+        consume: Callable[[T], object],
+        cost: int,
+        *,
+        weigh: Callable[[T], int] | None = None,
+        mostly_python: bool = False,
+    ) -> None:
+        """Queue a job that holds `cost` bytes until its result is consumed, or until `weigh` has sized that."""
         while self._queue and self._held + cost > self._budget:
             self._consume_one()
-        self._held += cost
-        self._queue.append(_Queued(self._pool.submit(job), consume, cost))
+        queued = _Job(job, consume, cost, weigh)
+        self._queue.append(queued)
+        with self._lock:
+            self._held += cost
+            if mostly_python:
+                self._waiting_python.append(queued)
+            else:
+                self._waiting.append(queued)
+        self._pool.submit(self._run_one)
 
     def start(self, job: Callable[[], object], cost: int) -> None:
         """Queue a job that has no result."""
@@ -75,19 +107,49 @@ class OrderedPool:
 
     def then(self, action: Callable[[], object]) -> None:
         """Run `action` once everything before it has been consumed."""
-        self._queue.append(_Queued(None, action, 0))
+        self._queue.append(action)
 
     def drain(self) -> None:
         while self._queue:
             self._consume_one()
 
+    def _run_one(self) -> None:
+        with self._lock:
+            is_python = bool(self._waiting_python) and not (self._running_python and self._waiting)
+            if is_python:
+                self._running_python += 1
+                job = self._waiting_python.popleft()
+            else:
+                job = self._waiting.popleft()
+        try:
+            job.result.set_result(self._run(job))
+        except BaseException as error:
+            job.result.set_exception(error)
+        if is_python:
+            with self._lock:
+                self._running_python -= 1
+
+    def _run(self, job: _Job) -> object:
+        work = job.work
+        assert work is not None
+        job.work = None
+        result = work()
+        if job.weigh:
+            cost = job.weigh(result)
+            with self._lock:
+                self._held += cost - job.cost
+            job.cost = cost
+        return result
+
     def _consume_one(self) -> None:
-        future, consume, cost = self._queue.popleft()
-        self._held -= cost
-        if future is None:
-            consume()
-        else:
-            consume(future.result())
+        job = self._queue.popleft()
+        if not isinstance(job, _Job):
+            job()
+            return
+        result = job.result.result()
+        with self._lock:
+            self._held -= job.cost
+        job.consume(result)
 
 
 def side_thread() -> OrderedPool:
@@ -104,7 +166,7 @@ def deflate_stream(
     """Compress blocks side by side into one stream whose bytes do not depend on the number of threads."""
     before = b""
     for block in _rechunked(blocks, compressor.chunk_size):
-        pool.submit(partial(compressor.compress_chunk, block, before), write, len(block))
+        pool.submit(partial(compressor.compress_chunk, block, before), write, len(block), weigh=len)
         before = block[-WINDOW:]
     pool.then(lambda: write(codecs.END_OF_STREAM))
 
@@ -144,10 +206,7 @@ def batches(items: Iterable[T], size: Callable[[T], int], limit: int = 1 << 20) 
 def map_largest_first(
     job: Callable[[T], R], items: Iterable[T], size: Callable[[T], int], threads: int
 ) -> list[tuple[T, R]]:
-    """Each item with its result. The largest start first, so that none is left to finish alone.
-
-    The smallest run beside them: their time goes mostly to Python, so side by side they would wait for each other.
-    """
+    """Each item with its result. The largest start first, so that none is left to finish alone."""
 
     def run_batch(batch: list[T]) -> list[tuple[T, R]]:
         return [(item, job(item)) for item in batch]
@@ -156,20 +215,9 @@ def map_largest_first(
     groups = list(batches(ordered, size, 4 << 20))
     if len(groups) < 2 or threads < 2:
         return run_batch(ordered)
-    pool = ThreadPoolExecutor(threads)
-    try:
-        results = []
-        with prompt_switching():
-            for pairs in pool.map(run_batch, _from_both_ends(groups)):
-                results.extend(pairs)
-        return results
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _from_both_ends(items: list[T]) -> Iterator[T]:
-    remaining = deque(items)
-    while remaining:
-        yield remaining.popleft()
-        if remaining:
-            yield remaining.pop()
+    results: list[tuple[T, R]] = []
+    with prompt_switching(), OrderedPool(threads) as pool:
+        for batch in groups:
+            is_tiny = size(batch[0]) < TINY_FILE
+            pool.submit(partial(run_batch, batch), results.extend, 0, mostly_python=is_tiny)
+    return results

@@ -24,7 +24,7 @@ _CHECKPOINT_BLOCKS = 8
 _KEPT_BLOCKS = 16
 # Every file is asked for its magic number, which must not cost inflating a whole block.
 _MAGIC_SIZE = 4
-_FEED_SIZE = 128 << 10
+_SMALLEST_FEED = 16 << 10
 _READ_AHEAD_SIZE = 64 << 10
 # With and without the optional magic, and with 32-bit or 64-bit sizes.
 _DESCRIPTOR_SIZES = (12, 16, 20, 24)
@@ -129,8 +129,9 @@ class ZipReader:
     def stray_bytes(self) -> int:
         """How many bytes belong to no record. Two readers can disagree about such an archive."""
         stray = min(self._ends, default=self.directory_offset)
+        source = ReadAhead(self.source)
         for member in self.members:
-            gap = self._ends[member.offset] - self.data_offset(member) - member.packed_size
+            gap = self._ends[member.offset] - self.data_offset(member, source) - member.packed_size
             is_descriptor = member.flags & zf.DESCRIPTOR_FLAG and gap in _DESCRIPTOR_SIZES
             if not is_descriptor:
                 stray += gap
@@ -178,7 +179,7 @@ class Zipped(Content):
         if self.verified:
             return
         if keep:
-            self.keep_if_small()
+            self._keep_if_small()
         hasher = hashlib.sha256()
         if self.size > _KEPT_BLOCKS * BLOCK:
             # One stream cannot be inflated on several threads, but it can be hashed on another.
@@ -205,7 +206,7 @@ class Zipped(Content):
         if end <= _MAGIC_SIZE and not self._kept:
             head = next(self._blocks_from(0, step=end))
             return head[offset:]
-        self.keep_if_small()
+        self._keep_if_small()
         first, start = divmod(offset, BLOCK)
         wanted = range(first, (end - 1) // BLOCK + 1)
         if not all(index in self._kept for index in wanted):
@@ -227,7 +228,7 @@ class Zipped(Content):
             if index > wanted.start - _CHECKPOINT_BLOCKS:
                 self._kept[index] = block
 
-    def keep_if_small(self) -> None:
+    def _keep_if_small(self) -> None:
         """Inflate a small member into memory, where it stays until `release`."""
         if self.size <= _KEPT_BLOCKS * BLOCK and not self._kept:
             self._kept = dict(enumerate(self.blocks()))
@@ -284,7 +285,8 @@ class _Inflation:
         pieces = []
         while count and not self._state.eof:
             if not self._pending and self._position < self._end:
-                size = min(_FEED_SIZE, self._end - self._position)
+                # What is fed and not used is copied, and so is output that comes in pieces.
+                size = min(count // 2 + _SMALLEST_FEED, self._end - self._position)
                 self._pending = self._archive.source.read_at(self._position, size)
                 self._position += len(self._pending)
             had_input = bool(self._pending)

@@ -8,15 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from wheelset.archive.inflate import WINDOW, InflateError, inflater
 
 # Bit: value, in the header of a block with codes of its own (RFC 1951, 3.2.7) that has 29 or 30 distance codes
 # and at least 12 code lengths. Nearly all blocks of machine code do. If the last does not, the one before will serve.
 _HEADER = {1: 0, 2: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
+# Nine in ten also have 30 distance codes and at least 273 length codes, which leaves a quarter of the false starts.
+_USUAL_HEADER = _HEADER | {7: 1, 8: 1}
 # How much of a complete code a symbol takes, by its length in bits. An unused one has the length 0.
 _WHOLE_CODE = 128
 _SHARES = (0, 64, 32, 16, 8, 4, 2, 1)
+_SHARES_OF_TWO = [high + low for high in _SHARES for low in _SHARES]
+_SHARES_OF_FOUR = [high + low for high in _SHARES_OF_TWO for low in _SHARES_OF_TWO]
 _STEP = 4 << 10
 _SEARCHED = 96 << 10
 # Two blocks. libdeflate ends one after some 300,000 bytes at the latest.
@@ -27,7 +32,7 @@ _SHORTEST_PROOF = 1 << 10
 
 def cut_last_block(stream: bytes, data: bytes) -> tuple[bytes, int] | None:
     """An open stream that ends on a byte boundary, and how much of `data` it holds. None if no start is found."""
-    for bit in _candidates(stream):
+    for bit in chain(_candidates(stream, _USUAL_HEADER), _candidates(stream, _HEADER)):
         if not _codes_add_up(stream, bit):
             continue
         with suppress(*InflateError):
@@ -36,7 +41,7 @@ def cut_last_block(stream: bytes, data: bytes) -> tuple[bytes, int] | None:
     return None
 
 
-def _candidates(stream: bytes) -> Iterator[int]:
+def _candidates(stream: bytes, header: dict[int, int]) -> Iterator[int]:
     """The bits at which the header may start, the last first. Integers test all bits of a step at once."""
     for end in range(len(stream), max(0, len(stream) - _SEARCHED), -_STEP):
         start = max(0, end - _STEP)
@@ -44,7 +49,7 @@ def _candidates(stream: bytes) -> Iterator[int]:
         ones = int.from_bytes(stream[start : end + 3], "little")
         zeros = ~ones
         matches = (1 << 8 * (end - start)) - 1
-        for position, value in _HEADER.items():
+        for position, value in header.items():
             if value:
                 matches &= ones >> position
             else:
@@ -64,10 +69,13 @@ def _codes_add_up(stream: bytes, bit: int) -> bool:
     header = int.from_bytes(stream[start : start + 11], "little") >> shift
     count = 4 + (header >> 13 & 15)
     lengths = header >> 17 & ((1 << 3 * count) - 1)
-    total = 0
-    while lengths and total <= _WHOLE_CODE:
-        total += _SHARES[lengths & 7]
-        lengths >>= 3
+    total = (
+        _SHARES_OF_FOUR[lengths & 0xFFF]
+        + _SHARES_OF_FOUR[lengths >> 12 & 0xFFF]
+        + _SHARES_OF_FOUR[lengths >> 24 & 0xFFF]
+        + _SHARES_OF_FOUR[lengths >> 36 & 0xFFF]
+        + _SHARES_OF_FOUR[lengths >> 48]
+    )
     return total == _WHOLE_CODE
 
 

@@ -14,7 +14,14 @@ from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
 from wheelset.archive.directory import Source
 from wheelset.archive.inflate import crc32
-from wheelset.archive.parallel import OrderedPool, batches, deflate_stream, prompt_switching, side_thread
+from wheelset.archive.parallel import (
+    TINY_FILE,
+    OrderedPool,
+    batches,
+    deflate_stream,
+    prompt_switching,
+    side_thread,
+)
 from wheelset.archive.reader import ReadAhead, Zipped
 from wheelset.archive.reuse import MemberStore, Stored
 from wheelset.archive.sink import Sink
@@ -23,6 +30,7 @@ from wheelset.wheel.content import Content, record_hash
 
 # Larger files are cut into chunks. At this size one core needs about a tenth of a second.
 WHOLE_FILE_LIMIT = 16 << 20
+_HEADER_COST = 512
 
 
 class Packing(NamedTuple):
@@ -78,7 +86,8 @@ class ZipWriter:
         self._progress = progress
         self._store = store
         self._headers = zf.Headers(zf.dos_time(packing.epoch), packing.zip64_limit)
-        self._members: list[zf.Member] = []
+        # Each record is made with its member, while the other cores still have work.
+        self._directory: list[bytes] = []
         # The checksum of what has been written of the current large file.
         self._packed_crc = 0
 
@@ -102,14 +111,19 @@ class ZipWriter:
     def finish(self) -> None:
         """Write the central directory."""
         offset = self._file.tell()
-        self._file.writelines(map(self._headers.central, self._members))
+        self._file.write(b"".join(self._directory))
         size = self._file.tell() - offset
-        self._file.write(self._headers.end(len(self._members), offset, size))
+        self._file.write(self._headers.end(len(self._directory), offset, size))
 
     def _write_small(self, pool: OrderedPool, items: Iterable[Item]) -> None:
         for batch in batches(items, lambda item: item.content.size):
-            cost = sum(item.content.size + 512 for item in batch)
-            pool.submit(partial(self._pack_batch, batch), self._append_batch, cost)
+            cost = sum(item.content.size + _HEADER_COST for item in batch)
+            is_tiny = cost < len(batch) * TINY_FILE
+            if is_tiny:
+                # They are read one at a time, so only the results are held, and such files are text as a rule.
+                cost //= 4
+            pack = partial(self._pack_batch, batch)
+            pool.submit(pack, self._append_batch, cost, weigh=_held_by, mostly_python=is_tiny)
 
     def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
         reader_of = cache(lambda archive: ReadAhead(archive.source))
@@ -146,7 +160,7 @@ class ZipWriter:
             header = self._headers.local(member)
             pieces += (header, packed.data)
             offset += len(header) + len(packed.data)
-            self._members.append(member)
+            self._directory.append(self._headers.central(member))
             if packed.data_crc is not None:
                 self._remember(packed.item, member, offset, packed.data_crc)
         self._sink.append(b"".join(pieces))
@@ -215,7 +229,7 @@ class ZipWriter:
         end = self._sink.position
         member.packed_size = end - member.offset - len(self._headers.local(member))
         self._sink.overwrite(member.offset, self._headers.local(member))
-        self._members.append(member)
+        self._directory.append(self._headers.central(member))
         self._remember(item, member, end, self._packed_crc)
 
     def _remember(self, item: Item, member: zf.Member, end: int, packed_crc: int) -> None:
@@ -259,8 +273,12 @@ class ZipWriter:
         item.digest = content.digest()
         self._begin(member)
         self._sink.append_from(content.archive, content.archive.data_offset(old), old.packed_size)
-        self._members.append(member)
+        self._directory.append(self._headers.central(member))
         self._progress.advance(member.size)
+
+
+def _held_by(batch: list[_Packed]) -> int:
+    return sum(len(packed.data) + _HEADER_COST for packed in batch)
 
 
 def _copy_small(item: Item, content: Zipped, source: Source) -> _Packed:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from wheelset.archive.reader import Zipped
 from wheelset.binary import Binary, read_binary
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
@@ -14,12 +17,30 @@ from wheelset.link.systems import Change, Patcher
 from wheelset.target.tools import MissingTool
 from wheelset.wheel.content import Content, OnDisk
 
+# An edit reads little of a larger one, and reaches that from a checkpoint.
+_LARGEST_UNPACKED = 64 << 20
+
 
 class Editor:
     def __init__(self, options: LinkOptions) -> None:
         self._options = options
         self._system = options.search.system
         self._copies = 0
+        self._pool = ThreadPoolExecutor(options.threads)
+        self._unpacking: dict[Content, Future[OnDisk]] = {}
+
+    def __enter__(self) -> Editor:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def unpack_ahead(self, nodes: Iterable[Node]) -> None:
+        """Inflate archive members on idle cores. Editing, checking the edit and writing would each do it again."""
+        for node in nodes:
+            content = node.entry.content
+            if isinstance(content, Zipped) and content.size <= _LARGEST_UNPACKED:
+                self._unpacking[content] = self._pool.submit(_unpack, content, self._private_path(node))
 
     def strip(self, node: Node) -> Content | None:
         """Returns the symbols, if they are to be kept. Strip before editing: stripping a patched file breaks it."""
@@ -43,7 +64,7 @@ class Editor:
         report.detail(f"{node.path}: {change}")
         try:
             edited = self._system.rewrite(
-                node.entry.content,
+                self._content_of(node),
                 node.binary,
                 change,
                 self._private_path(node),
@@ -58,11 +79,17 @@ class Editor:
             return
         _adopt(node, edited, change)
 
+    def _content_of(self, node: Node) -> Content:
+        if unpacking := self._unpacking.get(node.entry.content):
+            return unpacking.result()
+        return node.entry.content
+
     def _as_file(self, node: Node) -> Path:
-        if isinstance(node.entry.content, OnDisk):
-            return Path(node.entry.content.path)
+        content = self._content_of(node)
+        if isinstance(content, OnDisk):
+            return Path(content.path)
         path = self._private_path(node)
-        node.entry.content.save(path)
+        content.save(path)
         return path
 
     def _private_path(self, node: Node) -> Path:
@@ -70,6 +97,11 @@ class Editor:
         folder = self._options.scratch / "edits" / str(self._copies)
         folder.mkdir(parents=True, exist_ok=True)
         return folder / node.name
+
+
+def _unpack(content: Content, path: Path) -> OnDisk:
+    content.save(path)
+    return OnDisk(path)
 
 
 def _check_needless(node: Node, change: Change) -> None:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import partial
 
-from wheelset.archive.parallel import OrderedPool
-from wheelset.archive.reader import Zipped
+from wheelset.archive.parallel import prompt_switching
 from wheelset.host import report
 from wheelset.host.errors import Problems
 from wheelset.link import tags
@@ -76,15 +74,17 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
 
     graph = analyze(wheel_set, binaries, search)
     complain(graph, options)
-    undefined = undefined_symbols(graph) if search.reach > Reach.SET else []
-    if options.descriptions:
-        options.descriptions.save()
     repairs = plan_repairs(graph, options)
-    _check_repairs(repairs, options)
+    with prompt_switching(), Editor(options) as editor:
+        editor.unpack_ahead(repairs.changes)
+        undefined = undefined_symbols(graph) if search.reach > Reach.SET else []
+        if options.descriptions:
+            options.descriptions.save()
+        _check_repairs(repairs, options)
 
-    _place_files(repairs)
-    linked = [LinkedWheel(wheel, repairs.graph.nodes_of(wheel)) for wheel in wheel_set.writable]
-    _edit_binaries(linked, repairs, options)
+        _place_files(repairs)
+        linked = [LinkedWheel(wheel, repairs.graph.nodes_of(wheel)) for wheel in wheel_set.writable]
+        _edit_binaries(linked, repairs, editor)
     for result in linked:
         _credit_bundled(result, options)
         result.loaders = add_loaders(result.wheel, repairs.graph, options)
@@ -136,25 +136,15 @@ def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
     write_sbom(result.wheel, result.nodes, packages)
 
 
-def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, options: LinkOptions) -> None:
-    editor = Editor(options)
+def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, editor: Editor) -> None:
     problems = Problems()
-
-    def edit(result: LinkedWheel, node: Node) -> None:
-        with problems.collect():
-            if symbols := editor.strip(node):
-                result.symbols[_debug_file_path(node)] = symbols
-            if change := repairs.changes.get(node):
-                editor.apply(node, change)
-
-    with OrderedPool(options.threads) as pool:
-        for result in linked:
-            for node in result.nodes:
-                content = node.entry.content
-                if isinstance(content, Zipped) and node in repairs.changes:
-                    # Inflating a binary takes longer than editing it.
-                    pool.start(content.keep_if_small, content.size)
-                pool.then(partial(edit, result, node))
+    for result in linked:
+        for node in result.nodes:
+            with problems.collect():
+                if symbols := editor.strip(node):
+                    result.symbols[_debug_file_path(node)] = symbols
+                if change := repairs.changes.get(node):
+                    editor.apply(node, change)
     problems.raise_any()
 
 

@@ -19,7 +19,6 @@ METADATA = "{metadata}"
 # pip takes the last three for line ends when it reads RECORD.
 _CONTROL = r"[\x00-\x1f\x7f\\\x85\u2028\u2029]"
 _SURROGATE = r"[\ud800-\udfff]"
-_EMPTY_OR_DOT_NAME = re.compile(r"/\.{0,2}/")
 _DRIVE = re.compile(r"[A-Za-z]:")
 # A forbidden character, a name that ends in a dot or a space, or the name of a device.
 _NOT_ON_WINDOWS = re.compile(
@@ -56,7 +55,8 @@ def path_fault(path: str) -> str | None:
             return "is not valid UTF-8"
         if re.search(_CONTROL, path):
             return "holds a backslash or a control character"
-    if _EMPTY_OR_DOT_NAME.search(f"/{path}/") or _DRIVE.match(path):
+    enclosed = f"/{path}/"
+    if "//" in enclosed or "/./" in enclosed or "/../" in enclosed or _DRIVE.match(path):
         return "is not a plain path inside the archive"
     return None
 
