@@ -41,7 +41,7 @@ jobs:
         include:
           - { os: windows-2022, python: "3.10" }
           - { os: windows-2025, python: "3.13" }
-          - { os: macos-14, python: "3.11" }
+          - { os: macos-15-intel, python: "3.11" }
           - { os: macos-15, python: "3.13", archflags: "-arch arm64 -arch x86_64" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30

@@ -1,9 +1,12 @@
 """How the generated loader finds a part."""
 
+import pytest
 from support.commands import run, wheelset, written
 from support.compiling import shared_library
 from support.environments import Site
 from support.wheels import member, payload
+
+from wheelset.runtime import loader
 
 
 def test_a_part_installed_by_links_is_found_from_a_zipped_path_entry(copy_of, site, tmp_path):
@@ -50,3 +53,20 @@ def test_a_launcher_runs_under_a_path_with_a_space(project, tmp_path):
     project.configure('files = [{ from = "out", to = "demo" }, { from = "tool", to = "{scripts}" }]')
     site = Site(tmp_path / "my env").install(project.build())
     assert run(site.bin / "tool").stdout == "42"
+
+
+@pytest.mark.parametrize(
+    ("message", "waits"),
+    [
+        ("/site/libpart.so: undefined symbol: hook", True),
+        ("Error relocating /site/libpart.so: hook: symbol not found", True),
+        ("dlopen(/site/libpart.dylib, 0x0006): symbol not found in flat namespace '_hook'", True),
+        (
+            "dlopen(/site/libpart.dylib, 0x0006): Symbol not found: _hook\n  Referenced from: libpart.dylib",
+            True,
+        ),
+        ("dlopen(/site/libpart.dylib, 0x0006): Library not loaded: @rpath/libother.dylib", False),
+    ],
+)
+def test_each_system_has_its_words_for_a_missing_symbol(message, waits):
+    assert loader._waits_for_its_user({"name": "libpart"}, ImportError(message)) == waits

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import struct
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from wheelset.binary import macho_imports, macho_symbols
+from wheelset.binary import macho_imports, macho_signature, macho_symbols
 from wheelset.binary.macho_exports import MachOExports, names_in_trie
 from wheelset.binary.macho_imports import WEAK_LOOKUP, Reference
 from wheelset.binary.macho_symbols import SYMBOL_SIZE, SymbolTable
@@ -25,6 +26,7 @@ LC_SYMTAB = 0x2
 LC_LOAD_DYLIB = 0xC
 LC_ID_DYLIB = 0xD
 LC_SEGMENT_64 = 0x19
+LC_CODE_SIGNATURE = 0x1D
 LC_LAZY_LOAD_DYLIB = 0x20
 LC_DYLD_INFO = 0x22
 LC_VERSION_MIN_MACOSX = 0x24
@@ -46,22 +48,19 @@ _DEPENDENCY_COMMANDS = (
     LC_LAZY_LOAD_DYLIB,
     LC_LOAD_UPWARD_DYLIB,
 )
-_NAMING_COMMANDS = (*_DEPENDENCY_COMMANDS, LC_ID_DYLIB, LC_RPATH)
-
-# Where LC_DYLD_INFO has the offset and size of each table, and where a command with only one table has them.
-_BIND_TABLE = 16
-_WEAK_BIND_TABLE = 24
-_LAZY_BIND_TABLE = 32
-_EXPORT_TABLE = 40
-_ONLY_TABLE = 8
+# Since macOS 15, a dependency's command may have this in place of a date, and then says in flags how it is linked.
+_FLAGS_MARKER = 0x1A741800
+_FLAGGED_COMMAND_SIZE = 28
+_WEAK_FLAG = 0x1
+_REEXPORT_FLAG = 0x2
+# dyld refuses a repeated dependency in what was linked with this SDK or a later one.
+_STRICT_SDK = 26
 
 _CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
 
 _FAT_HEADER_SIZE = 8
-_HEADER_SIZE = 32
+HEADER_SIZE = 32
 _COMMAND_HEADER_SIZE = 8
-_RPATH_COMMAND_SIZE = 12
-_DYLIB_COMMAND_SIZE = 24
 _SEGMENT_COMMAND_SIZE = 72
 _SECTION_SIZE = 80
 # Java's class files start as universal binaries do, and go on with a version of at least 45.
@@ -76,10 +75,52 @@ class _Header(NamedTuple):
     flags: int
 
 
-class _Command(NamedTuple):
+class Command(NamedTuple):
     kind: int
     data: bytes
     """The whole load command, from its kind and size on."""
+
+    @property
+    def name_offset(self) -> int:
+        return _unpack("<8xI", self.data)[0]
+
+    @property
+    def name(self) -> str:
+        return Strings(self.data)[self.name_offset]
+
+    @property
+    def is_dependency(self) -> bool:
+        return self.kind in _DEPENDENCY_COMMANDS
+
+    @property
+    def is_weak(self) -> bool:
+        return self.kind == LC_LOAD_WEAK_DYLIB or bool(self._flags() & _WEAK_FLAG)
+
+    @property
+    def is_reexported(self) -> bool:
+        return self.kind == LC_REEXPORT_DYLIB or bool(self._flags() & _REEXPORT_FLAG)
+
+    def _flags(self) -> int:
+        if _unpack("<8xII", self.data) != (_FLAGGED_COMMAND_SIZE, _FLAGS_MARKER):
+            return 0
+        return _unpack("<24xI", self.data)[0]
+
+
+class Span(NamedTuple):
+    offset: int
+    size: int
+
+
+class Tables(NamedTuple):
+    """Where a slice has each of these. None for those that it has no command for."""
+
+    symbols: Span | None = None
+    symbol_names: Span | None = None
+    binds: Span | None = None
+    weak_binds: Span | None = None
+    lazy_binds: Span | None = None
+    chained_fixups: Span | None = None
+    exports: Span | None = None
 
 
 def read_macho(content: Content, label: str) -> Binary | None:
@@ -95,35 +136,28 @@ def read_macho(content: Content, label: str) -> Binary | None:
 def slices_of(content: Content) -> list[Slice]:
     """One for each 64-bit architecture that dyld could load. No macOS that Python supports runs others."""
     slices = []
-    for window in _slice_windows(content):
+    for span in _slice_spans(content):
+        window = Window(content, *span)
         if window.read(0, 4) != MACHO_THIN:
             continue
-        item = Slice(window)
+        item = Slice(window, span.offset)
         if item.file_type in (MH_EXECUTE, MH_DYLIB, MH_BUNDLE):
             slices.append(item)
     return slices
 
 
-def command_size(name: str, *, is_run_path: bool) -> int:
-    """The bytes that a load command with this name takes."""
-    fixed_size = _RPATH_COMMAND_SIZE if is_run_path else _DYLIB_COMMAND_SIZE
-    size = fixed_size + len(name.encode(errors="surrogateescape") + b"\0")
-    # Load commands are padded to a multiple of 8 bytes.
-    return (size + 7) // 8 * 8
-
-
-def _slice_windows(content: Content) -> list[Window]:
+def _slice_spans(content: Content) -> list[Span]:
     whole = Window(content)
     magic = whole.read(0, 4)
     if magic == MACHO_THIN:
-        return [whole]
+        return [Span(0, content.size)]
     if whole.size < _FAT_HEADER_SIZE:
         raise Malformed("it is truncated")
     (count,) = whole.unpack(">I", 4)
     if count > _MAX_SLICES:
         return []
     layout = ">8xII4x" if magic == MACHO_FAT else ">8xQQ8x"
-    return [Window(content, offset, size) for offset, size in whole.table(layout, _FAT_HEADER_SIZE, count)]
+    return list(map(Span._make, whole.table(layout, _FAT_HEADER_SIZE, count)))
 
 
 def _merge(binaries: list[Binary], label: str) -> Binary:
@@ -152,6 +186,7 @@ def _merge(binaries: list[Binary], label: str) -> Binary:
         exports=_all_exports([binary.exports for binary in binaries], label),
         modules=_union(binary.modules for binary in binaries),
         minimum_os=minimum_os,
+        defects=_union(binary.defects for binary in binaries),
     )
 
 
@@ -180,15 +215,14 @@ def _union(groups: Iterable[Iterable[str]]) -> tuple[str, ...]:
 class Slice:
     """The binary for one architecture."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, offset: int) -> None:
+        self.offset = offset
         header = _Header(*window.unpack("<4xI4xIIII", 0))
         self.file_type = header.file_type
         self.arch = _CPUS.get(header.cpu, f"cpu {header.cpu:#x}")
         self._is_two_level = bool(header.flags & MH_TWOLEVEL)
         self._window = window
-        self._commands = _split_commands(
-            window.read(_HEADER_SIZE, header.commands_size), header.command_count
-        )
+        self.commands = _split_commands(window.read(HEADER_SIZE, header.commands_size), header.command_count)
 
     def describe(self, label: str = "a Mach-O file") -> Binary:
         self._check_segments()
@@ -197,39 +231,84 @@ class Slice:
         imports = self._imports(undefined)
         minimum_os = self._minimum_os()
         install_names = self._names(LC_ID_DYLIB)
+        dependencies = self._dependencies()
+        needed = tuple(dict.fromkeys(command.name for command in dependencies))
+        required = {command.name for command in dependencies if not command.is_weak}
         return Binary(
             "macho",
             (self.arch,),
             is_program=self.file_type == MH_EXECUTE,
             soname=next(iter(install_names), None),
-            needed=tuple(dict.fromkeys(self._names(*_DEPENDENCY_COMMANDS))),
-            weak=frozenset(self._names(LC_LOAD_WEAK_DYLIB)),
-            run_path=tuple(self._names(LC_RPATH)),
+            needed=needed,
+            weak=frozenset(needed) - required,
+            run_path=tuple(dict.fromkeys(self._names(LC_RPATH))),
             imports=frozenset(imports.names),
             weak_imports=frozenset(imports.weak),
             bindings=imports.bindings,
             exports=self._exports(symbols, label),
             modules=tuple(sorted(modules)),
             minimum_os=minimum_os,
+            defects=tuple(self._defects()),
         )
 
     @property
-    def space_for_names(self) -> int:
-        """The bytes before the first section, less the header and the load commands that hold no name."""
-        first_section = min(self._section_offsets(), default=self._window.size)
-        others = [command for command in self._commands if command.kind not in _NAMING_COMMANDS]
-        return first_section - _HEADER_SIZE - sum(len(command.data) for command in others)
+    def space_for_commands(self) -> int:
+        """The bytes between the header and the first section."""
+        return min(self._section_offsets(), default=self._window.size) - HEADER_SIZE
+
+    @property
+    def is_signed(self) -> bool:
+        return bool(self._commands_of(LC_CODE_SIGNATURE))
+
+    def tables(self) -> Tables:
+        tables = Tables()
+        for command in self._commands_of(LC_SYMTAB):
+            offset, count = _unpack("<8xII", command)
+            tables = tables._replace(
+                symbols=Span(offset, count * SYMBOL_SIZE), symbol_names=_span(command, 16)
+            )
+        for command in self._commands_of(LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
+            tables = tables._replace(
+                binds=_span(command, 16),
+                weak_binds=_span(command, 24),
+                lazy_binds=_span(command, 32),
+                exports=_span(command, 40),
+            )
+        for command in self._commands_of(LC_DYLD_CHAINED_FIXUPS):
+            tables = tables._replace(chained_fixups=_span(command, 8))
+        for command in self._commands_of(LC_DYLD_EXPORTS_TRIE):
+            tables = tables._replace(exports=_span(command, 8))
+        return tables
+
+    def read(self, span: Span | None) -> bytes:
+        if span is None:
+            return b""
+        return self._window.read(*span)
 
     def _commands_of(self, *kinds: int) -> list[bytes]:
-        return [command.data for command in self._commands if command.kind in kinds]
+        return [command.data for command in self.commands if command.kind in kinds]
 
-    def _names(self, *kinds: int) -> list[str]:
-        """The name that each command of these kinds holds."""
-        names = []
-        for command in self._commands_of(*kinds):
-            (name_offset,) = _unpack("<8xI", command)
-            names.append(Strings(command)[name_offset])
-        return names
+    def _names(self, kind: int) -> list[str]:
+        return [command.name for command in self.commands if command.kind == kind]
+
+    def _dependencies(self) -> list[Command]:
+        return [command for command in self.commands if command.is_dependency]
+
+    def _defects(self) -> Iterator[str]:
+        for entry in _repeated(self._names(LC_RPATH)):
+            yield f"repeats the run path {entry}, which macOS refuses since 15.4"
+        sdks = [_unpack("<16xI", command)[0] >> 16 for command in self._commands_of(LC_BUILD_VERSION)]
+        if max(sdks, default=0) >= _STRICT_SDK:
+            for name in _repeated(command.name for command in self._dependencies()):
+                yield f"links to {name} twice, which macOS refuses since 26"
+        if self.arch == "aarch64" and not self._signature_holds():
+            yield "has no valid code signature, without which Apple silicon does not load it"
+
+    def _signature_holds(self) -> bool:
+        header_size = HEADER_SIZE + sum(len(command.data) for command in self.commands)
+        for command in self._commands_of(LC_CODE_SIGNATURE):
+            return macho_signature.covers_header(self._window, _span(command, 8).offset, header_size)
+        return False
 
     def _section_offsets(self) -> Iterator[int]:
         """The file offset of each section that has bytes in the file."""
@@ -264,50 +343,45 @@ class Slice:
         return {self.arch: (major, minor)}
 
     def _symbol_table(self) -> SymbolTable:
-        for command in self._commands_of(LC_SYMTAB):
-            offset, count, names_offset, names_size = _unpack("<8xIIII", command)
-            rows = self._window.read(offset, count * SYMBOL_SIZE)
-            return SymbolTable(rows, self._window.read(names_offset, names_size))
-        return SymbolTable(b"", b"")
-
-    def _table(self, command: bytes, field: int) -> bytes:
-        offset, size = _unpack("<II", command, field)
-        return self._window.read(offset, size)
+        tables = self.tables()
+        return SymbolTable(self.read(tables.symbols), self.read(tables.symbol_names))
 
     def _imports(self, undefined: list[Reference]) -> Imports:
         if not self._is_two_level:
             return macho_symbols.flat_imports(undefined)
-        libraries = self._names(*_DEPENDENCY_COMMANDS)
+        libraries = [command.name for command in self._dependencies()]
         return macho_symbols.two_level_imports(undefined, self._lookups(undefined), libraries)
 
     def _lookups(self, undefined: list[Reference]) -> list[Reference]:
         """What dyld looks up. It uses the symbol table only in a file that has neither of the newer tables."""
-        for command in self._commands_of(LC_DYLD_CHAINED_FIXUPS):
-            return list(macho_imports.from_chained_fixups(self._table(command, _ONLY_TABLE)))
-        for command in self._commands_of(LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
-            direct = macho_imports.from_opcodes(self._table(command, _BIND_TABLE))
-            lazy = macho_imports.from_opcodes(self._table(command, _LAZY_BIND_TABLE), is_lazy=True)
-            weak = macho_imports.from_opcodes(self._table(command, _WEAK_BIND_TABLE))
-            coalesced = (lookup._replace(ordinal=WEAK_LOOKUP) for lookup in weak)
-            return list(dict.fromkeys(chain(direct, lazy, coalesced)))
-        return undefined
+        tables = self.tables()
+        if tables.chained_fixups:
+            return list(macho_imports.from_chained_fixups(self.read(tables.chained_fixups)))
+        if tables.binds is None:
+            return undefined
+        direct = macho_imports.from_opcodes(self.read(tables.binds))
+        lazy = macho_imports.from_opcodes(self.read(tables.lazy_binds), is_lazy=True)
+        weak = macho_imports.from_opcodes(self.read(tables.weak_binds))
+        coalesced = (lookup._replace(ordinal=WEAK_LOOKUP) for lookup in weak)
+        return list(dict.fromkeys(chain(direct, lazy, coalesced)))
 
     def _exports(self, symbols: SymbolTable, label: str) -> Exports:
-        reexported = self._names(LC_REEXPORT_DYLIB)
-        trie = self._export_trie()
+        reexported = [command.name for command in self._dependencies() if command.is_reexported]
+        trie = self.tables().exports
         if trie is None:
             return MachOExports(symbols.defined, reexported, label)
-        return MachOExports(partial(names_in_trie, trie), reexported, label)
-
-    def _export_trie(self) -> bytes | None:
-        for command in self._commands_of(LC_DYLD_EXPORTS_TRIE):
-            return self._table(command, _ONLY_TABLE)
-        for command in self._commands_of(LC_DYLD_INFO, LC_DYLD_INFO_ONLY):
-            return self._table(command, _EXPORT_TABLE)
-        return None
+        return MachOExports(partial(names_in_trie, self.read(trie)), reexported, label)
 
 
-def _split_commands(data: bytes, count: int) -> list[_Command]:
+def _span(command: bytes, field: int) -> Span:
+    return Span(*_unpack("<II", command, field))
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _split_commands(data: bytes, count: int) -> list[Command]:
     commands = []
     start = 0
     for _ in range(count):
@@ -315,7 +389,7 @@ def _split_commands(data: bytes, count: int) -> list[_Command]:
         end = start + size
         if size < _COMMAND_HEADER_SIZE or end > len(data):
             raise Malformed("one of its load commands has an impossible size")
-        commands.append(_Command(kind, data[start:end]))
+        commands.append(Command(kind, data[start:end]))
         start = end
     return commands
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import cached_property
 
-from wheelset.binary.macho_imports import c_name, read_number
+from wheelset.binary.macho_imports import c_name, padded_number, read_number
 from wheelset.binary.model import MAX_TABLE_SIZE, Exports, Malformed, reading
 
 _DAMAGED = "its table of exported symbols is damaged"
+_REEXPORT_FLAG = 0x8
 
 
 class MachOExports(Exports):
@@ -28,7 +29,26 @@ class MachOExports(Exports):
 
 
 def names_in_trie(trie: bytes) -> Iterator[str]:
-    """Each edge of the export trie holds a piece of a name, and a node with data ends one."""
+    return (name for name, _ in _entries(trie))
+
+
+def renumbered(trie: bytes, ordinals: Mapping[int, int]) -> bytes:
+    """The trie with new library ordinals in the symbols that it re-exports one by one."""
+    edited = bytearray(trie)
+    for name, data_start in _entries(trie):
+        flags, start = read_number(trie, data_start)
+        if not flags & _REEXPORT_FLAG:
+            continue
+        old, end = read_number(trie, start)
+        new = ordinals.get(old, old)
+        if new < 0:
+            raise Malformed(f"it re-exports {name} from a library that it may not link to")
+        edited[start:end] = padded_number(new, end - start)
+    return bytes(edited)
+
+
+def _entries(trie: bytes) -> Iterator[tuple[str, int]]:
+    """Each name, and where its data starts. An edge holds a piece of a name, and a node with data ends one."""
     if not trie:
         return
     # Names share their beginnings, so without a limit a small file could yield gigabytes of them.
@@ -39,7 +59,7 @@ def names_in_trie(trie: bytes) -> Iterator[str]:
         node, name = pending.pop()
         data_size, data_start = read_number(trie, node)
         if data_size:
-            yield c_name(name.decode(errors="surrogateescape"))
+            yield c_name(name.decode(errors="surrogateescape")), data_start
         for piece, child in _edges(trie, data_start + data_size):
             allowance -= len(name) + len(piece)
             if child >= len(trie) or visited[child] or allowance < 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wheelset.binary.model import MAX_NAME_SIZE, Malformed, Strings
@@ -122,16 +122,7 @@ def _after(current: Reference, instruction: bytes) -> Reference:
 
 
 def from_chained_fixups(table: bytes) -> Iterator[Reference]:
-    imports_offset, names_offset, count, kind, compression = struct.unpack_from(_FIXUPS_HEADER, table)
-    if not count:
-        return
-    # dyld has never accepted compressed names.
-    if kind not in _IMPORT_FORMATS or compression:
-        raise Malformed("its table of imported symbols is of no known kind")
-    layout, ordinal_bits, name_shift = _IMPORT_FORMATS[kind]
-    end = imports_offset + count * struct.calcsize(layout)
-    if end > len(table):
-        raise Malformed("its table of imported symbols is damaged")
+    imports_offset, end, names_offset, (layout, ordinal_bits, name_shift) = _import_rows(table)
     names = Strings(table[names_offset:])
     ordinal_range = 1 << ordinal_bits
     # A symbol has one row for each offset that is added to its address.
@@ -141,3 +132,54 @@ def from_chained_fixups(table: bytes) -> Iterator[Reference]:
         if ordinal > ordinal_range - 16:
             ordinal -= ordinal_range
         yield Reference(c_name(names[row >> name_shift]), ordinal, bool(row >> ordinal_bits & 1))
+
+
+def _import_rows(table: bytes) -> tuple[int, int, int, _ImportFormat]:
+    """Where the rows of chained fixups start and end, where their names start, and their format."""
+    start, names_offset, count, kind, compression = struct.unpack_from(_FIXUPS_HEADER, table)
+    if not count:
+        return 0, 0, 0, _IMPORT_FORMATS[1]
+    # dyld has never accepted compressed names.
+    if kind not in _IMPORT_FORMATS or compression:
+        raise Malformed("its table of imported symbols is of no known kind")
+    end = start + count * struct.calcsize(_IMPORT_FORMATS[kind].layout)
+    if end > len(table):
+        raise Malformed("its table of imported symbols is damaged")
+    return start, end, names_offset, _IMPORT_FORMATS[kind]
+
+
+def renumbered_fixups(table: bytes, ordinals: Mapping[int, int]) -> bytes:
+    start, end, _, import_format = _import_rows(table)
+    size = import_format.ordinal_bits // 8
+    edited = bytearray(table)
+    for row in range(start, end, struct.calcsize(import_format.layout)):
+        old = int.from_bytes(table[row : row + size], "little")
+        if old in ordinals:
+            new = ordinals[old] % (1 << import_format.ordinal_bits)
+            edited[row : row + size] = new.to_bytes(size, "little")
+    return bytes(edited)
+
+
+def renumbered_opcodes(program: bytes, ordinals: Mapping[int, int]) -> bytes:
+    return b"".join(_renumbered(instruction, ordinals) for instruction in _instructions(program))
+
+
+def _renumbered(instruction: bytes, ordinals: Mapping[int, int]) -> bytes:
+    """An instruction of the same length, since the code holds offsets into the lazy table."""
+    if instruction[0] & _OPCODE_MASK not in (_SET_SMALL_ORDINAL, _SET_ORDINAL):
+        return instruction
+    new = ordinals.get(_after(Reference("", 0, is_weak=False), instruction).ordinal)
+    if new is None:
+        return instruction
+    if new < 0:
+        return bytes([_SET_SPECIAL_ORDINAL | new & _OPERAND_MASK]) * len(instruction)
+    if len(instruction) == 1:
+        return bytes([_SET_SMALL_ORDINAL | new])
+    return bytes([_SET_ORDINAL]) + padded_number(new, len(instruction) - 1)
+
+
+def padded_number(value: int, size: int) -> bytes:
+    """A number in the ULEB128 encoding, in exactly `size` bytes."""
+    encoded = bytearray(0x80 | (value >> 7 * index) & 0x7F for index in range(size))
+    encoded[-1] &= 0x7F
+    return bytes(encoded)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelset.binary.macho_imports import FLAT_LOOKUP, MAIN_EXECUTABLE, WEAK_LOOKUP, Reference, c_name
@@ -22,6 +22,8 @@ _DEFINED = (_IN_SECTION, 0x3, 0xB)
 _WEAK_REFERENCE = 0x40
 _REFERS_TO_WEAK_DEFINITION = 0x80
 _ORDINAL_SHIFT = 8
+_TYPE_OFFSET = 4
+_ORDINAL_OFFSET = 7
 _SPECIAL_ORDINALS = {0xFE: FLAT_LOOKUP, 0xFF: MAIN_EXECUTABLE}
 
 
@@ -49,6 +51,16 @@ class SymbolTable(NamedTuple):
         for name, kind, _ in struct.iter_unpack(_SYMBOL_LAYOUT, self.rows):
             if kind in _DEFINED:
                 yield c_name(names[name])
+
+
+def renumbered(rows: bytes, ordinals: Mapping[int, int]) -> bytes:
+    """The rows of a symbol table, with new library ordinals."""
+    edited = bytearray(rows)
+    for row in range(0, len(rows), SYMBOL_SIZE):
+        old = rows[row + _ORDINAL_OFFSET]
+        if rows[row + _TYPE_OFFSET] == _UNDEFINED and old in ordinals:
+            edited[row + _ORDINAL_OFFSET] = ordinals[old] % 256
+    return bytes(edited)
 
 
 def _ordinal(description: int) -> int:

@@ -128,6 +128,8 @@ class Binary:
     libc: str | None = None
     minimum_os: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The oldest macOS that each architecture runs on."""
+    defects: tuple[str, ...] = ()
+    """Why the dynamic loader refuses it as it is, in words that follow its name. Any edit mends them."""
     sections: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """Offset and size, by name."""
 

@@ -18,7 +18,7 @@ _PLAIN = (
     "isa_level",
     "libc",
 )
-_TUPLES = ("archs", "needed", "run_path", "modules")
+_TUPLES = ("archs", "needed", "run_path", "modules", "defects")
 _SETS = ("weak", "weak_imports")
 _TABLES = ("minimum_os", "sections")
 

@@ -98,6 +98,8 @@ class _Locator:
         name = self._system.file_name(dependency)
         if user and (on_run_path := self._tree.find(dependency, [user])):
             return on_run_path
+        if self._system.leads_to_platform(dependency, user.binary if user else None):
+            return Outside(dependency, Supplier.PLATFORM)
         if self._is_left_to_the_user(dependency):
             return self._on_users_system(user, dependency)
         if self._system.is_interpreter(dependency):
@@ -106,8 +108,7 @@ class _Locator:
             return found
         if self._system.provides(dependency, self._search.platform_tag):
             return Outside(dependency, Supplier.PLATFORM)
-        is_weak = user is not None and dependency in user.binary.weak
-        if self._reach is Reach.SET or is_weak or matches_any(name, DRIVERS):
+        if self._reach is Reach.SET or matches_any(name, DRIVERS):
             return Outside(name, Supplier.SYSTEM)
         if provided := self._providers.by_requirement(name):
             return provided
@@ -127,17 +128,15 @@ class _Locator:
         return matches_any(name, self._search.libraries.system) and not self._tree.named(dependency)
 
     def _interpreter(self, user: Node | None, name: str) -> Outside:
-        """An ELF library takes Python's symbols from the process. A program, or any other format, needs the file."""
-        is_elf_library = user and not user.binary.is_program and self._system.format == "elf"
-        if is_elf_library and self._reach > Reach.SET:
+        """A library takes Python's symbols from the process. A program needs the file, and so does a DLL."""
+        can_do_without = user and not user.binary.is_program and self._system.format != "pe"
+        if can_do_without and self._reach > Reach.SET:
             return Outside(name, Supplier.INTERPRETER)
         return Outside(name, Supplier.SYSTEM)
 
     def _in_set(self, user: Node | None, dependency: str) -> Node | None:
         name = self._system.file_name(dependency)
-        if bundled := self._bundled_already(name):
-            if user:
-                self._note_conflict(user, dependency, bundled)
+        if bundled := self._bundled_already(user, dependency):
             return bundled
         candidates = self._tree.named(dependency)
         if not candidates:
@@ -152,18 +151,25 @@ class _Locator:
 
         return max(usable, key=closeness)
 
-    def _bundled_already(self, name: str) -> Node | None:
-        for node in self._graph.nodes:
-            if node.bundled_from and node.bundled_from.name == name and can_use(self._wheel, node.wheel):
+    def _bundled_already(self, user: Node | None, dependency: str) -> Node | None:
+        name = self._system.file_name(dependency)
+        namesakes = [
+            node
+            for node in self._graph.nodes
+            if node.bundled_from and node.bundled_from.name == name and can_use(self._wheel, node.wheel)
+        ]
+        if not namesakes:
+            return None
+        found = user and self._search.machine.locate(user, dependency)
+        if not user or not found:
+            return namesakes[0]
+        for node in namesakes:
+            if found.file == node.bundled_from or same_bytes(found.content, node.entry.content):
                 return node
-        return None
-
-    def _note_conflict(self, user: Node, dependency: str, bundled: Node) -> None:
-        found = self._search.machine.locate(user, dependency)
-        if found is None or found.file == bundled.bundled_from:
-            return
-        if not same_bytes(found.content, bundled.entry.content):
-            self._graph.conflicts.append(NameConflict(user, found.file, bundled))
+        if not self._system.loads_one_of_each_name:
+            return None
+        self._graph.conflicts.append(NameConflict(user, found.file, namesakes[0]))
+        return namesakes[0]
 
     def _on_users_system(self, user: Node | None, dependency: str) -> Outside:
         """An install build is for this machine, so it may be given a run path to where the library is here."""
@@ -178,6 +184,8 @@ class _Locator:
         found = None
         if self._reach >= Reach.MACHINE:
             found = self._search.machine.locate(user, dependency)
+        if found is None and user and dependency in user.binary.weak:
+            return Outside(name, Supplier.SYSTEM)
         if found is None:
             return Outside(name, Supplier.NOBODY)
         if provided := self._providers.by_file(found.file):

@@ -31,36 +31,70 @@ class ChangePlanner:
         self._system = graph.system
         self._only_the_set = graph.search.reach is Reach.SET
         self._unreached = Tree(graph.nodes, graph.system).unreached()
+        self._matched_by_install_name = {
+            location
+            for node in graph.nodes
+            for location in node.dependencies.values()
+            if self._is_matched_by_install_name(node, location)
+        }
         self.across_schemes: list[tuple[Node, str]] = []
 
     def plan(self, node: Node) -> Change:
         binary = node.binary
         change = Change(clear_stack=binary.executable_stack and self._graph.search.libraries.clear_execstack)
-        soname = self._system.new_soname(
-            binary, node.name, bundled=bool(node.bundled_from), finished=self._is_copied_raw(node)
-        )
+        soname = self._new_soname(node)
         if soname != binary.soname:
             change.soname = soname
         folders: list[str] = []
         for dependency, location in node.dependencies.items():
             if self._stays(node, dependency, location):
                 continue
-            folders += _folders_of(location)
             if is_supplied_by(location, Supplier.INTERPRETER):
                 # Linking to libpython would load a second interpreter into one that is linked statically.
                 change.dropped.append(dependency)
-            elif not isinstance(location, Outside):
-                spelling = self._system.need_for(location.name)
-                if self._system.fold(spelling) != self._system.fold(dependency):
-                    change.renamed[dependency] = spelling
+                continue
+            spelling = self._spelling(node, dependency, location)
+            if self._system.fold(spelling) != self._system.fold(dependency):
+                change.renamed[dependency] = spelling
+            if self._system.uses_run_path(spelling):
+                folders += _folders_of(location)
         if self._system.origin:
             change.run_path = self._new_run_path(node, folders, is_edited_anyway=bool(change))
         return change
+
+    def _is_matched_by_install_name(self, user: Node, location: Location) -> bool:
+        """Two wheels may be installed apart. The loader then opens the library first, and dyld compares names."""
+        is_in_another_wheel = isinstance(location, Node) and location.wheel is not user.wheel
+        return is_in_another_wheel and self._system.format == "macho"
+
+    def _new_soname(self, node: Node) -> str | None:
+        if node in self._matched_by_install_name and node.binary.soname:
+            return self._system.need_for(node.name)
+        return self._system.new_soname(
+            node.binary, node.name, bundled=bool(node.bundled_from), finished=self._is_copied_raw(node)
+        )
+
+    def _spelling(self, node: Node, dependency: str, location: Location) -> str:
+        """The name by which the binary is to ask for a library."""
+        if isinstance(location, Provided) and not node.binary.is_program:
+            library = self._graph.search.machine.read(location.file)
+            if library is None and "/" in dependency and location.name in self._graph.search.known:
+                # An earlier link has seen the library, and chose this name.
+                return dependency
+            return self._system.need_when_preloaded(dependency, location.name, library)
+        # A library outside keeps its name, unless dyld would look for that in the working directory.
+        if isinstance(location, Outside) and not (location.folder and dependency == location.name):
+            return dependency
+        return self._system.need_for(location.name)
 
     def _stays(self, node: Node, dependency: str, location: Location) -> bool:
         """Whether a dependency needs neither a new name nor a run path."""
         if not isinstance(location, Node):
             return self._only_the_set
+        if self._is_matched_by_install_name(node, location) and dependency != self._system.need_for(
+            location.name
+        ):
+            return False
         if self._only_the_set and not (location.entry.moved_from or node.entry.moved_from):
             return True
         if (node, dependency) in self._unreached:
@@ -88,7 +122,7 @@ class ChangePlanner:
             if added := self._entry_for(node, folder):
                 entries.append(added)
         entries = list(dict.fromkeys(entries))
-        if entries != list(dict.fromkeys(node.binary.run_path)):
+        if node.binary.defects or entries != list(dict.fromkeys(node.binary.run_path)):
             return entries
         # DT_RUNPATH yields to LD_LIBRARY_PATH, where an older copy of the wheel's library may be.
         should_be_rpath = folders and not node.binary.passes_run_path_on
@@ -112,7 +146,7 @@ class ChangePlanner:
 
     def _keeps(self, node: Node, entry: str) -> bool:
         """Whether an entry of the present run path stays."""
-        if self._only_the_set:
+        if self._only_the_set or self._system.is_platform_folder(entry):
             return True
         if self._system.is_relative(entry):
             if node.bundled_from:

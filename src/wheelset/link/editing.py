@@ -139,5 +139,6 @@ def _is_as_planned(before: Binary, after: Binary, change: Change) -> bool:
         and after.soname == (change.soname or before.soname)
         and after.imports == before.imports
         and after.modules == before.modules
+        and not (change and after.defects)
         and not (change.clear_stack and after.executable_stack)
     )

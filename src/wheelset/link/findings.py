@@ -17,6 +17,8 @@ class Kind(Enum):
     """The binary is for another operating system."""
     OTHER_PROCESSOR = auto()
     EXECUTABLE_STACK = auto()
+    DEFECT = auto()
+    """The dynamic loader refuses it until it has been edited."""
     OUTSIDE_RUN_PATH = auto()
     """Its run path names a folder of the build machine, or depends on the working directory."""
 
@@ -78,7 +80,8 @@ def findings(graph: LibraryGraph) -> list[Finding]:
 def outside_run_path(graph: LibraryGraph, node: Node) -> tuple[str, ...]:
     """The entries of a binary's run path that do not start from the binary or from its program."""
     entries = dict.fromkeys(node.binary.run_path)
-    return tuple(entry for entry in entries if not graph.system.is_relative(entry) and entry[:1] != "@")
+    outside = [entry for entry in entries if not graph.system.is_relative(entry) and entry[:1] != "@"]
+    return tuple(entry for entry in outside if not graph.system.is_platform_folder(entry))
 
 
 def _about_binary(graph: LibraryGraph, node: Node) -> Iterator[BinaryFinding]:
@@ -86,6 +89,8 @@ def _about_binary(graph: LibraryGraph, node: Node) -> Iterator[BinaryFinding]:
         yield BinaryFinding(Kind.OTHER_PROCESSOR, node)
     if node.binary.executable_stack:
         yield BinaryFinding(Kind.EXECUTABLE_STACK, node)
+    if node.binary.defects:
+        yield BinaryFinding(Kind.DEFECT, node)
     if outside_run_path(graph, node):
         yield BinaryFinding(Kind.OUTSIDE_RUN_PATH, node)
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import posixpath
 
-from wheelset.binary import read_binary
 from wheelset.config.model import Preload
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import Library, LoaderPlan, PartCheck, PreloadGroup, TorchCheck
 from wheelset.link.options import LoaderOptions
-from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import installed_path
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
@@ -158,7 +156,8 @@ class LoaderPlanner:
         """Another distribution's library, after those that it takes from other distributions in turn."""
         providers = self._graph.providers[self._wheel]
         libraries: list[Library] = []
-        for dependency in _dependencies_of(provided):
+        binary = self._graph.search.machine.read(provided.file)
+        for dependency in binary.needed if binary else ():
             name = self._system.file_name(dependency)
             if name in seen or self._system.provides(dependency, None):
                 continue
@@ -202,13 +201,6 @@ class LoaderPlanner:
 def _is_torch(location: Location) -> bool:
     """torch's libraries are loaded by importing torch."""
     return isinstance(location, Provided) and location.distribution == "torch"
-
-
-def _dependencies_of(provided: Provided) -> tuple[str, ...]:
-    if provided.file is None or not provided.file.is_file():
-        return ()
-    binary = read_binary(OnDisk(provided.file), str(provided.file))
-    return binary.needed if binary else ()
 
 
 def _combined(libraries: list[Library]) -> list[Library]:

@@ -68,10 +68,16 @@ class Machine:
                 return FoundLibrary(file, OnDisk(file), binary)
         return None
 
+    def read(self, file: Path | None) -> Binary | None:
+        """None if there is no such binary here."""
+        if file is None or not os.path.isfile(file):
+            return None
+        return self._read(file)
+
     def _candidates(self, user: Node | None, dependency: str) -> list[Path]:
         paths = []
         if user:
-            paths = self._system.candidates(dependency, _chain_on_disk(user), self._folders)
+            paths = self._system.candidates(dependency, _chain_on_disk(user, self._system), self._folders)
         name = self._system.file_name(dependency)
         paths += [os.path.join(folder, name) for folder in (*self._folders, *self.default_dirs)]
         return [Path(path) for path in paths]
@@ -82,13 +88,13 @@ class Machine:
         return self._system.can_serve(library, user.binary if user else library)
 
 
-def _chain_on_disk(node: Node | None) -> list[tuple[Binary, str]]:
+def _chain_on_disk(node: Node | None, system: System) -> list[tuple[Binary, str]]:
     """A binary and those that loaded it, each with the folder where it lies now."""
     chain = []
     while node:
         folder = SITE
         if isinstance(node.entry.content, OnDisk):
-            folder = Path(node.entry.content.path).parent.as_posix()
+            folder = system.origin_of(Path(node.entry.content.path)).as_posix()
         chain.append((node.binary, folder))
         node = node.loaded_by
     return chain

@@ -115,7 +115,7 @@ def _bundled_names(graph: LibraryGraph, bundled: list[Node]) -> dict[Node, str]:
 def _original_of(graph: LibraryGraph, node: Node) -> _Original:
     assert node.bundled_from
     name = node.name
-    if graph.system.format == "elf":
+    if graph.system.format != "pe":
         name = node.bundled_from.resolve().name
     return _Original(name, node.entry.content.sha256().hex())
 

@@ -26,6 +26,9 @@ PLAN: dict[str, Any] = {}
 
 # The build id and the state stand at the start of a build record.
 _BUILD_ID_WITHIN = 512
+# The words of glibc, musl and dyld, in lower case.
+_MISSING_LIBRARY = ("cannot open shared object file", "error loading shared library", "library not loaded")
+_MISSING_SYMBOL = ("undefined symbol", "symbol not found")
 
 _group_errors: dict[str, str | None] = {}
 _part_sites: dict[str, str] = {}
@@ -269,10 +272,14 @@ def _export_folder(path: str) -> None:
     os.environ[variable] = os.pathsep.join(folder for folder in dict.fromkeys(folders) if folder)
 
 
+def _says(message: str, wordings: tuple[str, ...]) -> bool:
+    return any(wording in message.lower() for wording in wordings)
+
+
 def _cannot_load(library: Library, problem: str) -> ImportError:
     remedy = "Install it, or add its folder to the library search path."
     path = _find_if_installed(library)
-    if path and "cannot open shared object file" in problem:
+    if path and _says(problem, _MISSING_LIBRARY):
         remedy = "Install that library, or add its folder to the library search path."
     elif library.get("install"):
         command = _install_command(library["install"], reinstall=bool(path))
@@ -319,7 +326,7 @@ def _load_all(libraries: list[Library], is_global: bool = False) -> list[tuple[L
 
 def _waits_for_its_user(library: Library, failure: ImportError) -> bool:
     """A library that takes symbols from its user can only be loaded together with that user."""
-    return "undefined symbol" in str(failure) and not library.get("preload")
+    return _says(str(failure), _MISSING_SYMBOL) and not library.get("preload")
 
 
 def _lay_out_links(folder: str, site: str, targets: dict[str, str]) -> None:

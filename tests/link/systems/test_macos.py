@@ -171,17 +171,14 @@ def test_archflags_and_the_deployment_target_decide_the_tag(env, tag):
     assert macos_platform("x86_64", "10.13", env).tag == tag
 
 
-def test_on_macos_codesign_follows_the_last_edit(tmp_path):
-    """Apple's tools are mocked: by LLVM's editor, and by a script that notes its call."""
+def test_on_macos_codesign_follows_the_edit(tmp_path):
+    """codesign is mocked by a script that keeps the file which it was given."""
     tools = tmp_path / "tools"
-    log = tmp_path / "log"
     tools.mkdir()
-    for name, action in (
-        ("install_name_tool", f'exec {llvm("llvm-install-name-tool")} "$@"'),
-        ("codesign", ""),
-    ):
-        (tools / name).write_text(f'#!/bin/sh\necho {name} "$1" >> {log}\n{action}\n')
-        (tools / name).chmod(0o755)
+    (tools / "codesign").write_text(
+        f'#!/bin/sh\n[ "$1 $2 $3" = "--force --sign -" ] && /bin/cp "$4" {tmp_path}/signed\n'
+    )
+    (tools / "codesign").chmod(0o755)
     platform = Platform("macos", "aarch64")
     content = OnDisk(macho(tmp_path / "_m.so", MODULE, "-rpath", "/old"))
     target = Target(Target.probe(sys.executable, os.environ).python, platform, {"PATH": str(tools)})
@@ -190,11 +187,7 @@ def test_on_macos_codesign_follows_the_last_edit(tmp_path):
         content, read_binary(content, ""), change, tmp_path / "copy", target
     )
     assert read_binary(edited, "").run_path == ("@loader_path",)
-    assert log.read_text().splitlines() == [
-        "install_name_tool -delete_rpath",
-        "install_name_tool -add_rpath",
-        "codesign --force",
-    ]
+    assert (tmp_path / "signed").read_bytes() == edited.read()
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
     _check_symbols(graph, verdict)
     about_binaries = [item for item in found if isinstance(item, BinaryFinding)]
     _check_stacks([item.node for item in about_binaries if item.kind is Kind.EXECUTABLE_STACK], verdict)
+    _check_defects([item.node for item in about_binaries if item.kind is Kind.DEFECT], verdict)
     _check_run_paths(
         graph, [item.node for item in about_binaries if item.kind is Kind.OUTSIDE_RUN_PATH], verdict
     )
@@ -154,6 +155,12 @@ def _check_stacks(nodes: list[Node], verdict: Verdict) -> None:
             f"{node.path} {EXECUTABLE_STACK}",
             "link with -z noexecstack, or run `wheelset repair --clear-execstack`",
         )
+
+
+def _check_defects(nodes: list[Node], verdict: Verdict) -> None:
+    for node in nodes:
+        for defect in node.binary.defects:
+            verdict.add(ERROR, "unloadable", f"{node.path} {defect}", "`wheelset repair` mends it")
 
 
 def _check_run_paths(graph: LibraryGraph, nodes: list[Node], verdict: Verdict) -> None:

@@ -65,6 +65,8 @@ class System(ABC):
     """How a run path names the binary's own folder. Empty where there are no run paths."""
     search_variable: str
     """The environment variable that adds folders to the loader's search."""
+    loads_one_of_each_name = True
+    """False if libraries of one name in different folders are different libraries to the loader."""
 
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
@@ -81,6 +83,25 @@ class System(ABC):
     def need_for(self, file_name: str) -> str:
         """The dependency by which a binary names a file that its run path leads to."""
         return file_name
+
+    def need_when_preloaded(self, dependency: str, file_name: str, library: Binary | None) -> str:
+        """The dependency by which a binary gets a library that has been loaded by its path. `library` is that one, if it is at hand."""
+        return self.need_for(file_name)
+
+    def uses_run_path(self, dependency: str) -> bool:
+        return "/" not in dependency
+
+    def is_platform_folder(self, entry: str) -> bool:
+        """Whether a run path needs this absolute entry to find some of the platform's libraries."""
+        return False
+
+    def leads_to_platform(self, dependency: str, user: Binary | None) -> bool:
+        """Whether the way in which it is linked says that it is the platform's, whatever else has its name."""
+        return False
+
+    def origin_of(self, file: Path) -> Path:
+        """The folder from which a file's relative run paths start."""
+        return file.parent
 
     def new_soname(self, binary: Binary, file_name: str, *, bundled: bool, finished: bool) -> str | None:
         """The name that a library must give itself, or None if its own will do."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelset.binary import Binary, macho, read_binary
+from wheelset.binary import Binary, macho
+from wheelset.binary.macho_edit import Edit, NoRoom, edit_macho
+from wheelset.binary.model import reading
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
@@ -18,6 +21,10 @@ from wheelset.wheel.content import Content, OnDisk
 
 _EXECUTABLE_PATH = "@executable_path"
 _RPATH_PREFIX = "@rpath/"
+_DELOCATE_PREFIX = "/DLC/"
+_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
+# What the system has under names that start with @rpath. Its libraries are in dyld's cache, and not on disk.
+_IN_SYSTEM_FOLDERS = re.compile(r"@rpath/(libswift\w*\.dylib|libc\+\+(abi)?(\.1)?\.dylib|\w+\.framework/.+)")
 # From this version on, LLVM signs what it has edited. Apple silicon kills a process that loads a stale signature.
 _LLVM_THAT_SIGNS = 14
 
@@ -33,9 +40,44 @@ class MacOS(System):
     format = "macho"
     origin = "@loader_path"
     search_variable = "DYLD_LIBRARY_PATH"
+    loads_one_of_each_name = False
 
     def need_for(self, file_name: str) -> str:
         return _RPATH_PREFIX + file_name
+
+    def need_when_preloaded(self, dependency: str, file_name: str, library: Binary | None) -> str:
+        """dyld takes a loaded library for a dependency only if that is its install name, letter for letter."""
+        if library:
+            install_name = library.soname
+        elif dependency.startswith((_RPATH_PREFIX, _DELOCATE_PREFIX)):
+            install_name = dependency
+        else:
+            install_name = None
+        # These are expanded before they are compared, so only a run path can lead to such a library.
+        if not install_name or self.is_relative(install_name):
+            return self.need_for(file_name)
+        return install_name
+
+    def uses_run_path(self, dependency: str) -> bool:
+        return dependency.startswith(_RPATH_PREFIX)
+
+    def is_platform_folder(self, entry: str) -> bool:
+        return f"{entry}/".startswith(_SYSTEM_FOLDERS)
+
+    def leads_to_platform(self, dependency: str, user: Binary | None) -> bool:
+        if self.provides(dependency, None):
+            return True
+        if user is None or self.is_interpreter(dependency) or not _IN_SYSTEM_FOLDERS.fullmatch(dependency):
+            return False
+        # Of frameworks, only the folder that is searched first tells whose they are.
+        run_path = user.run_path
+        if ".framework/" in dependency:
+            return bool(run_path) and run_path[0].startswith("/System/")
+        return any(map(self.is_platform_folder, run_path))
+
+    def origin_of(self, file: Path) -> Path:
+        # Homebrew's libraries are reached through links, and dyld starts from where they really are.
+        return file.resolve().parent
 
     def is_relative(self, entry: str) -> bool:
         first_part, _, _ = entry.partition("/")
@@ -56,17 +98,17 @@ class MacOS(System):
         return None
 
     def candidates(self, dependency: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
-        paths = [posixpath.join(folder, self.file_name(dependency)) for folder in between]
+        searched = [posixpath.join(folder, self.file_name(dependency)) for folder in between]
         if dependency.startswith(_RPATH_PREFIX):
-            paths += self._on_run_paths(dependency.removeprefix(_RPATH_PREFIX), chain)
-        else:
-            _, folder = chain[0]
-            if path := self._resolve(dependency, folder, chain):
-                paths.append(path)
+            return searched + self._on_run_paths(dependency.removeprefix(_RPATH_PREFIX), chain)
+        _, folder = chain[0]
+        path = self._resolve(dependency, folder, chain)
+        if path is None:
+            return searched
         # The library that was linked against comes before one of the same name in a folder that we search.
         if dependency.startswith("/"):
-            paths.reverse()
-        return [path for path in paths if path]
+            return [path, *searched]
+        return [*searched, path]
 
     def _on_run_paths(self, name: str, chain: Chain) -> list[str]:
         paths = []
@@ -81,15 +123,20 @@ class MacOS(System):
         root, root_folder = chain[-1]
         if path.startswith(_EXECUTABLE_PATH) and root.is_program:
             return self.expand(path.replace(_EXECUTABLE_PATH, self.origin, 1), root_folder)
+        if not path.startswith(("@", "/")):
+            # It starts from the working directory, so it may lead to a file here, but to none in a wheel.
+            return path
         return self.expand(path, folder)
 
     def default_dirs(self, target: Target) -> list[str]:
+        listed = target.env.get("DYLD_FALLBACK_LIBRARY_PATH", "").split(os.pathsep)
+        folders = [folder for folder in listed if folder]
         if target.host.os == "macos":
-            return ["/usr/local/lib"]
-        return []
+            folders.append("/usr/local/lib")
+        return folders
 
     def provides(self, dependency: str, tag: str | None) -> bool:
-        return dependency.startswith(("/usr/lib/", "/System/"))
+        return dependency.startswith(_SYSTEM_FOLDERS)
 
     def is_c_library(self, dependency: str) -> bool:
         return dependency.startswith(("/usr/lib/libSystem.", "/usr/lib/system/"))
@@ -106,22 +153,16 @@ class MacOS(System):
         target: Target,
         patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
-        _check_header_space(content, change, copy.name)
-        tool = _find_tool("install_name_tool", "llvm-install-name-tool", target, f"editing {copy.name}")
-        content.save(copy)
-
-        arguments = []
-        if change.soname:
-            arguments += ["-id", change.soname]
-        for old, new in change.renamed.items():
-            arguments += ["-change", old, new]
-        if change.run_path is not None:
-            # Removals run first, since they free the space that the other edits may need.
-            kept = _trim_run_path(tool, copy, tuple(change.run_path), target)
-            for entry in change.run_path[len(kept) :]:
-                arguments += ["-add_rpath", entry]
-        if arguments:
-            process.capture([tool, *arguments, copy], env=target.env)
+        edit = Edit(change.soname, change.renamed, change.dropped, change.run_path)
+        try:
+            with reading(copy.name):
+                edited = edit_macho(content, edit)
+        except NoRoom as error:
+            raise WheelsetError(
+                f"{copy.name} needs {error.missing} more bytes in its header for new install names and run paths",
+                "link it with -Wl,-headerpad_max_install_names",
+            ) from None
+        edited.save(copy)
         _sign(copy, target)
         return OnDisk(copy)
 
@@ -131,7 +172,9 @@ class MacOS(System):
             process.capture([dsymutil, "--flat", source, "-o", symbols], env=target.env)
         strip = _find_tool("strip", "llvm-strip", target, "stripping")
         process.capture([strip, "-S", "-x", "-o", copy, source], env=target.env)
-        _sign(copy, target)
+        # LLVM's strip signs what it writes.
+        if target.host.os == "macos":
+            _sign(copy, target)
 
     def best_tag(self, uses: Sequence[Use]) -> TagFinding:
         minimum = _highest_minimum(self.platform, uses)
@@ -172,73 +215,38 @@ def _highest_minimum(platform: Platform, uses: Sequence[Use]) -> _Minimum | None
     return max(minimums, default=None)
 
 
-def _check_header_space(content: Content, change: Change, name: str) -> None:
-    """Refuse names that do not fit. Apple's tool does so itself, but LLVM's writes them over the code."""
-    for item in macho.slices_of(content):
-        missing = _size_of_names(item.describe(), change) - item.space_for_names
-        if missing > 0:
-            raise WheelsetError(
-                f"{name} needs {missing} more bytes in its header for new install names and run paths",
-                "link it with -Wl,-headerpad_max_install_names",
-            )
-
-
-def _size_of_names(binary: Binary, change: Change) -> int:
-    """The bytes that the load commands for install names and run paths take after the change."""
-    install_names = [change.renamed.get(dependency, dependency) for dependency in binary.needed]
-    if soname := change.soname or binary.soname:
-        install_names.append(soname)
-    run_path = binary.run_path if change.run_path is None else change.run_path
-    size = sum(macho.command_size(name, is_run_path=False) for name in install_names)
-    size += sum(macho.command_size(entry, is_run_path=True) for entry in run_path)
-    return size
-
-
-def _trim_run_path(tool: str, file: Path, wanted: tuple[str, ...], target: Target) -> tuple[str, ...]:
-    """Remove run path entries until those that are left are the start of `wanted`, and return them."""
-    previous = None
-    # The file is read again after each removal, because the tools differ on duplicate entries.
-    while True:
-        entries = _read_run_path(file)
-        if entries == wanted[: len(entries)]:
-            return entries
-        if entries == previous:
-            # The tool removed nothing, so trying again would never end.
-            return entries
-        process.capture([tool, "-delete_rpath", _entry_to_remove(entries, wanted), file], env=target.env)
-        previous = entries
-
-
-def _read_run_path(file: Path) -> tuple[str, ...]:
-    binary = read_binary(OnDisk(file), file.name)
-    if binary is None:
-        return ()
-    return binary.run_path
-
-
-def _entry_to_remove(entries: tuple[str, ...], wanted: tuple[str, ...]) -> str:
-    """The first entry that is not wanted, or the last one if only their order is wrong."""
-    for entry in entries:
-        if entry not in wanted:
-            return entry
-    return entries[-1]
-
-
 def _find_tool(apple_name: str, llvm_name: str, target: Target, purpose: str) -> str:
     """Apple's tool on a Mac, and LLVM's anywhere else."""
-    if target.host.os == "macos":
-        found = process.which(apple_name, target.env)
-        required = apple_name
-        hint = "run `xcode-select --install`"
-    else:
-        found = find_llvm(llvm_name, target.env, _LLVM_THAT_SIGNS)
-        required = f"{llvm_name} {_LLVM_THAT_SIGNS} or newer"
-        hint = "install LLVM (Debian: `apt install llvm`)"
-    if found is None:
-        raise WheelsetError(f"{purpose} needs {required}, which is not installed", hint)
-    return found
+    if target.host.os != "macos":
+        return _find_llvm_tool(llvm_name, target, purpose)
+    if found := process.which(apple_name, target.env):
+        return found
+    raise WheelsetError(
+        f"{purpose} needs {apple_name}, which is not installed", "run `xcode-select --install`"
+    )
+
+
+def _find_llvm_tool(name: str, target: Target, purpose: str) -> str:
+    if found := find_llvm(name, target.env, _LLVM_THAT_SIGNS):
+        return found
+    raise WheelsetError(
+        f"{purpose} needs {name} {_LLVM_THAT_SIGNS} or newer, which is not installed",
+        "install LLVM (Debian: `apt install llvm`)",
+    )
 
 
 def _sign(file: Path, target: Target) -> None:
+    """Give an edited file an ad hoc signature, in place of any that it had."""
     if target.host.os == "macos":
         process.capture(["codesign", "--force", "--sign", "-", file], env=target.env)
+        return
+    slices = macho.slices_of(OnDisk(file))
+    if any(item.arch == "aarch64" and not item.is_signed for item in slices):
+        raise WheelsetError(
+            f"{file.name} has no code signature, and LLVM can only renew one",
+            "run `codesign --sign -` on it on a Mac, or link it without -no_adhoc_codesign",
+        )
+    if any(item.is_signed for item in slices):
+        tool = _find_llvm_tool("llvm-install-name-tool", target, f"signing {file.name}")
+        # It signs whatever it writes, and must be given something to do.
+        process.capture([tool, "-change", "none", "none", file], env=target.env)
