@@ -1,6 +1,9 @@
 """Unusual and malicious archives."""
 
+import base64
+import hashlib
 import io
+import re
 import zipfile
 
 import pytest
@@ -46,3 +49,23 @@ def test_other_ways_out_of_a_wheel(tmp_path, name, command):
     wheel = make_wheel(tmp_path, {name: "x"}, tag="py3-none-linux_x86_64")
     result = wheelset(*command, wheel, cwd=tmp_path, status=1)
     assert "error" in result.stdout + result.stderr and list(tmp_path.iterdir()) == [wheel]
+
+
+@pytest.mark.parametrize("spell", [bytes.hex, lambda digest: str(base64.urlsafe_b64encode(digest))])
+@pytest.mark.parametrize("is_true", [True, False])
+def test_a_misspelled_hash_fails_the_check_and_is_mended_if_it_is_true(tmp_path, spell, is_true):
+    path = make_wheel(tmp_path, {"demo/__init__.py": "x = 1"}, tag="py3-none-linux_x86_64")
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    digest = hashlib.sha256(b"x = 1" if is_true else b"x = 2").digest()
+    (record,) = [name for name in files if name.endswith("/RECORD")]
+    misspelled = f"sha256={spell(digest)}".encode()
+    files[record] = re.sub(rb"sha256=[^,]*", misspelled, files[record], count=1)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+
+    assert "does not match its hash" in wheelset("check", path, status=1).stdout
+    result = wheelset("repair", path, "-o", tmp_path / "out", status=int(not is_true))
+    if is_true:
+        assert ": ok" in wheelset("check", *written(result)).stdout

@@ -6,6 +6,7 @@ import base64
 import csv
 import hashlib
 import io
+import string
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from wheelset.archive.reuse import MemberStore
 from wheelset.archive.writer import Item, Packing, ZipWriter
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
-from wheelset.wheel.content import Generated
+from wheelset.wheel.content import Generated, record_hash
 from wheelset.wheel.manifest import METADATA, SCHEMES, Entry, Manifest
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Fields, Wheel, WheelName
@@ -126,14 +127,17 @@ class WheelFile:
             raise self._invalid(f"it has no {self.dist_info}/{name}")
         return text
 
-    def load(self) -> Wheel:
-        """The wheel as a manifest whose entries are members of this file."""
+    def load(self, *, to_rewrite: bool = False) -> Wheel:
+        """The wheel as a manifest whose entries are members of this file.
+
+        A wheel that gets a new RECORD may misspell the hashes in its old one. They must still be the right ones.
+        """
         self.required_text("METADATA")
         fields = Fields(self.required_text("WHEEL"))
         version = fields.get("Wheel-Version")
         if version.partition(".")[0] != "1":
             raise self._invalid(f'its Wheel-Version is "{version}", and only 1.x is known')
-        self._check_record()
+        self._check_record(to_rewrite)
         purelib = fields.get("Root-Is-Purelib").lower() == "true"
         generator = fields.get("Generator") or None
         return Wheel(self.id, Manifest(self._entries()), purelib, generator)
@@ -170,7 +174,7 @@ class WheelFile:
         except csv.Error as error:
             raise self._invalid(f"its RECORD is not CSV: {error}") from None
 
-    def _check_record(self) -> None:
+    def _check_record(self, accept_misspelled: bool) -> None:
         """Compare RECORD with the files, and give each file its SHA-256 hash to be verified later."""
         rows = self._read_record()
         faults = []
@@ -190,6 +194,8 @@ class WheelFile:
                 faults.append(f"{name} is listed with another size")
             elif digest.startswith("sha256="):
                 content.recorded = digest.rstrip("=")
+                if accept_misspelled:
+                    content.recorded = _respelled(content.recorded)
             elif not _matches_other_hash(content, digest):
                 faults.append(f"{name} does not match its hash, or the hash is weaker than SHA-256")
         if faults:
@@ -204,6 +210,16 @@ class WheelFile:
 
     def _invalid(self, reason: str) -> WheelsetError:
         return WheelsetError(f"{self.filename} is not a valid wheel: {reason}", "download or build it again")
+
+
+def _respelled(recorded: str) -> str:
+    """Scripts that write RECORD themselves get it wrong in two ways: hexadecimal, and the repr of Python's bytes."""
+    digest = recorded.removeprefix("sha256=")
+    if len(digest) == 64 and set(digest) <= set(string.hexdigits):
+        return record_hash(bytes.fromhex(digest))
+    if digest.startswith("b'"):
+        return "sha256=" + digest.removeprefix("b'").rstrip("='")
+    return recorded
 
 
 def _matches_other_hash(content: Zipped, recorded: str) -> bool:

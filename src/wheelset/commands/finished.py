@@ -21,7 +21,7 @@ from wheelset.wheel.wheel import Wheel
 
 def open_wheel(path: Path) -> Wheel:
     """A wheel that is to be written again, under the name that its METADATA spells."""
-    wheel = WheelFile.open(path).load()
+    wheel = WheelFile.open(path).load(to_rewrite=True)
     name = wheel.metadata.get("Name")
     if normalize(name) != normalize(wheel.id.name):
         raise WheelsetError(

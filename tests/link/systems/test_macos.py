@@ -94,6 +94,10 @@ def test_a_thin_binary_does_not_pass_for_universal2(project):
         "demo/_m.so is built for aarch64, and the wheel is tagged"
         in wheelset("check", wheel, status=1).stdout
     )
+    narrowed = wheelset("repair", wheel, "-o", project / "new")
+    assert "one architecture only" in narrowed.stderr
+    assert written(narrowed)[0].name.endswith("macosx_11_0_arm64.whl")
+    wheelset("repair", wheel, "--plat=macosx_11_0_universal2", "-o", project / "both", status=1)
     project.configure('files = [{ from = "out/*", to = "demo" }]')
     assert "built for aarch64, and the wheel is for x86_64" in project.refuse("--target", "macos_x86_64")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wheelset.binary import looks_binary
 from wheelset.binary.policy import Policy
+from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.binaries import read_nodes
 from wheelset.link.finished import SYSTEM_OF_FORMAT, stated_platform
@@ -17,6 +18,8 @@ def platform_of(wheel: Wheel, requested_tag: str | None, host: Platform) -> Plat
     """None for a pure wheel. What neither its tag nor its binaries say follows the requested tag, or the host."""
     expected = Platform.from_tag(requested_tag or "") or host
     platform = stated_platform(wheel) or _platform_of_binaries(wheel, expected)
+    if platform and platform.arch == "universal2" and not (requested_tag or "").endswith("universal2"):
+        return _narrowed(platform, wheel)
     if platform is None or platform.os != "linux" or platform.version != (0, 0):
         return platform
     # A plain linux tag does not say which C library it means.
@@ -28,6 +31,19 @@ def platform_of(wheel: Wheel, requested_tag: str | None, host: Platform) -> Plat
             "correct --plat or AUDITWHEEL_PLAT; `--plat auto` finds the tag that fits",
         )
     return platform._replace(libc=libc)
+
+
+def _narrowed(universal: Platform, wheel: Wheel) -> Platform:
+    """setuptools gives a wheel the tag of a universal Python, even if it built for one architecture alone."""
+    archs = {arch for node in _read(wheel) if _system_of(node) == "macos" for arch in node.binary.archs}
+    if len(archs) != 1 or not archs < set(universal.archs):
+        return universal
+    thin = universal._replace(arch=archs.pop())
+    report.warn(
+        f"{wheel.id.filename} has code for one architecture only, and so becomes {thin.tag}",
+        'for both, build with ARCHFLAGS="-arch arm64 -arch x86_64"',
+    )
+    return thin
 
 
 def _platform_of_binaries(wheel: Wheel, expected: Platform) -> Platform | None:
