@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 
+from wheelset.host.terminal import plain_output
+
 # SIGKILL, which the kernel sends when memory runs out, as Python and as a shell report it.
 _KILLED_STATUSES = (-9, 137)
 
@@ -41,7 +43,6 @@ _FATAL_LINES = (
     rf"{_LOCATION}: fatal error (?:C1060|C1002|LNK1102): ",
 )
 
-_COLOR = r"\x1b\[[0-9;]*[mK]"
 # Clang before version 17 quotes a source line as it is, above a line that points into it.
 _SOURCE_ABOVE_CARET = r"(?m)^.*\n[ \t~]*\^[ \t~]*$"
 # Cython quotes several lines as they are, between two rules.
@@ -59,8 +60,8 @@ def ran_out_of_memory(status: int, output: str) -> bool:
 
 
 def _without_quoted_source(output: str) -> str:
-    output = output.replace("\r\n", "\n")
-    for pattern in (_COLOR, _SOURCE_BETWEEN_RULES, _SOURCE_ABOVE_CARET):
+    output = plain_output(output)
+    for pattern in (_SOURCE_BETWEEN_RULES, _SOURCE_ABOVE_CARET):
         output = re.sub(pattern, "", output)
     return output
 

@@ -27,6 +27,10 @@ MARK = "WHEELSET_BUILDING_IN"
 """Holds the build dir, in the environment of every process that a build starts."""
 
 _TAIL = 64 << 10
+# Windows knows no single quotes, but variables that serve every system have them around a word or a value.
+_SINGLE_QUOTED = r"(?<![^\s=])'[^']*'(?!\S)"
+_WINDOWS_WORD = re.compile(rf'(?:{_SINGLE_QUOTED}|"(?:\\[\\"]|[^"])*"?|\\[\\"]|\S)+')
+_WINDOWS_QUOTING = re.compile(r"""(?<![^=])'(?P<single>[^']*)'$|(?P<backslashes>\\*)\"""")
 
 
 def run(
@@ -121,15 +125,36 @@ def which(name: str, env: Environ) -> str | None:
 
 def split(words: str, label: str) -> list[str]:
     """Split a variable's value as a shell would."""
+    if os.name == "nt":
+        return split_for_windows(words)
     lexer = shlex.shlex(words, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = ""
-    if os.name == "nt":
-        lexer.escape = ""
     try:
         return list(lexer)
     except ValueError as error:
         raise WheelsetError(f"cannot split {label}={words!r}: {error}", "balance its quotes") from None
+
+
+def split_for_windows(line: str) -> list[str]:
+    """A backslash escapes only a double quote, and an apostrophe may be part of a path."""
+    return [_WINDOWS_QUOTING.sub(_unquote_for_windows, word) for word in _WINDOWS_WORD.findall(line)]
+
+
+def _unquote_for_windows(match: re.Match[str]) -> str:
+    if match["single"] is not None:
+        return match["single"]
+    count, is_escaped = divmod(len(match["backslashes"]), 2)
+    if is_escaped:
+        return "\\" * count + '"'
+    return "\\" * count
+
+
+def variable(name: str, env: Environ) -> str | None:
+    """What a child finds under this name. Windows ignores its case, and there Python keeps it in capitals."""
+    if os.name == "nt":
+        return env.get(name.upper(), env.get(name))
+    return env.get(name)
 
 
 def join(command: Command) -> str:
@@ -145,6 +170,9 @@ def _start(command: Command, env: Environ, cwd: Path | None, stderr: int) -> sub
     if not os.path.dirname(words[0]):
         # Windows would search our own PATH, not the child's.
         words[0] = which(words[0], env) or words[0]
+    elif os.name == "nt" and cwd:
+        # And it would start a relative path in our own folder.
+        words[0] = os.path.normpath(cwd / words[0])
     try:
         return subprocess.Popen(
             words, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr
@@ -184,6 +212,10 @@ def _split_last_word(output: bytes) -> tuple[bytes, bytes]:
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
     """End a child and all that it started, which a signal sent to us alone has not reached."""
+    if os.name == "nt":
+        # Nothing is passed on there: Ninja's compilers would outlive it.
+        with suppress(OSError):
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
     for pid in [*descendants(child.pid), child.pid]:
         with suppress(OSError):
             os.kill(pid, signal.SIGTERM)

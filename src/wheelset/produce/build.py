@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from wheelset.config.settings import parse_duration, parse_number
 from wheelset.config.templates import SITE_PLACEHOLDER
 from wheelset.host import patterns, process
-from wheelset.host.errors import WheelsetError
+from wheelset.host.errors import Problems, WheelsetError
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.earlier_outputs import EarlierOutputs
 from wheelset.produce.inputs.tree import SourceTree
@@ -115,6 +115,19 @@ class Build:
 
     def path(self, text: str) -> Path:
         return Path(os.path.normpath(self.plan.root / self.expand(text)))
+
+    def files(self, globs: list[str], key: str) -> list[Path]:
+        """The files that these patterns name. Each must match one; `key` says where they are written."""
+        expanded = [self.expand(pattern) for pattern in globs]
+        problems = Problems()
+        for pattern, glob in zip(globs, expanded, strict=True):
+            if not glob.startswith("!") and not patterns.expand_files(self.plan.root, [glob]):
+                problems.add(
+                    f'"{pattern}" in {key} matches no file',
+                    "correct the pattern; it is relative to the project",
+                )
+        problems.raise_any()
+        return patterns.expand_files(self.plan.root, expanded)
 
     def is_source(self, path: str) -> bool:
         """Whether any checkout of the project would have it."""

@@ -10,10 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from wheelset.host import patterns
-from wheelset.host.errors import StepFailed, WheelsetError
+from wheelset.host.errors import StepFailed
 from wheelset.host.languages import language_of
-from wheelset.produce.build import Build
+from wheelset.host.terminal import plain_output
 from wheelset.produce.ninja.spelling import relative
 
 T = TypeVar("T")
@@ -30,7 +29,6 @@ _NAME = re.compile("['\"\u2018]([^'\"\u2018\u2019]+)['\"\u2019]")
 _ERROR = re.compile(_LOCATION + "error")
 _NOTE = re.compile(_LOCATION + "note")
 _EARLIER = re.compile(r"at line \d+ of (.+?)\)")
-_COLOR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _FAILED_BATCH = re.compile(r"^FAILED: .*[/\\]unity[-_]\S*\.(?:o|obj) ?$", re.MULTILINE)
 
 
@@ -49,24 +47,13 @@ def batches(sources: list[T], size: bool | int, cores: int = 1) -> list[list[T]]
     return [sources[start:end] for start, end in pairwise(bounds) if start < end]
 
 
-def excluded_sources(build: Build, globs: list[str]) -> list[Path]:
-    expanded = [build.expand(pattern) for pattern in globs]
-    for pattern, glob in zip(globs, expanded, strict=True):
-        if not glob.startswith("!") and not patterns.expand_files(build.plan.root, [glob]):
-            raise WheelsetError(
-                f'"{pattern}" in unity-exclude matches no file',
-                "correct the pattern; it is relative to the project",
-            )
-    return patterns.expand_files(build.plan.root, expanded)
-
-
 @contextmanager
 def clashes_explained(root: Path, cwd: Path, key: str) -> Iterator[None]:
     """`cwd` is where the compilers run, and `key` is the one that keeps a source out of the batches."""
     try:
         yield
     except StepFailed as error:
-        output = _COLOR.sub("", error.output).replace("\r", "")
+        output = plain_output(error.output)
         if _FAILED_BATCH.search(output):
             error.problems.append(_explanation(output, root, cwd, key))
         raise

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 
 from wheelset.host import process
 from wheelset.target import Target
-from wheelset.target.msvc import developer_environment
+from wheelset.target.msvc import developer_environment, takes_msvc_flags
 from wheelset.target.toolkits import split_launcher
 
 # Clang defines GCC's macros too, so it comes first.
@@ -26,7 +25,7 @@ def identify_compiler(target: Target, stated: str | None) -> str | None:
     if stated:
         words = [stated] if os.path.isfile(stated) else process.split(stated, "the compiler")
         _, command = split_launcher(words)
-        if re.fullmatch(r"cl|clang-cl(-\d+)?", Path(command[0]).stem.lower()):
+        if takes_msvc_flags(command):
             return _msvc(target) or "msvc"
         return _from_macros(command, target)
     if target.cross and target.cross.zig:

@@ -45,6 +45,10 @@ def cross_target(host: Target, name: str, python_home: str | None) -> Target:
     mac_to_mac = platform.os == host.platform.os == "macos"
     if python_home:
         python = _read_python(Path(python_home).absolute(), host.python, platform)
+    elif libraries := _import_libraries(host, platform):
+        # On Windows the headers are the same for every architecture.
+        python = host.python._replace(base_prefix=os.fspath(libraries.parent), library="")
+        python_home = python.base_prefix
     elif mac_to_mac and set(platform.archs) >= set(host.platform.archs):
         return Target(host.python, platform, host.env)
     elif platform.os != "macos" and platform.tag == name == host.platform.tag:
@@ -54,6 +58,46 @@ def cross_target(host: Target, name: str, python_home: str | None) -> Target:
     python = python._replace(ext_suffix=ext_suffix_for(python, platform))
     has_python = bool(python_home) or mac_to_mac or _same_os_and_arch(platform, host.platform)
     return Target(python, platform, host.env, _choose_compilers(platform, host, has_python))
+
+
+def implied_target(host: Target) -> str | None:
+    """The target that variables name, as cibuildwheel and conda set them for setuptools. None is this machine."""
+    platform = host.platform
+    if platform.os == "windows":
+        match = re.search(r"-(win_amd64|win_arm64|win32)\.pyd$", host.env.get("SETUPTOOLS_EXT_SUFFIX", ""))
+        if match and match[1] != platform.tag:
+            return match[1]
+    # ARCHFLAGS is part of the platform already.
+    if platform.os == "macos" and "-arch" not in host.env.get("ARCHFLAGS", ""):
+        match = re.fullmatch(
+            r"macosx-[\d.]+-(x86_64|arm64|universal2)", host.env.get("_PYTHON_HOST_PLATFORM", "")
+        )
+        if match and arch_name(match[1]) != platform.arch:
+            version = _dotted_version(macos_platform(arch_name(match[1]), match[0].split("-")[1], host.env))
+            return f"macosx_{version.replace('.', '_')}_{match[1]}"
+    return None
+
+
+def _import_libraries(host: Target, platform: Platform) -> Path | None:
+    """The `libs` folder of the target's Python, which cibuildwheel names in a configuration file for setuptools."""
+    file = host.env.get("DIST_EXTRA_CONFIG")
+    if not file or platform.os != "windows" or implied_target(host) != platform.tag:
+        return None
+    # Imported here, since it would add to the time of every `get_requires` hook.
+    import configparser
+
+    config = configparser.ConfigParser(interpolation=None)
+    try:
+        # Like setuptools, it reads the locale's encoding.
+        config.read(file)
+    except (configparser.Error, UnicodeError) as error:
+        raise WheelsetError(
+            f"cannot read {file}, which DIST_EXTRA_CONFIG names: {error}", "correct it, or set target-python"
+        ) from None
+    for folder in map(Path, config.get("build_ext", "library_dirs", fallback="").split(os.pathsep)):
+        if folder.name == "libs" and any(folder.glob("python3*.lib")):
+            return folder.absolute()
+    return None
 
 
 def python_objection(target: Target) -> tuple[str, str] | None:

@@ -27,6 +27,8 @@ CORE = (*_NUMBERED_AS_CUDA, "nvidia-cuda-cccl")
 # Versions that are not out yet are included: the installer knows which exist, and planning asks no index.
 _VERSIONS = [f"13.{minor}" for minor in range(20)]
 _PLATFORMS = ("linux_x86_64", "linux_aarch64", "win_amd64")
+# In capitals, as Python spells every variable on Windows.
+_MACHINES_CUDA = ("CUDACXX", "CUDATOOLKIT_ROOT")
 
 
 class CudaWheels(NamedTuple):
@@ -49,10 +51,14 @@ class CudaWheels(NamedTuple):
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         """An environment in which CMake and commands find this toolkit, and not the machine's."""
-        changed = {name: value for name, value in env.items() if name not in ("CUDACXX", "CUDAToolkit_ROOT")}
+        changed = {name: value for name, value in env.items() if name.upper() not in _MACHINES_CUDA}
         changed["CUDA_HOME"] = str(self.home)
         changed["CUDA_PATH"] = str(self.home)
-        changed["PATH"] = os.pathsep.join([str(self.home / "bin"), env.get("PATH", os.defpath)])
+        folders = [self.home / "bin"]
+        if self.toolkit.compiler.endswith(".exe"):
+            # Programs that the build runs find their DLLs on PATH.
+            folders.append(self.home / "bin/x86_64")
+        changed["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])
         return changed
 
 

@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.host.launchers import LAUNCHERS
 from wheelset.target.python import Python, executable_name
 
 INSTALL_HINTS = {
     "cuda": "install the CUDA toolkit, and set CUDA_HOME if nvcc is not on PATH",
     "rocm": "install ROCm or hipcc, and set ROCM_HOME if hipcc is not on PATH",
 }
-_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+# Up to CUDA 12 the first. From 13 on, NVIDIA's installer has the second and its wheels have the third.
+_DLL_DIRS = ("bin", "bin/x64", "bin/x86_64")
 
 
 class Toolkit(NamedTuple):
@@ -35,7 +37,12 @@ class Toolkit(NamedTuple):
             # The linker searches the system's folders anyway.
             return []
         folders = [self.home / name for name in ("lib64", "lib/x64", "lib")]
-        return [folder for folder in folders if folder.is_dir()]
+        return [folder for folder in folders if folder.is_dir()] + self.dll_dirs
+
+    @property
+    def dll_dirs(self) -> list[Path]:
+        folders = [self.home / name for name in _DLL_DIRS]
+        return [folder for folder in folders if any(folder.glob("*.dll"))]
 
 
 def find_cuda(python: Python, env: Mapping[str, str]) -> Toolkit | None:
@@ -127,6 +134,6 @@ def _program_under(root: str, name: str) -> str:
 def split_launcher(words: list[str]) -> tuple[list[str], list[str]]:
     """Take "ccache gcc" apart, since nvcc, MPI's wrappers and CMake each want the compiler alone."""
     count = 0
-    while count < len(words) - 1 and Path(words[count]).stem in _LAUNCHERS:
+    while count < len(words) - 1 and Path(words[count]).stem in LAUNCHERS:
         count += 1
     return words[:count], words[count:]

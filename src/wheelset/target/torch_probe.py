@@ -17,7 +17,7 @@ def describe() -> dict[str, Any]:
         source = file.read()
     lists = {
         name: ast.literal_eval(value)
-        for name, value in re.findall(r"^(COMMON_\w+_FLAGS) = (\[[^]]*\])", source, re.M)
+        for name, value in re.findall(r"^(COMMON_\w+_FLAGS|MSVC_\w+_WARNINGS) = (\[[^]]*\])", source, re.M)
     }
     pybind11 = {
         name: getattr(torch._C, f"_PYBIND11_{name}", None)

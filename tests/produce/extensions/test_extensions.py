@@ -241,7 +241,7 @@ def test_file_flags_reach_only_their_files(project, site):
     extension(project, files, 'flags.c = ["-DN=1"]\nfile-flags."fast/*.c" = ["-UN", "-DN=10"]')
     assert site.install(project.build()).execute(VALUE) == "11"
     assert (
-        '"slow/*.c" in file-flags matches no file'
+        '"slow/*.c" in file-flags of demo._m matches no file'
         in project.edit("pyproject.toml", "fast/*", "slow/*").refuse()
     )
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from wheelset.wheel.manifest import Entry
 
 TREE = "site"
 STATE = "state"
+_REPLACED = "replaced"
 
 
 def write_tree(home: Path, layout: Layout) -> None:
@@ -25,8 +28,11 @@ def write_tree(home: Path, layout: Layout) -> None:
     tree.mkdir(parents=True, exist_ok=True)
     mirror = Mirror(str(home), View(str(tree), layout.view_data()))
     with mirror.lock():
+        # What is still loaded stays for a later build to remove.
+        shutil.rmtree(home / _REPLACED, ignore_errors=True)
         for path, stamp in written_stamps(str(home)).items():
             _keep_if_edited(home, tree / path, stamp)
+            _move_aside_if_loaded(home, tree / path, layout.built.get(path))
             if path not in layout.built:
                 (tree / path).unlink(missing_ok=True)
         # This turns a link to a source folder into a folder, where built files must go and not through the link.
@@ -66,6 +72,20 @@ def replace_file(target: Path, create: Callable[[Path], object]) -> None:
     partial.unlink(missing_ok=True)
     create(partial)
     storage.replace(partial, target)
+
+
+def _move_aside_if_loaded(home: Path, file: Path, successor: Entry | None) -> None:
+    """Windows lets a DLL that some process has loaded be renamed, but neither replaced nor deleted."""
+    if os.name != "nt" or not file.is_file():
+        return
+    try:
+        file.open("r+b").close()
+    except PermissionError:
+        if successor and same_bytes(OnDisk(file), successor.content):
+            return
+        # In the tree, it would pass for a file that somebody has added.
+        (home / _REPLACED).mkdir(exist_ok=True)
+        file.rename(home / _REPLACED / f"{os.urandom(4).hex()}-{file.name}")
 
 
 def _keep_if_edited(home: Path, file: Path, stamp: list[int]) -> None:

@@ -13,6 +13,7 @@ from wheelset.host.errors import WheelsetError, listing
 from wheelset.produce.cmake import defines, replies
 from wheelset.produce.cmake.batches import batch_defines
 from wheelset.produce.cmake.cross import cross_defines
+from wheelset.produce.cmake.msvc import msvc_defines
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Defines
 
@@ -45,7 +46,7 @@ def current_arguments(project: CMakeProject) -> Arguments:
 
 def _defaults(project: CMakeProject) -> Defines:
     build = project.build
-    found = defines.defaults(build)
+    found = defines.defaults(build) | msvc_defines(project)
     if project.ninja and not project.config.preset:
         found["CMAKE_MAKE_PROGRAM"] = Path(project.ninja).as_posix()
     if project.env["CMAKE_GENERATOR"] == MULTI_CONFIG_NINJA:

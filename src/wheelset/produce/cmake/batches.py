@@ -7,7 +7,6 @@ from wheelset.produce.build import Build
 from wheelset.produce.cmake.state import Defines
 from wheelset.produce.cmake.syntax import cmake_list
 from wheelset.produce.headers import spelled_header
-from wheelset.produce.unity import excluded_sources
 from wheelset.wheel.build_record import short_hash
 
 _EVERY_TARGET = "*"
@@ -20,7 +19,7 @@ def batch_defines(build: Build, cmake: CMake) -> Defines:
 def _unity(build: Build, cmake: CMake) -> Defines:
     if not cmake.unity:
         return {}
-    excluded = excluded_sources(build, cmake.unity_exclude)
+    excluded = build.files(cmake.unity_exclude, "unity-exclude")
     return {
         "WHEELSET_UNITY": "auto" if cmake.unity is True else str(cmake.unity),
         "WHEELSET_UNITY_EXCLUDE": cmake_list(path.as_posix() for path in excluded),

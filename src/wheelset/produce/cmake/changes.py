@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from wheelset.host import process
 from wheelset.produce.cmake import scan
 from wheelset.produce.cmake.defines import version_defines
 from wheelset.produce.cmake.machine import (
@@ -100,7 +101,7 @@ def _changed_inputs(project: CMakeProject, last: Configured) -> str | None:
     if changed := build.build_dir.changed_files(last.inputs):
         return f"{os.path.relpath(changed[0], build.plan.root)} changed"
     for name, value in last.read_variables.items():
-        if build.toolchain.env.get(name) != value:
+        if process.variable(name, build.toolchain.env) != value:
             return f"{name} changed"
     surroundings = last.surroundings
     if path := changed_match(surroundings.globs) or min(surroundings.search.changed(), default=None):

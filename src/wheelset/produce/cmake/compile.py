@@ -10,6 +10,7 @@ from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import changed_at, stamp_of
 from wheelset.host.languages import SOURCE_SUFFIXES
+from wheelset.produce.cmake.msvc import mend_include_prefix
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.side_effects import NinjaSideEffects, build_without_log
 from wheelset.produce.cmake.state import Configured
@@ -81,6 +82,7 @@ def _build(
     ninja = Ninja(
         project.build, manifest, targets or ["all"], kind="cmake", what=_WHAT, memory_per_job=memory_per_job
     )
+    mend_include_prefix(project)
     if configured.dirty:
         reorder(manifest.file, ninja.ranks)
     if project.build.plan.settings.shard:

@@ -23,15 +23,21 @@ def cross_defines(build: Build, cmake: CMake) -> Defines:
     found = _corrections(build) | _python(build) | _torch(build)
     if _has_toolchain_file(build, cmake):
         return found
-    if platform.os == host.os and host.os != "linux":
-        # On macOS and Windows, the usual compiler serves every architecture.
+    if platform.os == host.os == "macos":
+        # CMAKE_OSX_ARCHITECTURES says it all.
         return found
 
     # What is built for an older glibc runs here, so the project's own generators and try_run keep working.
     runs_here = platform.os == host.os and platform.arch == host.arch and platform.libc == host.libc
+    if platform.os == host.os == "windows":
+        # The same holds between 32 and 64 bits. With Arm, a project must not choose the wrong SIMD code.
+        runs_here = "aarch64" not in (platform.arch, host.arch)
     if not runs_here:
         found["CMAKE_SYSTEM_NAME"] = _SYSTEMS[platform.os]
         found["CMAKE_SYSTEM_PROCESSOR"] = _PROCESSORS.get((platform.os, platform.arch), platform.arch)
+    if build.toolchain.is_msvc or platform.os == host.os == "windows":
+        # CC and CXX name the compiler, or else it is the one on PATH.
+        return found
     return found | _tools(build)
 
 

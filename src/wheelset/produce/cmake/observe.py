@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.host.fingerprints import Fingerprints
 from wheelset.produce.cmake import replies, scan
@@ -52,7 +53,7 @@ def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Config
         arguments=arguments,
         version=version_defines(build.plan.version),
         inputs=inputs,
-        read_variables={name: build.toolchain.env.get(name) for name in variables},
+        read_variables={name: process.variable(name, build.toolchain.env) for name in variables},
         compilers={path: compiler_stamp(path) for path in found.values()},
         library_dirs=api.library_dirs(),
         version_use=scan.version_use(own_text),

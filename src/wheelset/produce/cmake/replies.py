@@ -7,12 +7,14 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.produce.inputs.command_lines import library_folder
 
 REPORT = "wheelset-report.txt"
 """The file in which hook.cmake writes the final values of variables."""
@@ -209,21 +211,23 @@ class FileApi:
     def library_dirs(self) -> list[str]:
         """The folders in which the linker is told to find libraries."""
         folders = []
-        for word in self._library_arguments():
-            if word.startswith("-L"):
-                folders.append(word.removeprefix("-L"))
-            elif not word.startswith("-"):
+        for role, word in self._link_arguments():
+            if folder := library_folder(word):
+                folders.append(folder)
+            elif role == "libraries" and not re.match(r"-|/[A-Za-z]+:", word):
                 folders.append(os.path.dirname(word))
         absolute = [os.path.normpath(self._folder / folder) for folder in folders]
         return list(dict.fromkeys(absolute))
 
-    def _library_arguments(self) -> list[str]:
+    def _link_arguments(self) -> list[tuple[str, str]]:
+        """Each with its role."""
         words = []
         for target in self._model["targets"]:
             link = self._load(target["jsonFile"]).get("link", {})
             for item in link.get("commandFragments", []):
-                if item["role"] in ("libraries", "libraryPath"):
-                    words += process.split(item["fragment"], "a link line")
+                # Flags are free text, and may hold anything that a shell takes.
+                with suppress(WheelsetError):
+                    words += [(item["role"], word) for word in process.split(item["fragment"], "a link line")]
         return words
 
     @cached_property

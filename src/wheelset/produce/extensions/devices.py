@@ -12,11 +12,14 @@ from wheelset.host.languages import CUDA, CXX, HIP, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
 from wheelset.produce.toolchain import nvcc
+from wheelset.target.msvc import is_clang
 from wheelset.target.toolkits import INSTALL_HINTS, Toolkit
 
 _ARCH_FLAGS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
 _RDC_FLAGS = ("-rdc=true", "--relocatable-device-code=true", "-dc")
 _HOST_COMPILER_FLAGS = ("-ccbin", "--compiler-bindir")
+# From this CUDA on, the headers of CUB and Thrust refuse cl's traditional preprocessor.
+_FIRST_WITH_STANDARD_PREPROCESSOR = (13, 2)
 
 
 def apply_devices(build: Build, recipe: Recipe) -> dict[str, str]:
@@ -49,7 +52,7 @@ def _add_toolkit(build: Build, recipe: Recipe, language: Language) -> Toolkit:
             f"{recipe.extension.name} has {language.name.upper()} sources, and no toolkit is present",
             INSTALL_HINTS[kind],
         )
-    if any(use.startswith("torch") for use in recipe.extension.uses):
+    if _uses_torch(recipe):
         _check_against_torch(build, kind, toolkit)
     recipe.compilers[language] = [toolkit.compiler]
     recipe.library_dirs += toolkit.library_dirs
@@ -86,12 +89,13 @@ def _check_against_torch(build: Build, kind: str, toolkit: Toolkit) -> None:
 
 
 def _add_cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
-    toolchain = build.toolchain
     flags = recipe.flags[CUDA]
-    host = toolchain.stated("CUDAHOSTCXX") or recipe.own_compiler(CXX) or toolchain.stated("CXX", "CC")
+    host = _host_compiler(build, recipe)
     names_host = any(flag.startswith(_HOST_COMPILER_FLAGS) for flag in recipe.own_flags(CUDA))
     if host and not names_host:
         flags += ["-ccbin", host[0]]
+    if build.toolchain.is_msvc:
+        flags += _flags_for_cl(build, recipe, toolkit)
     flags += _compress_flags(build, recipe, toolkit)
     recipe.arch_flags = _cuda_arch_flags(build, recipe, toolkit)
     recipe.file_arch_flags = _file_arch_flags(build, recipe, toolkit)
@@ -103,10 +107,39 @@ def _add_cuda(build: Build, recipe: Recipe, toolkit: Toolkit) -> None:
         recipe.libraries.append(_cuda_runtime(toolkit))
 
 
+def _host_compiler(build: Build, recipe: Recipe) -> list[str] | None:
+    toolchain = build.toolchain
+    if stated := toolchain.stated("CUDAHOSTCXX"):
+        return stated
+    compiler = recipe.own_compiler(CXX) or toolchain.stated("CXX", "CC")
+    if compiler and toolchain.is_msvc and is_clang(compiler):
+        # On Windows nvcc works only with cl, whose objects go with clang-cl's.
+        return None
+    return compiler
+
+
+def _flags_for_cl(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
+    flags = []
+    if _version_of(toolkit) >= _FIRST_WITH_STANDARD_PREPROCESSOR:
+        flags.append("-Xcompiler=/Zc:preprocessor")
+    if _uses_torch(recipe) and (torch := build.target.torch):
+        flags += [f"-Xcompiler={flag}" for flag in torch.flags.get("COMMON_MSVC_FLAGS", [])]
+        for warning in torch.flags.get("MSVC_IGNORE_CUDAFE_WARNINGS", []):
+            flags += ["-Xcudafe", f"--diag_suppress={warning}"]
+    return flags
+
+
+def _uses_torch(recipe: Recipe) -> bool:
+    return any(use.startswith("torch") for use in recipe.extension.uses)
+
+
+def _version_of(toolkit: Toolkit) -> tuple[int, ...]:
+    return tuple(map(int, toolkit.version.split(".")))
+
+
 def _compress_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> list[str]:
     mode = recipe.extension.cuda_compress or build.plan.config.cuda_compress or "default"
-    version = tuple(map(int, toolkit.version.split(".")))
-    has_modes = version >= nvcc.FIRST_WITH_MODES
+    has_modes = _version_of(toolkit) >= nvcc.FIRST_WITH_MODES
     if not has_modes and mode in ("size", "balance"):
         report.note(
             f'cuda-compress = "{mode}" needs CUDA 12.8; CUDA {toolkit.version} compresses as for "speed"'

@@ -1,4 +1,4 @@
-"""A recipe as command lines, in the spelling of GCC and Clang, or of MSVC."""
+"""A recipe as command lines, in the spelling of GCC and Clang. `msvc.py` changes it to MSVC's."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from wheelset.binary.rpath_padding import RPATH_PADDING
-from wheelset.host import process, storage
+from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe, Source
+from wheelset.produce.inputs.command_lines import library_names
 from wheelset.produce.ninja.spelling import relative
 from wheelset.produce.toolchain.caches import is_behind_sccache
 from wheelset.produce.toolchain.linkers import DEPFILE_FLAG, writes_depfiles
@@ -31,30 +32,6 @@ _GNU_TYPES = {
     "RelWithDebInfo": ["-O2", "-g", "-DNDEBUG"],
     "MinSizeRel": ["-Os", "-DNDEBUG"],
 }
-# Always /MD: a debug runtime cannot be mixed with a release Python.
-_MSVC_TYPES = {
-    "Release": ["/O2", "/DNDEBUG"],
-    "Debug": ["/Od", "/Z7"],
-    "RelWithDebInfo": ["/O2", "/Z7", "/DNDEBUG"],
-    "MinSizeRel": ["/O1", "/DNDEBUG"],
-}
-
-
-def dialect_for(build: Build, recipe: Recipe) -> Gnu:
-    """The dialect of the build's compiler, which must be able to build the recipe."""
-    toolchain = build.toolchain
-    name = recipe.extension.name
-    problem = toolchain.torch_incompatibility
-    if problem and "torch" in recipe.extension.uses:
-        raise WheelsetError(f"{name} exchanges C++ objects with torch, and {problem.reason}", problem.remedy)
-    if toolchain.is_zig and recipe.openmp:
-        raise WheelsetError(
-            f"{name} uses OpenMP, and zig, which compiles for this target, has no OpenMP runtime",
-            "set CC and CXX to a compiler for the target, or build on such a system",
-        )
-    if toolchain.is_msvc:
-        return Msvc(build, recipe)
-    return Gnu(build, recipe)
 
 
 class Gnu:
@@ -100,6 +77,10 @@ class Gnu:
         """The Ninja rule that understands how the compiler reports the headers that it read."""
         return "gcc"
 
+    def rule_variables(self, language: Language, output: Path) -> dict[str, str]:
+        """What that rule needs to know."""
+        return {"dependencies": f"{self.path(output)}.d"}
+
     def compile(
         self, source: Source, output: Path, first: Sequence[str] = (), last: Sequence[str] = ()
     ) -> list[str]:
@@ -118,15 +99,14 @@ class Gnu:
         given += self.toolchain.flags(f"{language.name.upper()}FLAGS")
         given += self.recipe.file_flags.get(source.original, [])
 
-        flags = self._nvcc_flags(debug) if language == CUDA else self._base_flags(debug)
-        names_standard = any(_STANDARD_FLAG.match(flag) for flag in given)
-        if self.recipe.standard and language != C and not names_standard:
+        flags = self._nvcc_flags(debug) if language == CUDA else self._base_flags(language, debug)
+        if self.recipe.standard and language != C and not self._names_standard(language, given):
             flags.append(self._standard_flag(language))
         flags += self._preprocessor_flags()
         flags += self.recipe.flags[language]
         if language == CUDA:
             flags += self.recipe.file_arch_flags.get(source.path, self.recipe.arch_flags)
-        flags += [*first, *given, *last]
+        flags = [*self._compatible(flags, given), *first, *given, *last]
         files = self._file_arguments(language, self.path(source.path), self.path(output))
         return [*self.compiler(language), *flags, *files]
 
@@ -152,6 +132,13 @@ class Gnu:
         flags = self.recipe.declared_flags
         return [flag for flag in flags if not _STANDARD_FLAG.match(flag) or ("++" in flag) == is_cxx]
 
+    def _compatible(self, ours: list[str], given: list[str]) -> list[str]:
+        """Our flags, less any that the compiler refuses beside the given ones."""
+        return ours
+
+    def _names_standard(self, language: Language, flags: list[str]) -> bool:
+        return any(_STANDARD_FLAG.match(flag) for flag in flags)
+
     def _standard_flag(self, language: Language) -> str:
         return f"-std={self.recipe.standard}"
 
@@ -169,13 +156,16 @@ class Gnu:
             flags.append(f"-I{self.path(folder)}")
         return flags
 
-    def _base_flags(self, debug: bool) -> list[str]:
+    def _type_flags(self, debug: bool) -> list[str]:
         flags = list(_GNU_TYPES[self.settings.build_type])
         if debug:
             flags.append("-g")
-        return flags + self._host_flags() + self._apple_flags()
+        return flags
 
-    def _host_flags(self) -> list[str]:
+    def _base_flags(self, language: Language, debug: bool) -> list[str]:
+        return self._type_flags(debug) + self._host_flags(language) + self._apple_flags()
+
+    def _host_flags(self, language: Language) -> list[str]:
         """The flags that nvcc's host compiler needs too."""
         flags = []
         if self.platform.os == "windows":
@@ -188,11 +178,17 @@ class Gnu:
         if self.toolchain.prefix_maps:
             flags += map(self.site_map, self.sites)
         if self.recipe.openmp:
-            if self.platform.os == "macos":
+            if self._is_clang_for_macos(language):
                 # Apple's driver refuses -fopenmp, which its compiler supports.
                 flags.append("-Xclang")
             flags.append("-fopenmp")
         return flags
+
+    def _is_clang_for_macos(self, language: Language) -> bool:
+        if self.platform.os != "macos":
+            return False
+        compiler = self.build.target.compiler(process.join(self.compiler(language))) or ""
+        return not compiler.startswith("gcc")
 
     def _nvcc_flags(self, debug: bool) -> list[str]:
         # nvcc has no -Os.
@@ -202,10 +198,14 @@ class Gnu:
         if "-g" in flags:
             flags.append("-lineinfo")
         # Otherwise each object holds the name of a temporary file, and no two builds give the same bytes.
-        if not is_behind_sccache(self.toolchain.launcher, self.compiler(CUDA)[0]):
+        if not self._nvcc_is_behind_sccache:
             flags.append("--objdir-as-tempdir")
-        flags += [f"-Xcompiler={flag}" for flag in self._host_flags() if _SAFE_FOR_NVCC.fullmatch(flag)]
+        flags += [f"-Xcompiler={flag}" for flag in self._host_flags(CUDA) if _SAFE_FOR_NVCC.fullmatch(flag)]
         return flags
+
+    @cached_property
+    def _nvcc_is_behind_sccache(self) -> bool:
+        return is_behind_sccache(self.toolchain.launcher, self.compiler(CUDA)[0])
 
     def _apple_flags(self) -> list[str]:
         if self.platform.os != "macos" or self.toolchain.is_zig:
@@ -237,7 +237,7 @@ class Gnu:
         command += [f"-L{self.path(folder)}" for folder in recipe.library_dirs]
         command += [self._library_argument(name) for name in recipe.libraries]
         if recipe.openmp:
-            command.append("-lomp" if self.platform.os == "macos" else "-fopenmp")
+            command.append("-lomp" if self._is_clang_for_macos(language) else "-fopenmp")
         given = self._compile_flags_for_link(language) + recipe.link_flags + self.toolchain.flags("LDFLAGS")
         depfile = f"{objects_file}.d"
         # -Wl splits its value at commas.
@@ -293,97 +293,12 @@ class Gnu:
         if os.path.isabs(name):
             candidates = [Path(name)]
         else:
-            names = [f"lib{name}.so", f"lib{name}.dylib", f"lib{name}.dll.a", f"lib{name}.a", f"{name}.lib"]
             folders = [folder for folder in self.recipe.library_dirs if folder.is_absolute()]
-            candidates = [folder / file for folder in folders for file in names]
+            candidates = [folder / file for folder in folders for file in library_names(name)]
         for path in candidates:
             if path.is_file():
                 return path
         return None
-
-
-class Msvc(Gnu):
-    """MSVC's spelling for C and C++. The GPU compilers keep GCC's."""
-
-    object_suffix = ".obj"
-
-    def compile_rule(self, language: Language) -> str:
-        if language in (C, CXX):
-            return "msvc"
-        return super().compile_rule(language)
-
-    def include_flags(self, language: Language, files: Sequence[Path]) -> list[str]:
-        # cl takes a relative path from the source's folder.
-        if language in (C, CXX):
-            return [f"/FI{file.as_posix()}" for file in files]
-        return [word for file in files for word in ("-include", file.as_posix())]
-
-    def pch_output(self, header: Path) -> Path:
-        """The object that is made with it, and that must be linked."""
-        return header.with_suffix(self.object_suffix)
-
-    def precompile(self, header: Source) -> list[str]:
-        stub = header.path.with_suffix(".c" if header.language == C else ".cpp")
-        storage.write_if_changed(stub, "")
-        flags = [f"/Yc{header.path.as_posix()}", *self._pch_names(header.path)]
-        return self.compile(header._replace(path=stub), self.pch_output(header.path), first=flags)
-
-    def pch_flags(self, header: Path) -> list[str]:
-        return [f"/Yu{header.as_posix()}", *self._pch_names(header)]
-
-    def _pch_names(self, header: Path) -> list[str]:
-        return [f"/FI{header.as_posix()}", f"/Fp{self.path(header.with_suffix('.pch'))}"]
-
-    def _standard_flag(self, language: Language) -> str:
-        if language == CXX:
-            return f"/std:{self.recipe.standard}"
-        return super()._standard_flag(language)
-
-    def _file_arguments(self, language: Language, source: str, output: str) -> list[str]:
-        if language in (C, CXX):
-            return ["/showIncludes", "/c", source, f"/Fo{output}"]
-        return super()._file_arguments(language, source, output)
-
-    def _base_flags(self, debug: bool) -> list[str]:
-        flags = ["/nologo", "/Brepro", *_MSVC_TYPES[self.settings.build_type]]
-        if debug and "/Z7" not in flags:
-            flags.append("/Z7")
-        return flags + self._host_flags()
-
-    def _host_flags(self) -> list[str]:
-        flags = ["/MD", "/EHsc", "/utf-8"]
-        if self.recipe.openmp:
-            flags.append("/openmp")
-        return flags
-
-    def link(self, language: Language, objects_file: str, output: Path) -> list[str]:
-        recipe = self.recipe
-        command = [self._linker(language), "/nologo", "/DLL", "/Brepro", "/INCREMENTAL:NO"]
-        type_has_symbols = "/Z7" in _MSVC_TYPES[self.settings.build_type]
-        if type_has_symbols or self.settings.debug_symbols or self.build.debug_files:
-            command.append("/DEBUG")
-        command.append(f"@{objects_file}")
-        command += [f"/LIBPATH:{self.path(folder)}" for folder in recipe.library_dirs]
-        command += [self._library_argument(name) for name in recipe.libraries]
-        command += recipe.link_flags
-        command += self.toolchain.flags("LDFLAGS")
-        return [*command, f"/IMPLIB:{self._import_library(output)}", f"/OUT:{self.path(output)}"]
-
-    def _library_argument(self, name: str) -> str:
-        if os.path.isabs(name):
-            return name
-        return f"{name}.lib"
-
-    def _linker(self, language: Language) -> str:
-        """The linker beside the compiler. Git for Windows puts a link.exe on PATH that makes hard links."""
-        program = self.compiler(language)[0]
-        compiler = Path(process.which(program, self.toolchain.env) or program)
-        name = compiler.name.replace("clang-cl", "lld-link")
-        name = re.sub(r"(?i)^cl\b", "link", name)
-        linker = compiler.with_name(name)
-        if name != compiler.name and linker.is_file():
-            return str(linker)
-        return "link"
 
 
 def _through_nvcc(flags: list[str]) -> list[str]:

@@ -51,10 +51,8 @@ class Pch:
         dialect = self._dialect
         storage.write_if_changed(self._header, self._text())
         command = prefix + dialect.precompile(Source(self._header, self.language))
-        variables = {
-            "title": f"precompiling {', '.join(self._recipe.extension.pch)}",
-            "dependencies": f"{dialect.path(self.output)}.d",
-        }
+        variables = dialect.rule_variables(self.language, self.output)
+        variables["title"] = f"precompiling {', '.join(self._recipe.extension.pch)}"
         graph.add(dialect.compile_rule(self.language), self.output, [self._header], command, variables)
 
     def _text(self) -> str:

@@ -8,6 +8,7 @@ from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe
+from wheelset.produce.inputs.command_lines import library_folder
 
 
 def apply_pkg_config(build: Build, recipe: Recipe) -> None:
@@ -17,8 +18,8 @@ def apply_pkg_config(build: Build, recipe: Recipe) -> None:
         else:
             recipe.declared_flags.append(word)
     for word in _ask(build, recipe, "--libs"):
-        if word.startswith("-L"):
-            recipe.library_dirs.append(Path(word.removeprefix("-L")))
+        if folder := library_folder(word):
+            recipe.library_dirs.append(Path(folder))
         elif word.startswith("-l"):
             recipe.libraries.append(word.removeprefix("-l"))
         else:

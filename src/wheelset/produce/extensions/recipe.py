@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.config.model import Extension, Scalar
-from wheelset.host import patterns, process
+from wheelset.host import process
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.host.languages import HEADER_SUFFIXES, LANGUAGES, Language
 from wheelset.produce.build import Build
@@ -16,7 +16,7 @@ from wheelset.produce.ninja.spelling import relative
 from wheelset.resolve.extension_languages import source_language
 from wheelset.target.toolkits import split_launcher
 
-_LINKED_AS_IS = (".o", ".obj", ".a", ".lib")
+_LINKED_AS_IS = (".o", ".obj", ".a", ".lib", ".res")
 
 
 class Source(NamedTuple):
@@ -115,19 +115,10 @@ def short_name(build: Build, recipe: Recipe, source: Path) -> str:
 
 def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], list[str]]:
     """The files to compile, and the objects and archives to link as they are."""
-    root = build.plan.root
     problems = Problems()
-    globs = [build.expand(pattern) for pattern in extension.source_globs]
-    for pattern, glob in zip(extension.sources, globs, strict=True):
-        if not glob.startswith("!") and not patterns.expand_files(root, [glob]):
-            problems.add(
-                f'{extension.name}: the source "{pattern}" matches no file',
-                "correct the pattern; it is relative to the project",
-            )
-
     sources = []
     objects = []
-    for path in patterns.expand_files(root, globs):
+    for path in build.files(extension.source_globs, f"the sources of {extension.name}"):
         language = source_language(extension, path)
         if language and language.in_extensions:
             sources.append(Source(path, language))
@@ -147,13 +138,7 @@ def _find_sources(build: Build, extension: Extension) -> tuple[list[Source], lis
 def _file_flags(build: Build, extension: Extension) -> dict[Path, list[str]]:
     found: dict[Path, list[str]] = {}
     for pattern, flags in extension.file_flags.items():
-        paths = patterns.expand_files(build.plan.root, [build.expand(pattern)])
-        if not paths:
-            raise WheelsetError(
-                f'{extension.name}: "{pattern}" in file-flags matches no file',
-                "correct the pattern; it is relative to the project",
-            )
-        for path in paths:
+        for path in build.files([pattern], f"file-flags of {extension.name}"):
             found.setdefault(path, []).extend(map(build.expand, flags))
     return found
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, C, Language
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.devices import is_relocatable
-from wheelset.produce.extensions.dialects import Gnu, compiler_variable, dialect_for
+from wheelset.produce.extensions.dialects import Gnu, compiler_variable
 from wheelset.produce.extensions.graph import Graph
+from wheelset.produce.extensions.msvc import Msvc
 from wheelset.produce.extensions.pch import Pch
 from wheelset.produce.extensions.recipe import Recipe, short_name
 from wheelset.produce.extensions.shared import SharedObjects
@@ -19,7 +21,7 @@ _MPI_FAMILIES = ("OMPI", "MPICH", "I_MPI")
 
 def add_extension(build: Build, graph: Graph, shared: SharedObjects, recipe: Recipe, output: Path) -> None:
     """Add to the graph all the steps that make `output`."""
-    steps = _Steps(build, graph, shared, recipe, dialect_for(build, recipe))
+    steps = _Steps(build, graph, shared, recipe, _dialect_for(build, recipe))
     steps.precompile()
     for unit in units_of(build, recipe):
         steps.compile(unit)
@@ -27,6 +29,23 @@ def add_extension(build: Build, graph: Graph, shared: SharedObjects, recipe: Rec
         steps.link_device_code()
     steps.link(output)
     graph.add_target(recipe.extension.name, output)
+
+
+def _dialect_for(build: Build, recipe: Recipe) -> Gnu:
+    """The dialect of the build's compiler, which must be able to build the recipe."""
+    toolchain = build.toolchain
+    name = recipe.extension.name
+    problem = toolchain.torch_incompatibility
+    if problem and "torch" in recipe.extension.uses:
+        raise WheelsetError(f"{name} exchanges C++ objects with torch, and {problem.reason}", problem.remedy)
+    if toolchain.is_zig and recipe.openmp:
+        raise WheelsetError(
+            f"{name} uses OpenMP, and zig, which compiles for this target, has no OpenMP runtime",
+            "set CC and CXX to a compiler for the target, or build on such a system",
+        )
+    if toolchain.is_msvc:
+        return Msvc(build, recipe)
+    return Gnu(build, recipe)
 
 
 class _Steps:
@@ -57,18 +76,17 @@ class _Steps:
         output = self._intermediate(source.original, dialect.object_suffix)
         if others:
             output = output.with_name(f"unity-{output.name}")
-        variables = {
-            "title": "compiling " + ", ".join(dialect.path(item.original) for item in unit),
-            "dependencies": f"{dialect.path(output)}.d",
-        }
+        variables = dialect.rule_variables(language, output)
+        variables["title"] = "compiling " + ", ".join(dialect.path(item.original) for item in unit)
         if language.toolkit:
             variables["pool"] = "gpu"
 
         # Editors want each source's own command, and cannot read another compiler's precompiled header.
         headers = [self._pch.text_header()] if self._pch.is_for(source) else []
+        alone = {}
         for item in unit:
-            alone = dialect.compile(item, output, last=dialect.include_flags(language, headers))
-            self._graph.note_compilation(item.path, output, alone)
+            alone[item] = dialect.compile(item, output, last=dialect.include_flags(language, headers))
+            self._graph.note_compilation(item.path, output, alone[item])
 
         included = [item.path for item in others]
         prefix = self._mpi_prefix(language)
@@ -79,9 +97,10 @@ class _Steps:
             implicit = [self._pch.output]
             launcher = []
         else:
-            command = dialect.compile(
-                source, output, last=dialect.include_flags(language, headers + included)
-            )
+            command = alone[source]
+            if included:
+                last = dialect.include_flags(language, headers + included)
+                command = dialect.compile(source, output, last=last)
             implicit = []
             launcher = self._build.toolchain.launcher_for(language, self._build.plan.root)
         inputs = [item.path for item in unit]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe, Source
-from wheelset.produce.unity import batches, excluded_sources
+from wheelset.produce.unity import batches
 
 Unit = list[Source]
 
@@ -19,7 +19,7 @@ def units_of(build: Build, recipe: Recipe) -> list[Unit]:
     extension = recipe.extension
     if not extension.unity:
         return [[source] for source in recipe.sources]
-    excluded = {*excluded_sources(build, extension.unity_exclude), *build.debug_files}
+    excluded = {*build.files(extension.unity_exclude, "unity-exclude"), *build.debug_files}
     units = []
     alike: dict[tuple[str, ...], list[Source]] = {}
     for source in recipe.sources:

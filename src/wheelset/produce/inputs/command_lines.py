@@ -15,9 +15,13 @@ from wheelset.host.errors import WheelsetError
 from wheelset.produce.inputs.depfiles import absolute
 
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\])+""")
-_FOLDER_FLAG = re.compile(
-    r"(?:-I|-L|-isystem=?|-iquote|-idirafter|/I(?![A-Z]+\b)|[-/]external:I|[-/]LIBPATH:)(.*)"
-)
+# On Windows, CMake wraps its links and custom commands so.
+_THROUGH_CMD = re.compile(r'(?:"[^"]*|\S*)cmd(?:\.exe)?"? /C "(.*)"', re.IGNORECASE)
+# MSVC's linker takes its options in either case, and after a dash too.
+_LIBRARY_FOLDER = r"(?i:[-/]LIBPATH:)|-L(?!TCG|ARGEADDRESSAWARE)"
+_HEADER_FOLDER = r"-isystem=?|-iquote|-idirafter|[-/]imsvc|[-/]external:I|-I|/I(?![A-Z]{2,}\b)"
+_FOLDER_FLAG = re.compile(rf"(?:{_LIBRARY_FOLDER}|{_HEADER_FOLDER})(.*)")
+_MSVC_LIBRARY = re.compile(r"(?i)(?:[-/]DEFAULTLIB:)?([^-/\\:=][^/\\:=]*\.lib)")
 _LIBRARY_FLAG = re.compile(r"-l(:?)(.+)")
 _LIBRARY_SPELLINGS = ("lib{}.so", "lib{}.dylib", "lib{}.dll.a", "lib{}.a", "{}.lib")
 _DEPFILE_FLAG = "--dependency-file="
@@ -36,12 +40,14 @@ class Mentions:
     search_dirs: list[str] = field(default_factory=list)
     """Where headers and libraries are searched for, whether or not they exist."""
     library_names: set[str] = field(default_factory=set)
-    """The file names that its -l flags may stand for."""
+    """The file names that the linker searches for."""
     depfiles: list[str] = field(default_factory=list)
     """Where a linker lists what it read."""
+    archs: set[str] = field(default_factory=set)
+    """The values of Apple's -arch."""
 
     def libraries(self, more_dirs: list[str]) -> set[str]:
-        """The files that the linker may have taken for its -l flags."""
+        """The files that the linker may have taken for those names."""
         folders = self.search_dirs + more_dirs
         paths = [os.path.join(folder, name) for name in self.library_names for folder in folders]
         return {path for path in paths if os.path.isfile(path)}
@@ -57,6 +63,10 @@ class CommandReader:
         self._paths_in = cache(self._find_paths)
 
     def read(self, command: str) -> Mentions:
+        if wrapped := _THROUGH_CMD.fullmatch(command):
+            command = wrapped[1]
+        if os.name == "nt":
+            return self.read_words(process.split_for_windows(command))
         return self.read_words([self._unquote(word) for word in _WORD.findall(command)])
 
     def read_words(self, words: list[str]) -> Mentions:
@@ -66,15 +76,23 @@ class CommandReader:
         remaining = iter(words)
         for word in remaining:
             if word == "cd":
-                mentions.cwd = self._absolute(next(remaining, ""), mentions.cwd)
+                folder = next(remaining, "")
+                if folder.upper() == "/D":
+                    folder = next(remaining, "")
+                mentions.cwd = self._absolute(folder, mentions.cwd)
+            elif word == "-arch":
+                mentions.archs.add(next(remaining, ""))
             elif flag := _FOLDER_FLAG.fullmatch(word):
                 folder = flag[1] or next(remaining, "")
                 mentions.search_dirs.append(self._absolute(folder, mentions.cwd))
             elif flag := _LIBRARY_FLAG.fullmatch(word):
-                mentions.library_names.update(_library_names(flag[2], is_exact=bool(flag[1])))
+                is_exact = bool(flag[1])
+                mentions.library_names.update([flag[2]] if is_exact else library_names(flag[2]))
             elif _DEPFILE_FLAG in word:
                 mentions.depfiles.append(self._absolute(word.partition(_DEPFILE_FLAG)[2], mentions.cwd))
             elif runs_script or not word.startswith("-D"):
+                if library := _MSVC_LIBRARY.fullmatch(word):
+                    mentions.library_names.add(library[1])
                 files, folders = self._paths_in(word, mentions.cwd)
                 mentions.files.update(files)
                 mentions.folders += folders
@@ -86,10 +104,16 @@ class CommandReader:
         return list(filter(os.path.isfile, paths)), list(filter(os.path.isdir, paths))
 
 
-def _library_names(name: str, *, is_exact: bool) -> list[str]:
-    if is_exact:
-        return [name]
+def library_names(name: str) -> list[str]:
+    """The files that `-lNAME` may stand for."""
     return [spelling.format(name) for spelling in _LIBRARY_SPELLINGS]
+
+
+def library_folder(word: str) -> str | None:
+    """The folder that a linker's flag adds to its search, in GCC's spelling or in MSVC's."""
+    if flag := re.match(_LIBRARY_FOLDER, word):
+        return word[flag.end() :]
+    return None
 
 
 def _unquote(word: str) -> str:

@@ -30,7 +30,8 @@ def hash_variables(env: Mapping[str, str], root: Path, names: Iterable[str]) -> 
     """For the flag variables that are set, and for these others, which have an empty hash if they are not."""
     hashes = {name: "" for name in names if not _PERSONAL.fullmatch(name) and name not in _DEFAULT_COMPILERS}
     for name in {*FLAG_VARIABLES, *hashes}:
-        if words := env.get(name, "").replace(str(root), ".").split():
+        value = process.variable(name, env) or ""
+        if words := value.replace(str(root), ".").split():
             hashes[name] = short_hash(words)[:_DIGITS]
     return dict(sorted(hashes.items()))
 

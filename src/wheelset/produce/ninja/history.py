@@ -15,6 +15,7 @@ from wheelset.produce.inputs.depfiles import read_depfile
 from wheelset.produce.ninja.log import Launch, Run
 from wheelset.produce.ninja.manifest import Edge, Manifest
 from wheelset.produce.ninja.state import NinjaState
+from wheelset.produce.scheduling.includes import Includes
 from wheelset.produce.toolchain.identity import LIBRARY_VARIABLES, SEARCH_VARIABLES, folders_in
 
 # Ninja measures a duration in whole milliseconds, and by another clock than the one that dates files.
@@ -93,6 +94,7 @@ class _Reader:
         self._header_dirs = folders_in(SEARCH_VARIABLES, manifest.env, manifest.cwd)
         self._library_dirs = folders_in(LIBRARY_VARIABLES, manifest.env, manifest.cwd)
         self._is_file = cache(os.path.isfile)
+        self._includes = cache(lambda *folders: Includes(folders, self._is_file))
         self._changed_at = cache(lambda path: changed_at(stamp_of(path)))
 
     def read(self, edges: list[Edge]) -> History:
@@ -133,6 +135,10 @@ class _Reader:
         read = set(filter(self._is_file, edge.inputs))
         for output in edge.outputs:
             read.update(self._dependencies.get(output, ()))
+        if len(mentions.archs) > 1 and edge.outputs[0].endswith(".o"):
+            # Clang compiles once for each architecture, and each pass overwrites the dependency file.
+            reached = self._includes(*mentions.search_dirs).reached_from(read)
+            read.update(filter(os.path.isabs, reached))
         linked: set[str] = set()
         for depfile in mentions.depfiles:
             linked |= read_depfile(depfile, mentions.cwd)

@@ -25,7 +25,6 @@ _SHARD = "wheelset-shard"
 class Launched(NamedTuple):
     """A run of Ninja that has ended."""
 
-    what: str
     manifest: Manifest
     targets: list[str]
     started: float
@@ -124,9 +123,7 @@ class Ninja:
             if build.plan.settings.profile:
                 known = {self._prefix + name: cost.peak for name, cost in self._costs.steps.items()}
                 runs = manifest.log.runs(launch)
-                build.launches.append(
-                    Launched(self._what, manifest, self._targets, started, jobs, runs, known | peaks)
-                )
+                build.launches.append(Launched(manifest, self._targets, started, jobs, runs, known | peaks))
 
     def _jobs(self) -> int:
         usual = self._build.jobs(self._memory_per_job)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host import process
+from wheelset.host.launchers import LAUNCHERS
 from wheelset.produce.build import Build
 from wheelset.produce.ninja.manifest import Manifest
 from wheelset.produce.scheduling.compiles import Compile
@@ -21,8 +22,6 @@ from wheelset.produce.scheduling.compiles import Compile
 _MOST_MEASURED = 5
 # A header with less than this share of the largest one's bytes is not worth a compile.
 _SMALLEST_SHARE = 0.02
-# A cache's hit would measure nothing. Our scripts around these are named after them.
-_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 # With its value, each names a file that the step writes, or the source, or a file that is compiled ahead of it.
 _FLAGS_WITH_FILES = ("-o", "-c", "/c", "-MF", "-MT", "-include")
 _MSVC_FLAGS_WITH_FILES = ("/Fo", "/Fd", "/Fp", "/Yu", "/FI")
@@ -81,6 +80,7 @@ def _measure(build: Build, candidate: _Candidate, number: int) -> HeaderCost | N
 
 
 def _compiler_and_flags(item: Compile) -> list[str]:
+    """Without the launcher, since a cache's hit would measure nothing. Our scripts are named after theirs."""
     kept: list[str] = []
     words = iter(process.split(item.command, "a compiler's command"))
     for word in words:
@@ -88,6 +88,6 @@ def _compiler_and_flags(item: Compile) -> list[str]:
             next(words, None)
         elif word == "-MD" or word.startswith(_MSVC_FLAGS_WITH_FILES):
             continue
-        elif kept or not Path(word).name.startswith(_LAUNCHERS):
+        elif kept or not Path(word).name.startswith(LAUNCHERS):
             kept.append(word)
     return kept

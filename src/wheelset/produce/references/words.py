@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wheelset.host import patterns
 from wheelset.host.languages import CYTHON, HEADER_SUFFIXES, SOURCE_SUFFIXES
+from wheelset.produce.inputs.command_lines import library_folder
 from wheelset.produce.references.found import Need, Reference, References, Use, read_source
 
 NATIVE_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".ipp", ".tpp", ".tcc", ".def", ".i", ".in", ".proto")
@@ -38,7 +39,7 @@ def paths_in_argument(argument: str, use: Use) -> Iterator[tuple[str, Use]]:
         if flag := _SEARCH_FLAG.match(word):
             yield word[flag.end() :] or ".", Use.SEARCHED
         elif "/" in word or "." in word or (word and use is Use.SEARCHED):
-            yield re.sub(r"^(-L|@)", "", word), use
+            yield library_folder(word) or word.removeprefix("@"), use
 
 
 class TextReader:

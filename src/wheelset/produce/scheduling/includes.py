@@ -40,13 +40,17 @@ class Includes:
 
     def total_size(self, files: Iterable[str]) -> int:
         """The bytes of these files and of all that they include."""
+        return sum(map(self.size, self.reached_from(files)))
+
+    def reached_from(self, files: Iterable[str]) -> set[str]:
+        """These files, and all that they include."""
         seen = set(files)
         pending = list(seen)
         while pending:
             new = set(self.direct(pending.pop()).values()) - seen
             seen |= new
             pending += new
-        return sum(map(self.size, seen))
+        return seen
 
     def _direct(self, path: str) -> dict[str, str]:
         """By the name in the #include."""

@@ -13,10 +13,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from wheelset.host import process
+from wheelset.host.launchers import CLIENTS
 
 _SECONDS_BETWEEN_SAMPLES = 0.25
-# These hand the work to a server, and stay small themselves.
-_CLIENTS = ("sccache", "distcc", "icecc")
 _SIZE = re.compile(rb"^(VmRSS|VmHWM):\s*(\d+) kB", re.MULTILINE)
 
 
@@ -57,7 +56,7 @@ def _output_of(processes: list[int]) -> str | None:
     """That of the outermost program which names one. The inner ones write temporary files."""
     for pid in processes:
         words = os.fsdecode(_read(pid, "cmdline")).split("\0")
-        if Path(words[0]).name in _CLIENTS:
+        if Path(words[0]).name in CLIENTS:
             return None
         for flag, value in pairwise(words):
             if flag == "-o":

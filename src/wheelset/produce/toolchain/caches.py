@@ -12,6 +12,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from wheelset.host.launchers import CACHES, launcher_name
 from wheelset.produce.build_dir import BuildDir
 
 # Debug information records the working directory, and CMake's unity sources and precompiled headers include by
@@ -94,8 +95,8 @@ def is_behind_sccache(launcher: list[str], nvcc: str) -> bool:
 
 def wrapped(launcher: list[str], cwd: Path, build_dir: BuildDir, *, for_nvcc: bool) -> list[str]:
     """The words that run a launcher, for compilers that run in `cwd`."""
-    name = Path(launcher[0]).stem if launcher else ""
-    if name not in ("ccache", "sccache"):
+    name = launcher_name(launcher)
+    if name not in CACHES:
         return launcher
     if name == "ccache" and for_nvcc:
         if os.name == "nt":

@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wheelset.host import process
+from wheelset.host import process, terminal
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, Language
+from wheelset.host.launchers import CACHES, DISTRIBUTORS, launcher_name
 from wheelset.produce.build_dir import BuildDir
 from wheelset.produce.toolchain import zig
 from wheelset.produce.toolchain.caches import cache_variables, wrapped
@@ -21,9 +22,10 @@ from wheelset.produce.toolchain.identity import (
     describe_compiler,
     toolchain_identity,
 )
+from wheelset.produce.toolchain.show_includes import learn_prefix
 from wheelset.resolve.plan import Plan
 from wheelset.target import Target
-from wheelset.target.msvc import developer_environment
+from wheelset.target.msvc import developer_environment, takes_msvc_flags
 from wheelset.target.toolkits import split_launcher
 from wheelset.wheel.build_record import short_hash
 
@@ -68,6 +70,7 @@ class Toolchain:
         self._build_dir = build_dir
         self._launchers: dict[tuple[Language, Path], list[str]] = {}
         self._identities: dict[frozenset[str], dict[str, str]] = {}
+        self._include_prefixes: dict[tuple[str, ...], str] = {}
 
     @cached_property
     def _stated(self) -> dict[str, _StatedCompiler]:
@@ -125,15 +128,14 @@ class Toolchain:
         for compiler in self._stated.values():
             if compiler.launcher:
                 return compiler.launcher
-        for name in ("ccache", "sccache"):
+        for name in CACHES:
             if path := process.which(name, self._target.env):
                 return [path]
         return []
 
     def launcher_for(self, language: Language, cwd: Path) -> list[str]:
         """The launcher for a compiler that runs in `cwd`."""
-        is_remote = self.launcher and Path(self.launcher[0]).stem in ("distcc", "icecc")
-        if is_remote and language.toolkit:
+        if language.toolkit and launcher_name(self.launcher) in DISTRIBUTORS:
             return []
         if (language, cwd) not in self._launchers:
             self._launchers[language, cwd] = wrapped(
@@ -151,8 +153,7 @@ class Toolchain:
         if self._target.platform.os != "windows":
             return False
         if stated := self.stated("CC", "CXX"):
-            name = Path(stated[0]).stem.lower()
-            return re.fullmatch(r"cl|clang-cl(-\d+)?", name) is not None
+            return takes_msvc_flags(stated)
         return bool(self._visual_studio_env)
 
     @cached_property
@@ -160,6 +161,14 @@ class Toolchain:
         if self._target.host.os != "windows":
             return {}
         return developer_environment(self._target)
+
+    def include_prefix(self, compiler: list[str]) -> str:
+        """What starts the lines of this compiler's /showIncludes."""
+        key = tuple(compiler)
+        if key not in self._include_prefixes:
+            folder = self._build_dir.scratch / "show-includes"
+            self._include_prefixes[key] = learn_prefix(compiler, folder, self.env)
+        return self._include_prefixes[key]
 
     def compiler(self, variable: str) -> list[str]:
         """The compiler for CC or CXX, which must be installed."""
@@ -230,7 +239,12 @@ class Toolchain:
         """The environment of the build tools. Its compiler variables hold no launcher."""
         env = dict(self._target.env)
         if self.is_msvc:
+            terminal.use_utf8_console()
             env |= self._visual_studio_env
+            # English, where its language pack is installed: some of cl's messages are read, and caches replay them.
+            env["VSLANG"] = "1033"
+            # Within Visual Studio, this sends cl's output past Ninja.
+            env.pop("VS_UNICODE_OUTPUT", None)
             # CMake would prefer a gcc that happens to be on PATH.
             for variable in ("CC", "CXX"):
                 env[variable] = process.join(self.default(variable))

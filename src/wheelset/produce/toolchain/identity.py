@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wheelset.host import process, storage
 from wheelset.host.fingerprints import ABSENT, digest_of
+from wheelset.host.launchers import LAUNCHERS
 from wheelset.host.user_cache import cache_dir
 
 FORMAT = 1
@@ -23,7 +24,7 @@ STEERING_VARIABLES = (
     *SEARCH_VARIABLES, *LIBRARY_VARIABLES,
     "GCC_EXEC_PREFIX", "COMPILER_PATH", "LD_RUN_PATH", "CCC_OVERRIDE_OPTIONS",
     "SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET",
-    "CL", "_CL_", "LINK", "_LINK_",
+    "CL", "_CL_", "LINK", "_LINK_", "VSLANG",
     "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
     "HIP_PLATFORM", "HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND",
     "OMPI_CC", "OMPI_CXX", "OMPI_FC", "OMPI_CFLAGS", "OMPI_CXXFLAGS", "OMPI_LDFLAGS",
@@ -33,8 +34,8 @@ STEERING_VARIABLES = (
 
 # GCC, nvcc and MPI's wrappers find these on PATH.
 _HELPERS = ("as", "ld", "gcc", "g++")
-# Linked under a compiler's name, each of these runs the next program of that name on PATH.
-_STAND_INS = ("ccache", "sccache", "distcc", "icecc")
+_MACHO_MAGICS = (b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe")
+_SHIM_SIZE = 1 << 18
 
 
 def toolchain_identity(compilers: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
@@ -96,11 +97,24 @@ def _find_program(name: str, env: Mapping[str, str]) -> str | None:
     folders = env.get("PATH", os.defpath).split(os.pathsep)
     while found := process.which(name, {"PATH": os.pathsep.join(folders)}):
         real = os.path.realpath(found)
-        if Path(real).stem not in _STAND_INS:
-            return real
+        if Path(real).stem not in LAUNCHERS:
+            return _behind_xcode_shim(real, env)
+        # Linked under a compiler's name, a launcher runs the next program of that name on PATH.
         name = os.path.basename(name)
         folders = [folder for folder in folders if Path(folder) != Path(found).parent]
     return None
+
+
+def _behind_xcode_shim(path: str, env: Mapping[str, str]) -> str:
+    """The tools in macOS's /usr/bin run those of the chosen Xcode, and stay as they are when that is replaced."""
+    with open(path, "rb") as file:
+        is_shim = file.read(4) in _MACHO_MAGICS and b"/libxcselect.dylib" in file.read(_SHIM_SIZE)
+    if not is_shim:
+        return path
+    found = (process.try_capture(["xcrun", "--find", os.path.basename(path)], env=env) or "").strip()
+    if not os.path.isfile(found):
+        return path
+    return os.path.realpath(found)
 
 
 def _is_script(path: str) -> bool:

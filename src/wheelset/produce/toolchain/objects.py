@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
+from wheelset.host.launchers import launcher_name
 
 _OLDEST_CCACHE = (4, 4)
 _INSTALL = "install ccache (Debian: `apt install ccache`), or run `pip install sccache`"
@@ -179,7 +180,7 @@ class Sccache(ObjectStore):
 
 def object_store(folder: Path, launcher: list[str], scratch: Path, env: Mapping[str, str]) -> ObjectStore:
     """The build's launcher if that is a cache, and otherwise one that is installed."""
-    name = Path(launcher[0]).stem if launcher else ""
+    name = launcher_name(launcher)
     if name == Sccache.name:
         return Sccache(launcher[0], folder, scratch)
     ccache = launcher[0] if name == Ccache.name else process.which(Ccache.name, env)
