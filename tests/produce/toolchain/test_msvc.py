@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pefile
 import pytest
-from support import need_module
+from support import need, need_module
 from support.commands import run
 from support.extensions import DYNAMIC, commands
 from support.msvc import BARE, EXTENSION, MODULE, cmake_lists, stand_in_cl
@@ -128,6 +128,20 @@ def test_behind_a_cache_cmake_embeds_debug_information(project, target, cl, tmp_
         flags = {word[1:] for word in words}
         assert {"Z7", "MD"} <= flags and not {"Zi", "ZI", "MDd"} & flags
     assert "unknown argument" not in project.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cache", ["ccache", "sccache"])
+def test_a_real_cache_stores_cmakes_objects_with_debug_information(project, target, cl, tmp_path, cache):
+    need(cache)
+    library(project, before="add_compile_options(-Zl -GS-)")
+    arguments = (*target, "--build-type", "RelWithDebInfo", "--objects", tmp_path / "objects")
+    # Here clang-cl is a link to clang, and ccache goes by that name.
+    env = cl | {"CC": "clang-cl", "WHEELSET_LAUNCHER": cache, "CCACHE_COMPILERTYPE": "clang-cl"}
+    for taken in (0, 1):
+        project.build(*arguments, "--fresh", env=env)
+        assert f"took {taken} objects" in project.log
+    assert b"second" in member(project.write(word("second")).build(*arguments, env=env), "core.dll")
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-# Part of the hook: what MSVC and clang-cl need. Each function tests for them itself, since a project may
+# Part of the hook: what MSVC and clang-cl need. Most of it tests for them late, since a project may
 # enable its languages long after project().
 
 # With /Zi, all of a target's compiles write to one .pdb file. ccache then stores nothing, and sccache fails.
@@ -34,6 +34,14 @@ if(WIN32)
     endforeach()
   endforeach()
 endif()
+
+# Of clang-cl, CMake asks for a dependency file in a way that caches do not know, and so cannot restore.
+foreach(_wheelset_language C CXX)
+  if(CMAKE_DEPFILE_FLAGS_${_wheelset_language} MATCHES "^-clang:" AND CMAKE_${_wheelset_language}_COMPILER_LAUNCHER)
+    set(CMAKE_DEPFILE_FLAGS_${_wheelset_language} /showIncludes)
+    set(CMAKE_${_wheelset_language}_DEPFILE_FORMAT msvc)
+  endif()
+endforeach()
 
 function(_wheelset_msvc_compile target)
   get_property(launchers GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
