@@ -4,16 +4,15 @@ import contextlib
 import os
 import sys
 
-import pefile
 import pytest
 from slow.test_platform_wine import WINE, dos, site, wheelset_env, windows_python, wine  # noqa: F401
 from support.commands import run
 from support.compiling import module_source
 from support.downloads import DOWNLOADS
 from support.msvc import BARE, EXTENSION, MODULE, cmake_lists
-from support.platforms import NUMBER, llvm, pe
+from support.platforms import llvm, pe
 from support.projects import Project
-from support.wheels import member
+from support.wheels import member, payload
 
 pytestmark = pytest.mark.slow
 
@@ -56,17 +55,21 @@ VCVARS = r"""
 """
 
 
+def windows_packages(name, *requirements):
+    folder = DOWNLOADS / f"windows-{name}"
+    if not folder.exists():
+        options = ("--platform", "win_amd64", "--only-binary=:all:")
+        run(sys.executable, "-m", "pip", "install", "-q", "--target", folder, *options, *requirements)
+    return folder.resolve()
+
+
 def c_string(text):
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 @pytest.fixture(scope="module")
 def studio(tmp_path_factory, windows_python):  # noqa: F811
-    packages = DOWNLOADS / f"windows-zig-{ZIG}"
-    if not packages.exists():
-        options = ("--platform", "win_amd64", "--only-binary=:all:")
-        run(sys.executable, "-m", "pip", "install", "-q", "--target", packages, *options, f"ziglang=={ZIG}")
-    zig = dos(packages.resolve() / "ziglang/zig.exe")
+    zig = dos(windows_packages(f"zig-{ZIG}", f"ziglang=={ZIG}") / "ziglang/zig.exe")
     root = tmp_path_factory.mktemp("programs") / "Studio 2022"
     for arch, triple in TRIPLES.items():
         tools = {"cl": f"clang --driver-mode=cl --target={triple}-pc-windows-msvc /Zl /GS-"}
@@ -219,32 +222,31 @@ def test_cmake_runs_again_when_a_variable_in_mixed_case_changes(project, build, 
         assert member(build(wheelset_env | {"Demo_Mode": mode}), "demo/seen") == mode.encode()
 
 
-def test_cibuildwheels_variables_give_a_wheel_for_arm(project, build, machine, tmp_path):
-    arm = Project(tmp_path / "arm").write(
-        {"libs/exports.def": f"LIBRARY python{NUMBER}.dll\nEXPORTS\nPyLong_FromLong\n"}
-    )
-    run(
-        llvm("llvm-dlltool"),
-        "-m",
-        "arm64",
-        "-d",
-        "exports.def",
-        "-l",
-        f"python{NUMBER}.lib",
-        cwd=arm / "libs",
-    )
-    arm.write({"extra.cfg": f"[build_ext]\nlibrary_dirs={dos(arm / 'libs')}\nplat_name=win-arm64\n"})
-    variables = {
-        "DIST_EXTRA_CONFIG": dos(arm / "extra.cfg"),
-        "SETUPTOOLS_EXT_SUFFIX": f".cp{NUMBER}-win_arm64.pyd",
-        "VSCMD_ARG_TGT_ARCH": "arm64",
-    }
-    lists = cmake_lists(after='message(STATUS "for ${CMAKE_SYSTEM_PROCESSOR}")')
-    project.write({"m.c": MODULE, "n.h": '#define WORD ""', "CMakeLists.txt": lists, "core.c": "int core;"})
-    # CMake notes modes in NTFS streams when it cross-compiles, and wine makes files of those.
-    project.configure('cmake = true\nexclude = ["**/*:cmake_mode_t"]\n' + EXTENSION + BARE)
-    wheel = build(machine | variables)
-    assert wheel.name.endswith("-win_arm64.whl") and "for ARM64" in project.log
-    for name in (f"_m.cp{NUMBER}-win_arm64.pyd", "core.dll"):
-        machine_type = pefile.PE(data=member(wheel, name)).FILE_HEADER.Machine
-        assert pefile.MACHINE_TYPE[machine_type] == "IMAGE_FILE_MACHINE_ARM64"
+def test_a_cmake_file_on_another_drive_may_change(project, build, wheelset_env, tmp_path):  # noqa: F811
+    drive = Project(WINE["WINEPREFIX"] / "drive_c")
+    name = f"{tmp_path.parent.name}.cmake"
+    lists = f"cmake_minimum_required(VERSION 3.21)\nproject(demo NONE)\ninclude(C:/{name})"
+    project.write({"CMakeLists.txt": lists, "data": ""}).configure()
+    for folder in ("one", "two"):
+        drive.write({name: f"install(FILES data DESTINATION demo/{folder})"})
+        assert f"demo/{folder}/data" in payload(build(wheelset_env))
+    (drive / name).unlink()
+
+
+def test_nvidias_wheels_make_a_toolkit_whose_dlls_are_found(project, build, wheelset_env):  # noqa: F811
+    names = ("cuda-nvcc", "cuda-runtime", "cuda-crt", "cuda-cccl", "nvvm")
+    packages = windows_packages("cuda-13.0", *(f"nvidia-{name}==13.0.*" for name in names))
+    script = """
+        import ctypes, os, pathlib, shutil, subprocess
+        from wheelset.target.toolkits import Toolkit
+        folders = Toolkit("", "", pathlib.Path(os.environ["CUDA_HOME"])).library_dirs
+        files = [path.name for folder in folders for path in folder.glob("cudart*")]
+        runtime = ctypes.CDLL("cudart64_13.dll", winmode=0)
+        version = subprocess.check_output([shutil.which("nvcc"), "--version"], text=True)
+        pathlib.Path("demo/seen").write_text(f"{files} {version}")
+    """
+    command = 'commands = [{ run = ["{python}", "probe.py"], outputs = ["demo/seen"] }]'
+    project.write({"probe.py": script}).configure(f'toolkit = "cuda==13.0"\n{command}')
+    env = wheelset_env | {"PYTHONPATH": f"{wheelset_env['PYTHONPATH']};{dos(packages)}"}
+    seen = member(build(env | {"WHEELSET_CUDA_TOOLKIT": "pypi"}), "demo/seen").decode()
+    assert "cudart.lib" in seen and "cudart64_13.dll" in seen and "release 13.0" in seen

@@ -83,7 +83,11 @@ def test_a_compiler_that_lists_no_headers_is_refused(tmp_path):
 
 
 def test_an_extension_follows_its_headers_when_cl_speaks_french(project, target, tmp_path):
-    env = stand_in_cl(tmp_path / "tools", FRENCH)
+    """The launcher answers in another code page than the compiler's."""
+    launcher = tmp_path / "launcher"
+    launcher.write_text('#!/bin/bash\nset -o pipefail\n"$@" | iconv -f cp850 -t utf-8\n')
+    launcher.chmod(0o755)
+    env = stand_in_cl(tmp_path / "tools", FRENCH) | {"WHEELSET_LAUNCHER": launcher}
     extension(project).build(*target, env=env)
     assert "Remarque" not in project.log
     assert b"second" in member(project.write(word("second")).build(*target, env=env), ".pyd")
@@ -184,6 +188,15 @@ def test_clang_cl_compiles_for_the_targets_architecture(project, cl):
     wheel = project.build("--target", "win_arm64", env=cl | {"CC": "clang-cl"})
     machine = pefile.PE(data=member(wheel, "core.dll")).FILE_HEADER.Machine
     assert pefile.MACHINE_TYPE[machine] == "IMAGE_FILE_MACHINE_ARM64"
+
+
+@pytest.mark.parametrize(("arguments", "is_set"), [("", True), ("-A x64", False)])
+def test_visual_studios_generator_is_told_the_architecture(project, cl, arguments, is_set):
+    """CMake has no such generator here, so only what it is given can be seen."""
+    env = cl | {"CMAKE_GENERATOR": "Visual Studio 17 2022", "CMAKE_ARGS": arguments}
+    library(project).refuse("--target", "win32", env=env)
+    (defines,) = project.root.glob("build/wheelset/*/defines.cmake")
+    assert ('"CMAKE_GENERATOR_PLATFORM" "Win32"' in defines.read_text()) == is_set
 
 
 def test_what_cl_would_refuse_or_ignore_is_avoided(project, target, cl):

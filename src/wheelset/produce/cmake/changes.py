@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wheelset.host import process
+from wheelset.host.paths import relative_path
 from wheelset.produce.cmake import scan
 from wheelset.produce.cmake.defines import version_defines
 from wheelset.produce.cmake.machine import (
@@ -99,7 +100,7 @@ def _changed_inputs(project: CMakeProject, last: Configured) -> str | None:
     if compilers_changed(project, last) or toolchain_changed(project, last):
         return "a compiler changed, or a variable that steers it"
     if changed := build.build_dir.changed_files(last.inputs):
-        return f"{os.path.relpath(changed[0], build.plan.root)} changed"
+        return f"{relative_path(changed[0], build.plan.root)} changed"
     for name, value in last.read_variables.items():
         if process.variable(name, build.toolchain.env) != value:
             return f"{name} changed"

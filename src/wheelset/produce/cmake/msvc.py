@@ -56,7 +56,8 @@ def mend_include_prefix(project: CMakeProject) -> None:
     compiler = _compiler(project)
     if "deps = msvc" not in text or not compiler:
         return
-    prefix = project.build.toolchain.include_prefix(compiler).replace("$", "$$")
+    toolchain = project.build.toolchain
+    prefix = toolchain.include_prefix(compiler, toolchain.launcher).replace("$", "$$")
     before = rules.stat()
     if storage.write_if_changed(rules, f"{_PREFIX_LINE.sub('', text)}msvc_deps_prefix = {prefix}\n"):
         os.utime(rules, ns=(before.st_atime_ns, before.st_mtime_ns))

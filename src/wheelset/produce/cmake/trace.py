@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.host import patterns
+from wheelset.host.paths import relative_path
 from wheelset.produce.cmake.finds import Finds
 from wheelset.produce.cmake.timeline import Timeline
 from wheelset.target.python import is_temporary
@@ -158,7 +159,7 @@ def _binary_dir_of(call: Call) -> str:
     source, *rest = [word for word in call.arguments if word not in ("EXCLUDE_FROM_ALL", "SYSTEM")]
     if rest:
         return call.in_binary(rest[0])
-    return call.in_binary(os.path.relpath(call.in_source(source), call.source_dir))
+    return call.in_binary(relative_path(call.in_source(source), call.source_dir))
 
 
 def _note_own_call(trace: Trace, call: Call) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wheelset.host import report, storage
+from wheelset.host.paths import relative_path
 from wheelset.produce import stored
 from wheelset.produce.build import Build
 from wheelset.produce.generated.record import Record, link_digest
@@ -90,6 +91,6 @@ def keep(build: Build, file: Path, name: str | None = None) -> Path:
 
 def report_replaced(build: Build, path: str, copy: Path) -> None:
     report.warn(
-        f"a command has replaced {os.path.relpath(path, build.plan.root)}, which may have been edited by hand",
+        f"a command has replaced {relative_path(path, build.plan.root)}, which may have been edited by hand",
         f"what it held is in {copy}",
     )

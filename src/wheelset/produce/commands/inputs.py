@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelset.host import patterns
 from wheelset.host.languages import HEADER_SUFFIXES
+from wheelset.host.paths import relative_path
 from wheelset.produce.commands import kinds
 from wheelset.produce.commands.includes import included_files, read_depfile
 from wheelset.produce.commands.job import CommandJob
@@ -63,7 +64,7 @@ def watched_globs(job: CommandJob, scripts: Scripts, inputs: Iterable[str]) -> l
     """Where a new file would be a new input."""
     globs = [glob for glob in job.command.inputs if not glob.startswith(("!", "{"))]
     root = job.build.plan.root
-    globs += sorted(Path(os.path.relpath(glob, root)).as_posix() for glob in scripts.globs)
+    globs += sorted(Path(relative_path(glob, root)).as_posix() for glob in scripts.globs)
     observed = prefixes(job.roots)
     code = [path for path in inputs if kinds.is_code(path) and path.startswith(observed)]
     suffixes = set(HEADER_SUFFIXES)
@@ -72,7 +73,7 @@ def watched_globs(job: CommandJob, scripts: Scripts, inputs: Iterable[str]) -> l
     else:
         suffixes.update(os.path.splitext(path)[1] for path in code)
     for folder in sorted(set(map(os.path.dirname, code))):
-        relative = Path(os.path.relpath(folder, root))
+        relative = Path(relative_path(folder, root))
         globs += [(relative / f"*{suffix}").as_posix() for suffix in sorted(suffixes)]
     return globs
 

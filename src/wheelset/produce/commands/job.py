@@ -12,6 +12,7 @@ from pathlib import Path
 from wheelset.config.model import Command
 from wheelset.config.rules import AUTO
 from wheelset.host import patterns, process
+from wheelset.host.paths import relative_path
 from wheelset.produce.build import Build
 from wheelset.produce.commands.scan import Scan, prefixes, scan
 from wheelset.produce.generated.record import Record
@@ -177,11 +178,7 @@ class CommandJob:
 
     def relative(self, path: str) -> str:
         """For messages."""
-        try:
-            return os.path.relpath(path, self.build.plan.root)
-        except ValueError:
-            # It is on another drive.
-            return path
+        return relative_path(path, self.build.plan.root)
 
 
 def is_make(word: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelset.host import report
 from wheelset.host.errors import listing
+from wheelset.host.paths import relative_path
 from wheelset.produce.build import Build
 from wheelset.produce.commands import kinds
 from wheelset.produce.commands.job import command_jobs, state_folder
@@ -38,7 +39,7 @@ def retire_absent_commands(build: Build, record: Record) -> None:
         elif entry.claim is not Claim.REWRITTEN or kinds.is_native(path) or git.is_ignored(path):
             record.files[path] = entry._replace(is_stale=True)
         else:
-            altered.append(os.path.relpath(path, build.plan.root))
+            altered.append(relative_path(path, build.plan.root))
     for owner in filter(is_absent, set(record.made_folders.values())):
         record.remove_empty_folders(owner)
     record.write()

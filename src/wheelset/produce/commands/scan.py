@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from wheelset.host.fingerprints import changed_at
 from wheelset.host.patterns import BUILD_DIR_MARKER
 from wheelset.produce.generated.record import link_stamp
 
@@ -39,7 +40,7 @@ class Scan:
 
     def wait_for_clock(self) -> None:
         """Return once any write is sure to change a stamp."""
-        newest = max((stamp[2] for stamp in self.files.values()), default=0)
+        newest = max(map(changed_at, self.files.values()), default=0)
         remaining = min(newest + _TICK_NS - time.time_ns(), _TICK_NS)
         if remaining > 0:
             time.sleep(remaining / 1e9)

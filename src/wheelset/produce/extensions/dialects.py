@@ -77,7 +77,7 @@ class Gnu:
         """The Ninja rule that understands how the compiler reports the headers that it read."""
         return "gcc"
 
-    def rule_variables(self, language: Language, output: Path) -> dict[str, str]:
+    def rule_variables(self, language: Language, output: Path, launcher: list[str]) -> dict[str, str]:
         """What that rule needs to know."""
         return {"dependencies": f"{self.path(output)}.d"}
 

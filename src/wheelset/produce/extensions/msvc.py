@@ -34,10 +34,10 @@ class Msvc(Gnu):
             return "msvc"
         return super().compile_rule(language)
 
-    def rule_variables(self, language: Language, output: Path) -> dict[str, str]:
+    def rule_variables(self, language: Language, output: Path, launcher: list[str]) -> dict[str, str]:
         if language in (C, CXX):
-            return {"msvc_deps_prefix": self.toolchain.include_prefix(self.compiler(language))}
-        return super().rule_variables(language, output)
+            return {"msvc_deps_prefix": self.toolchain.include_prefix(self.compiler(language), launcher)}
+        return super().rule_variables(language, output, launcher)
 
     def include_flags(self, language: Language, files: Sequence[Path]) -> list[str]:
         # cl takes a relative path from the source's folder.

@@ -51,7 +51,7 @@ class Pch:
         dialect = self._dialect
         storage.write_if_changed(self._header, self._text())
         command = prefix + dialect.precompile(Source(self._header, self.language))
-        variables = dialect.rule_variables(self.language, self.output)
+        variables = dialect.rule_variables(self.language, self.output, launcher=[])
         variables["title"] = f"precompiling {', '.join(self._recipe.extension.pch)}"
         graph.add(dialect.compile_rule(self.language), self.output, [self._header], command, variables)
 

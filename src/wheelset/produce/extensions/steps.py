@@ -76,10 +76,6 @@ class _Steps:
         output = self._intermediate(source.original, dialect.object_suffix)
         if others:
             output = output.with_name(f"unity-{output.name}")
-        variables = dialect.rule_variables(language, output)
-        variables["title"] = "compiling " + ", ".join(dialect.path(item.original) for item in unit)
-        if language.toolkit:
-            variables["pool"] = "gpu"
 
         # Editors want each source's own command, and cannot read another compiler's precompiled header.
         headers = [self._pch.text_header()] if self._pch.is_for(source) else []
@@ -103,6 +99,11 @@ class _Steps:
                 command = dialect.compile(source, output, last=last)
             implicit = []
             launcher = self._build.toolchain.launcher_for(language, self._build.plan.root)
+
+        variables = dialect.rule_variables(language, output, launcher)
+        variables["title"] = "compiling " + ", ".join(dialect.path(item.original) for item in unit)
+        if language.toolkit:
+            variables["pool"] = "gpu"
         inputs = [item.path for item in unit]
         self._graph.add(
             dialect.compile_rule(language), output, inputs, prefix + launcher + command, variables, implicit

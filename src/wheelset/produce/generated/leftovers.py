@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelset.host import report
 from wheelset.host.errors import listing
+from wheelset.host.paths import relative_path
 from wheelset.produce.build import Build
 from wheelset.produce.generated.git_view import GitView
 from wheelset.produce.generated.lock import hold_record, peek_at_record
@@ -90,7 +91,7 @@ class Leftovers:
     def _warn(self, dropped: set[str]) -> None:
         build = self._build
         if dropped and not build.precompiled and not build.build_dir.is_read_only:
-            names = sorted(os.path.relpath(path, build.plan.root) for path in dropped)
+            names = sorted(relative_path(path, build.plan.root) for path in dropped)
             report.warn(
                 "an earlier build wrote these and this one does not, so they are left out:" + listing(names),
                 "delete them; if one is yours, edit it or `git add` it",

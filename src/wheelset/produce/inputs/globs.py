@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from wheelset.host import patterns
+from wheelset.host.paths import relative_path
 
 
 def matches_of(pattern: str) -> list[str]:
@@ -28,7 +29,7 @@ def globs_beside(
     """Globs for files like these, or with `suffixes`, in the same top folders of the project or above it."""
     globs: set[str] = set()
     for path in paths:
-        *folders, name = os.path.relpath(path, root).split(os.sep)
+        *folders, name = relative_path(path, root).split(os.sep)
         steps_up = folders.count("..")
         folder = "../" * steps_up
         if is_guess and 0 < steps_up < len(folders):
@@ -46,5 +47,5 @@ def list_watched(root: Path, globs: Iterable[str]) -> list[str]:
     found = set()
     for glob in globs:
         for path in patterns.expand_files(root, [glob]):
-            found.add(os.path.relpath(path, root).replace(os.sep, "/"))
+            found.add(relative_path(path, root).replace(os.sep, "/"))
     return sorted(found)

@@ -11,6 +11,7 @@ from pathlib import Path
 from wheelset.host import patterns
 from wheelset.host.git import Checkout
 from wheelset.host.languages import SOURCE_SUFFIXES
+from wheelset.host.paths import relative_path
 from wheelset.produce.ignored import Ignored
 from wheelset.resolve.spec import BuildSpec
 
@@ -67,7 +68,7 @@ class SourceTree:
     def relative(self, path: str) -> str:
         if path.startswith(self._prefix):
             return path.removeprefix(self._prefix).replace(os.sep, "/")
-        return os.path.relpath(path, self.root).replace(os.sep, "/")
+        return relative_path(path, self.root).replace(os.sep, "/")
 
     def absolute(self, relative: str) -> str:
         return os.path.normpath(os.path.join(self.root, relative))

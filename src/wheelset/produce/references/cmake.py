@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wheelset.host import patterns
 from wheelset.host.languages import SOURCE_SUFFIXES
+from wheelset.host.paths import relative_path
 from wheelset.produce.references.cmake_language import UNKNOWN, Command, Values, Variables, limited, parse
 from wheelset.produce.references.cmake_variables import compute
 from wheelset.produce.references.found import Need, Reference, References, Use, read_source
@@ -241,7 +242,7 @@ class CMakeReader:
         # What a glob finds may be filtered, and a build goes on without what it does not find.
         self._mention(files, Need.UNLIKELY)
         if relative_to and UNKNOWN not in relative_to:
-            matches = {os.path.relpath(path, relative_to): sureness for path, sureness in matches.items()}
+            matches = {relative_path(path, relative_to): sureness for path, sureness in matches.items()}
         self._variables.assign(name, files if action == "GLOB_RECURSE" and not relative_to else matches, need)
 
     def _install_matching(self, arguments: list[str], need: Need) -> None:
@@ -256,9 +257,7 @@ class CMakeReader:
     def _matches(self, pattern: str) -> list[str]:
         base, rest = patterns.split_at_wildcard(Path(self._folder), pattern.replace(UNKNOWN, "*"))
         if self._references.is_in_empty_submodule(str(base)) or not self._references.may_read(str(base)):
-            self._references.add(
-                self._folder, os.path.relpath(base, self._folder), self._origin, Need.POSSIBLE
-            )
+            self._references.add(self._folder, relative_path(base, self._folder), self._origin, Need.POSSIBLE)
             return []
         return [str(path) for path in patterns.expand(base, rest)]
 

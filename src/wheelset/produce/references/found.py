@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelset.host.paths import relative_path
+
 
 class Need(IntEnum):
     UNLIKELY = 0
@@ -121,7 +123,7 @@ class References:
         return os.path.join(self._real_folder(folder), name, "").startswith(self._empty)
 
     def label(self, path: str) -> str:
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return Path(relative_path(path, self.root)).as_posix()
 
     def _resolve_links_up(self, path: str) -> str:
         parent, name = os.path.split(path)

@@ -162,12 +162,19 @@ class Toolchain:
             return {}
         return developer_environment(self._target)
 
-    def include_prefix(self, compiler: list[str]) -> str:
+    def include_prefix(self, compiler: list[str], launcher: list[str]) -> str:
         """What starts the lines of this compiler's /showIncludes."""
-        key = tuple(compiler)
+        prefix = self._learnt_prefix(compiler)
+        if launcher and not prefix.isascii():
+            # sccache's server runs the compiler, and has a code page of its own.
+            return self._learnt_prefix(launcher + compiler)
+        return prefix
+
+    def _learnt_prefix(self, command: list[str]) -> str:
+        key = tuple(command)
         if key not in self._include_prefixes:
             folder = self._build_dir.scratch / "show-includes"
-            self._include_prefixes[key] = learn_prefix(compiler, folder, self.env)
+            self._include_prefixes[key] = learn_prefix(command, folder, self.env)
         return self._include_prefixes[key]
 
     def compiler(self, variable: str) -> list[str]:
