@@ -4,13 +4,14 @@ import contextlib
 import os
 import sys
 
+import pefile
 import pytest
 from slow.test_platform_wine import WINE, dos, site, wheelset_env, windows_python, wine  # noqa: F401
 from support.commands import run
 from support.compiling import module_source
 from support.downloads import DOWNLOADS
 from support.msvc import BARE, EXTENSION, MODULE, cmake_lists
-from support.platforms import llvm, pe
+from support.platforms import NUMBER, llvm, pe
 from support.projects import Project
 from support.wheels import member, payload
 
@@ -250,3 +251,39 @@ def test_nvidias_wheels_make_a_toolkit_whose_dlls_are_found(project, build, whee
     env = wheelset_env | {"PYTHONPATH": f"{wheelset_env['PYTHONPATH']};{dos(packages)}"}
     seen = member(build(env | {"WHEELSET_CUDA_TOOLKIT": "pypi"}), "demo/seen").decode()
     assert "cudart.lib" in seen and "cudart64_13.dll" in seen and "release 13.0" in seen
+
+
+def test_cibuildwheels_variables_give_a_wheel_for_arm(project, build, machine, tmp_path):
+    arm = Project(tmp_path / "arm").write(
+        {"libs/exports.def": f"LIBRARY python{NUMBER}.dll\nEXPORTS\nPyLong_FromLong\n"}
+    )
+    run(
+        llvm("llvm-dlltool"),
+        "-m",
+        "arm64",
+        "-d",
+        "exports.def",
+        "-l",
+        f"python{NUMBER}.lib",
+        cwd=arm / "libs",
+    )
+    arm.write({"extra.cfg": f"[build_ext]\nlibrary_dirs={dos(arm / 'libs')}\nplat_name=win-arm64\n"})
+    variables = {
+        "DIST_EXTRA_CONFIG": dos(arm / "extra.cfg"),
+        "SETUPTOOLS_EXT_SUFFIX": f".cp{NUMBER}-win_arm64.pyd",
+        "VSCMD_ARG_TGT_ARCH": "arm64",
+    }
+    lists = cmake_lists(after='message(STATUS "for ${CMAKE_SYSTEM_PROCESSOR}")')
+    project.write({"m.c": MODULE, "n.h": '#define WORD ""', "CMakeLists.txt": lists, "core.c": "int core;"})
+    # CMake notes modes in NTFS streams when it cross-compiles, and wine makes files of those.
+    project.configure('cmake = true\nexclude = ["**/*:cmake_mode_t"]\n' + EXTENSION + BARE)
+    wheel = build(machine | variables)
+    assert wheel.name.endswith("-win_arm64.whl") and "for ARM64" in project.log
+    for name in (f"_m.cp{NUMBER}-win_arm64.pyd", "core.dll"):
+        machine_type = pefile.PE(data=member(wheel, name)).FILE_HEADER.Machine
+        assert pefile.MACHINE_TYPE[machine_type] == "IMAGE_FILE_MACHINE_ARM64"
+
+
+def test_windows_says_how_much_memory_the_jobs_have(windows_python, wheelset_env):  # noqa: F811
+    code = "from wheelset.target.resources import memory_limit; print(memory_limit())"
+    assert int(wine(windows_python / "python.exe", "-c", code, env=wheelset_env).stdout) > 1 << 28

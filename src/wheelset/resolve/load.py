@@ -14,7 +14,7 @@ from wheelset.host import report
 from wheelset.host.errors import UsageError
 from wheelset.resolve.spec import BuildSpec, Request, resolve_spec
 from wheelset.target import Target
-from wheelset.target.cross import cross_target
+from wheelset.target.cross import cross_target, implied_target
 
 
 def hook_invocation(config_settings: Mapping[str, str | list[str]] | None) -> Invocation:
@@ -42,8 +42,8 @@ def make_request(root: Path, invocation: Invocation, python: str | None = None) 
             )
         if key not in targets:
             target = Target.probe(python, env)
-            if settings.target:
-                target = cross_target(target, settings.target, settings.target_python)
+            if name := settings.target or implied_target(target):
+                target = cross_target(target, name, settings.target_python)
             targets[key] = target
         return targets[key]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
@@ -45,6 +46,12 @@ def memory_limit(root: Path = Path("/")) -> int | None:
         limits += _numbers(folder / "memory.limit_in_bytes")
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    if sys.platform == "win32":
+        import ctypes
+
+        kilobytes = ctypes.c_uint64()
+        if ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes)):
+            limits.append(kilobytes.value << 10)
     return min(limits, default=None)
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wheelset.commands.init.setuppy.command_lines import parse
 from wheelset.host.process import split_for_windows
 from wheelset.produce.inputs.command_lines import CommandReader, library_folder
 
@@ -52,3 +53,9 @@ def test_splitting_undoes_windows_quoting(words):
 )
 def test_quotes_in_windows_variables(line, words):
     assert split_for_windows(line) == words
+
+
+@pytest.mark.parametrize("flag", ["-L", "-LIBPATH:", "/LIBPATH:", "/libpath:", "-libpath:"])
+def test_init_reads_each_spelling_too(tmp_path, flag):
+    line = parse(["link", "/DLL", f"{flag}sdk"], str(tmp_path))
+    assert (line.library_dirs, line.libraries) == ([str(tmp_path / "sdk")], [])

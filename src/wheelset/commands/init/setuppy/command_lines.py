@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from wheelset.host.languages import language_of
+from wheelset.host.launchers import LAUNCHERS
+from wheelset.produce.inputs.command_lines import library_folder
 
 Flag = tuple[str, ...]
 """An option, with the next word if that is its value."""
@@ -23,7 +25,6 @@ _COMPILER = re.compile(
 )
 _ARCHIVER = re.compile(r"(.*-)?(ar|lib)")
 _INTERPRETER = re.compile(r"python[\d.t]*|(ba|da|z)?sh|perl")
-_LAUNCHERS = ("env", "ccache", "sccache", "distcc")
 _OBJECTS = (".o", ".obj")
 _LINKER_INPUT = re.compile(r".*\.(o|obj|a|lib|dylib|so(\.\d+)*)")
 _TAKES_VALUE = frozenset(
@@ -32,7 +33,7 @@ _TAKES_VALUE = frozenset(
     -Xcudafe -gencode -code -ccbin -maxrregcount -mllvm --param --compiler-options --generate-code --threads
     --ptxas-options --default-stream /D /I /U""".split()  # noqa: SIM905
 )
-_MSVC_FILE = re.compile(r"/(?P<option>Tc|Tp|Fo|OUT:|LIBPATH:)(?P<path>.+)")
+_MSVC_FILE = re.compile(r"/(?P<option>Tc|Tp|Fo|OUT:)(?P<path>.+)")
 _PREPROCESSOR = re.compile(r"[-/](?P<option>[DI])(?P<value>.+)")
 _MSVC_LINKER_WORD = re.compile(r"/(DLL|DEBUG|DEF|DELAYLOAD|DEFAULTLIB|IMPLIB|INCREMENTAL|INCLUDE|IGNORE)\b")
 _SHARED = ("-shared", "--shared", "-bundle", "-dynamiclib", "/DLL")
@@ -113,7 +114,7 @@ def parse(argv: list[str], cwd: str, default_flags: Iterable[str] = ()) -> Comma
 
 def _without_launcher(argv: list[str]) -> list[str]:
     for index, word in enumerate(argv):
-        if program_name(word) not in _LAUNCHERS and not re.match(r"\w+=", word):
+        if program_name(word) not in ("env", *LAUNCHERS) and not re.match(r"\w+=", word):
             return argv[index:]
     return argv
 
@@ -126,6 +127,8 @@ def _add(line: CommandLine, flag: Flag, cwd: str) -> None:
     is_option = word.startswith("-")
     if flag[0] == "-o":
         line.output = absolute(flag[1])
+    elif folder := library_folder(word):
+        line.library_dirs.append(absolute(folder))
     elif match := _MSVC_FILE.fullmatch(word):
         _add_msvc_file(line, match["option"], absolute(match["path"].removesuffix(ALIAS)))
     elif not is_option and language_of(word):
@@ -134,8 +137,6 @@ def _add(line: CommandLine, flag: Flag, cwd: str) -> None:
         line.libraries.append(word.removesuffix(".lib"))
     elif not is_option and _LINKER_INPUT.fullmatch(word):
         line.inputs.append(absolute(word))
-    elif word.startswith("-L"):
-        line.library_dirs.append(absolute(word[2:]))
     elif word.startswith("-l") and not word.startswith(("-lineinfo", "-link")):
         line.libraries.append(word[2:])
     elif (match := _PREPROCESSOR.fullmatch(word)) and not _MSVC_LINKER_WORD.match(word):
@@ -150,8 +151,6 @@ def _add(line: CommandLine, flag: Flag, cwd: str) -> None:
 def _add_msvc_file(line: CommandLine, option: str, path: str) -> None:
     if option in ("Tc", "Tp"):
         line.sources.append(path)
-    elif option == "LIBPATH:":
-        line.library_dirs.append(path)
     else:
         line.output = path
 

@@ -30,7 +30,7 @@ _CLASSIC_MODULE = re.compile(
     re.VERBOSE,
 )
 _INSTALL_DIR = re.compile(
-    r"(?:-[IL]|/I|/LIBPATH:)?(?P<folder>.*_skbuild[/\\](?:[^/\\]+[/\\])?cmake-install)\b"
+    r"(?:(?i:[-/]LIBPATH:)|-[IL]|/I)?(?P<folder>.*_skbuild[/\\](?:[^/\\]+[/\\])?cmake-install)\b"
 )
 _ONLY_A_HINT = re.compile(r"(?i)^python|_(DIR|ROOT|EXECUTABLE|PREFIX_PATH)$")
 _GIVEN_BY_WHEELSET = re.compile(
