@@ -47,6 +47,11 @@ class TestCheck:
     def test_each_fault_is_found(self, tmp_path, built, how, expected):
         assert findings(wheel_with(tmp_path, built, **how)) == expected
 
+    @pytest.mark.parametrize(("version", "expected"), [("2.3", []), ("2.10", ["error metadata"]), ("x", [])])
+    def test_metadata_versions_are_compared_as_numbers(self, tmp_path, version, expected):
+        text = f"Metadata-Version: {version}\nName: demo\nVersion: 1.0\nLicense-File: absent\n"
+        assert findings(make_wheel(tmp_path, {"demo-1.0.dist-info/METADATA": text})) == expected
+
     def test_a_file_that_was_changed_after_the_build(self, tmp_path):
         record = member(make_wheel(tmp_path, {"a.py": "1"}), "RECORD")
         assert (

@@ -12,6 +12,7 @@ import trove_classifiers
 from packaging.metadata import ExceptionGroup, InvalidMetadata, Metadata, RawMetadata, parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 
+from wheelset.commands.check.structure import has_standard_license_files
 from wheelset.commands.check.verdict import ERROR, WARNING, Verdict
 from wheelset.wheel.wheel import Wheel
 
@@ -58,7 +59,7 @@ def _as_uploaded(wheel: Wheel) -> tuple[RawMetadata, dict[str, list[str]]]:
     raw, unparsed = parse_email((wheel.text("METADATA") or "").encode(errors="surrogateescape"))
     for field in [field for field, value in raw.items() if value in ("", [""])]:
         del raw[field]  # type: ignore[misc]
-    if raw.get("metadata_version", "") < "2.4":
+    if not has_standard_license_files(raw.get("metadata_version", "")):
         # setuptools wrote this field for years before it was standard, so twine leaves it out.
         raw.pop("license_files", None)
     return raw, unparsed

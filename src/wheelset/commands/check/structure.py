@@ -87,9 +87,14 @@ def _check_requirements(wheel: Wheel, verdict: Verdict) -> None:
         verdict.add(ERROR, "metadata", f"METADATA has an invalid requirement: {reason}")
 
 
+def has_standard_license_files(metadata_version: str) -> bool:
+    """Earlier versions do not say where the files are."""
+    version = _version(metadata_version)
+    return version is not None and version >= Version("2.4")
+
+
 def _check_license_files(wheel: Wheel, verdict: Verdict) -> None:
-    # Earlier versions do not say where the files are.
-    if wheel.metadata.get("Metadata-Version") < "2.4":
+    if not has_standard_license_files(wheel.metadata.get("Metadata-Version")):
         return
     for path in wheel.metadata.all("License-File"):
         if f"{METADATA}/licenses/{path}" not in wheel.manifest:
