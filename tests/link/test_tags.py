@@ -87,3 +87,83 @@ def test_each_abi_of_a_tag_needs_a_file_for_each_module(tag, files, wrong):
     ]
     faults = python_tag_faults(nodes, Tag(*tag.split("-")))
     assert [fault.partition(".so ")[0] for fault in faults] == wrong.split()
+
+
+LINUX_TAG = "manylinux_2_17_x86_64"
+
+
+def faults_of(tag, files, binary):
+    wheel = Wheel(WheelName("demo", "1"), Manifest([]))
+    nodes = [Node(wheel, Entry(file, Generated(""), "test"), binary) for file in files.split()]
+    return "\n".join(python_tag_faults(nodes, Tag(*tag.split("-"))))
+
+
+@pytest.mark.parametrize(
+    ("tag", "files", "words"),
+    [
+        (f"cp310-abi3-{LINUX_TAG}", "a.abi3t.so", "only since 3.15"),
+        (f"cp310-abi3-{LINUX_TAG}", "a.abi3-x86_64-linux-gnu.so", "only since 3.15"),
+        (f"cp310.cp315-abi3-{LINUX_TAG}", "a.abi3t-x86_64-linux-gnu.so", "only since 3.15"),
+        (f"cp314-cp314t-{LINUX_TAG}", "a.abi3t.so", "only since 3.15"),
+        (f"cp310-abi3-{LINUX_TAG}", "a.abi3.so a.abi3t.so", ""),
+        (f"cp315-abi3-{LINUX_TAG}", "a.abi3-x86_64-linux-gnu.so", ""),
+        (f"cp315-abi3.abi3t-{LINUX_TAG}", "a.abi3t.so", ""),
+        (f"cp315-abi3.abi3t-{LINUX_TAG}", "a.so", ""),
+        (f"cp315-cp315t-{LINUX_TAG}", "a.abi3t-x86_64-linux-gnu.so", ""),
+        (f"cp315-abi3.abi3t-{LINUX_TAG}", "a.abi3.so", "free-threaded"),
+        (f"cp315-abi3t-{LINUX_TAG}", "a.cpython-315t-x86_64-linux-gnu.so", "built for cp315t"),
+        (f"cp315-abi3-{LINUX_TAG}", "a.abi3-aarch64-linux-gnu.so", "no Python imports"),
+        (f"cp312-cp312-{LINUX_TAG}", "a.cpython-312-x86_64-linux-musl.so", "no Python imports"),
+        (f"cp312-cp312-{LINUX_TAG}", "a.cpython-312.so", "no Python imports"),
+        (f"cp312-cp312-{LINUX_TAG}", "a.pyd", "no Python imports"),
+        (f"cp312-cp312-{LINUX_TAG}", "a.openmpi.cpython-312-x86_64-linux-gnu.so", ""),
+        ("cp312-cp312-musllinux_1_2_x86_64", "a.cpython-312-x86_64-linux-gnu.so", "no Python imports"),
+        ("cp310-cp310-musllinux_1_2_x86_64", "a.cpython-310-x86_64-linux-gnu.so", ""),
+        ("cp312-cp312-linux_x86_64", "a.cpython-312-x86_64-linux-musl.so", ""),
+        (f"pp311-pypy311_pp73-{LINUX_TAG}", "a.pypy311-pp73-x86_64-linux-gnu.so", ""),
+        (f"cp37-cp37m-{LINUX_TAG}", "a.cpython-37m-x86_64-linux-gnu.so", ""),
+    ],
+)
+def test_the_oldest_python_of_a_tag_must_import_each_name(tag, files, words):
+    faults = faults_of(tag, files, elf(modules=("a",)))
+    assert words in faults if words else not faults
+
+
+@pytest.mark.parametrize(
+    ("tag", "file", "dll", "words"),
+    [
+        ("cp37-cp37m", "a.cp37-win_amd64.pyd", "python37.dll", ""),
+        ("cp313-cp313t", "a.cp313t-win_amd64.pyd", "python313t.dll", ""),
+        ("cp313-cp313t", "a.cp313t-win_amd64.pyd", "python313.dll", "built for cp313,"),
+        ("cp312-cp312", "a.cp312-win_amd64.pyd", "PYTHON311.DLL", "built for cp311"),
+        ("cp312-cp312", "a.cp312-win32.pyd", "python312.dll", "no Python imports"),
+        ("cp312-cp312", "a.so", "python312.dll", "no Python imports"),
+        ("cp310-abi3", "a.abi3.pyd", "python3.dll", "no Python imports"),
+        ("cp310-abi3", "a.pyd", "python3.dll", ""),
+        ("cp310-abi3", "a.pyd", "python3t.dll", "only since 3.15"),
+        ("cp314-cp314t", "a.pyd", "python3t.dll", ""),
+        ("cp314-cp314t", "a.pyd", "python3.dll", "free-threaded"),
+        ("cp315-abi3.abi3t", "a.pyd", "python3t.dll", ""),
+        ("cp315-abi3.abi3t", "a.pyd", "python3.dll", "free-threaded"),
+    ],
+)
+def test_on_windows_the_name_and_the_dll_must_both_fit(tag, file, dll, words):
+    faults = faults_of(f"{tag}-win_amd64", file, Binary("pe", ("x86_64",), modules=("a",), needed=(dll,)))
+    assert words in faults if words else not faults
+
+
+@pytest.mark.parametrize(
+    ("tag", "exports", "imports", "words"),
+    [
+        ("cp314-cp314", "PyModExport_a", "", "only since 3.15"),
+        ("cp310-abi3", "PyModExport_a PyInit_a", "", ""),
+        ("cp315-abi3", "PyModExport_a", "", ""),
+        ("cp315-abi3.abi3t", "PyInit_a", "PyModuleDef_Init", "PyModuleDef"),
+        ("cp315-abi3.abi3t", "PyModExport_a PyInit_a", "PyModuleDef_Init", ""),
+        ("cp315-cp315t", "PyInit_a", "PyModuleDef_Init", ""),
+    ],
+)
+def test_the_entry_point_must_fit_the_tag(tag, exports, imports, words):
+    binary = elf(modules=("a",), exports=Exports(exports.split()), imports=frozenset(imports.split()))
+    faults = faults_of(f"{tag}-{LINUX_TAG}", "a.so", binary)
+    assert words in faults if words else not faults

@@ -44,7 +44,7 @@ def _expected_wheel_file(plan: Plan, planned: WheelPlan) -> str:
     if config.python_tag and config.python_tag.endswith("-none"):
         tag = Tag(*config.python_tag.split("-"))
     elif plan.compiles and plan.stable_abi:
-        tag = Tag(f"cp3{plan.stable_abi[1]}", "abi3")
+        tag = Tag(plan.stable_abi.python_tag, plan.stable_abi.abi_tag)
     elif plan.compiles or plan.differs_by_python:
         tag = Tag(python.tag, python.abi)
     is_pure = config.pure

@@ -209,8 +209,13 @@ def size(value: str | int) -> int:
 
 
 def python_tag(tag: str) -> str:
-    if not re.fullmatch(r"cp3\d+-abi3|py3\d*-none|py2\.py3-none", tag):
-        raise ValueError(f'must read like "cp310-abi3" or "py3-none", and "{tag}" does not')
+    match = re.fullmatch(r"cp3(\d+)-(?:abi3|(abi3t|abi3\.abi3t))|py3\d*-none|py2\.py3-none", tag)
+    if not match:
+        raise ValueError(
+            f'must read like "cp310-abi3", "cp315-abi3.abi3t" or "py3-none", and "{tag}" does not'
+        )
+    if match[2] and int(match[1]) < 15:
+        raise ValueError(f'is "{tag}", and abi3t starts with Python 3.15: write "cp315-{match[2]}"')
     return tag
 
 

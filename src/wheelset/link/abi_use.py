@@ -9,6 +9,8 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 
 from wheelset.link.graph import Node
+from wheelset.target.abi import STABLE_ABIS
+from wheelset.target.python import abi_of_suffix
 
 Series = tuple[int, int]
 """The major and minor numbers of a release."""
@@ -102,7 +104,7 @@ def imported_binaries(nodes: Iterable[Node]) -> set[Node]:
     found = set()
     for node in nodes:
         # Libraries of torch operators are built and named as modules, but have no init function.
-        if node.module or node.name.endswith((".abi3.so", ".pyd")):
+        if node.module or abi_of_suffix(node.name) in STABLE_ABIS or node.name.endswith(".pyd"):
             found.add(node)
             found.update(location for location in node.closure() if isinstance(location, Node))
     return found

@@ -25,6 +25,7 @@ from wheelset.link.abi_use import (
     oldest_allowed,
 )
 from wheelset.link.graph import Node, Outside, Provided, Supplier
+from wheelset.target.abi import STABLE_ABIS, interpreters_of
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.wheel import Tag, Wheel
 
@@ -58,10 +59,8 @@ def python_use(node: Node, nodes: list[Node]) -> AbiUse | None:
 
 def claimed_python(tag: Tag) -> Series | None:
     """The oldest Python that an abi3 tag promises. None for any other tag."""
-    if {"abi3", "abi3t"}.isdisjoint(tag.abi.split(".")):
-        return None
-    matches = [re.fullmatch(r"cp3(\d{1,4})", python) for python in tag.python.split(".")]
-    return min(((3, int(match[1])) for match in matches if match), default=None)
+    interpreters = interpreters_of(tag.python, tag.abi)
+    return next((item.version for item in interpreters if item.abi in STABLE_ABIS), None)
 
 
 def false_abi3_claims(wheel: Wheel, nodes: list[Node]) -> Iterator[FalseClaim]:
@@ -105,7 +104,7 @@ def _too_new(node: Node, use: AbiUse, claimed: Series) -> FalseClaim | None:
         return None
     minimum = max(use.stable.values())
     message = f"{_claim(node)}, but {node.label} needs the stable ABI of Python {dotted(minimum)}:"
-    hint = f"tag it cp3{minimum[1]}-abi3, or do without those symbols"
+    hint = f"tag it cp3{minimum[1]}-{node.wheel.id.tag.abi}, or do without those symbols"
     # Installers obey Requires-Python too, which may already keep the wheel from the older Pythons.
     required = _oldest_required(node.wheel) or claimed
     return FalseClaim(message + listing(lines), hint, minimum > required)

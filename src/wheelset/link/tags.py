@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.link.graph import Node, Supplier, is_supplied_by
+from wheelset.link.importable import abi_faults, suffix_faults
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
 from wheelset.link.systems.base import Use
 from wheelset.target import Platform, Python
+from wheelset.target.abi import ABI3, ABI3T, FIRST_ABI3T, STABLE_ABIS, StableAbi
 from wheelset.target.python import abi_of_suffix
 from wheelset.wheel.wheel import Tag
 
@@ -64,74 +66,39 @@ def _use_of(node: Node) -> Use:
 
 
 def python_tag(
-    nodes: list[Node], configured: str | None, python: Python, stable: tuple[int, int] | None
+    nodes: list[Node], configured: str | None, python: Python, stable: StableAbi | None, platform_tag: str
 ) -> Tag:
-    """`configured` is `python-tag`, and `stable` the oldest Python if this is an abi3 build."""
+    """`configured` is `python-tag`, and `stable` what it asks for if this Python can build that."""
     bound = [node for node in nodes if node.binary.uses_python or abi_of_suffix(node.name)]
-    stated_abis = {abi_of_suffix(node.name) for node in bound}
     if configured and configured.endswith("-none"):
         tag = Tag(*configured.split("-"))
     elif not bound:
         tag = Tag()
-    elif stable:
-        tag = Tag(f"cp3{stable[1]}", "abi3")
-    elif stated_abis == {"abi3"} and not python.free_threaded:
-        tag = Tag(python.tag, "abi3")
+    elif stable := stable or _stated_stable_abi(bound, python):
+        tag = Tag(stable.python_tag, stable.abi_tag)
     else:
         tag = Tag(python.tag, python.abi)
-    for fault in python_tag_faults(bound, tag):
+    # The Python at hand knows its own suffix best, however its packager has spelled that.
+    foreign = [node for node in bound if not node.name.endswith(python.ext_suffix)]
+    for fault in [*abi_faults(bound, tag), *suffix_faults(foreign, bound, platform_tag)]:
         raise WheelsetError(
             fault, "build the module for this Python or its stable ABI, or correct python-tag"
         )
     return tag
 
 
+def _stated_stable_abi(nodes: list[Node], python: Python) -> StableAbi | None:
+    """A name does not tell the oldest Python that a module serves, so the tag starts at this one."""
+    stated = {abi_of_suffix(node.name) for node in nodes}
+    version = python.version[:2]
+    if stated == {ABI3T} and version >= FIRST_ABI3T:
+        return StableAbi(version, STABLE_ABIS)
+    if stated.issubset(STABLE_ABIS) and not python.free_threaded:
+        return StableAbi(version, (ABI3,))
+    return None
+
+
 def python_tag_faults(nodes: list[Node], tag: Tag) -> Iterator[str]:
     """Why these binaries would not load in every Python that the tag names."""
-    claimed = _claimed_abis(tag)
-    claim = f"the wheel is tagged {tag.python}-{tag.abi}"
-    built_for: dict[str | None, set[str | None]] = {}
-    for node in nodes:
-        # Libraries have no import name, and so are judged together.
-        if node.module or _abi_of(node):
-            built_for.setdefault(node.module, set()).add(_abi_of(node))
-    for node in nodes:
-        abi = _abi_of(node)
-        if abi == "abi3":
-            if unserved := _unserved(claimed, built_for[node.module]):
-                yield f"{node.path} is built for abi3, which the free-threaded {unserved[0]} does not load"
-        elif abi and (abi not in claimed or _unserved(claimed, built_for[node.module])):
-            yield f"{node.path} is built for {abi}, and {claim}"
-        elif node.module and tag.abi == "none" and tag.python.startswith("py"):
-            yield f"{node.path} is an extension module, and {claim}"
-
-
-def _claimed_abis(tag: Tag) -> list[str]:
-    """A tag that names no ABI claims the usual one of each of its Pythons."""
-    if tag.abi == "none":
-        return tag.python.split(".")
-    return tag.abi.split(".")
-
-
-def _unserved(claimed: list[str], built_for: set[str | None]) -> list[str]:
-    """The ABIs that can load none of a module's files. None stands for a file that states no ABI."""
-    if None in built_for:
-        return []
-    unserved = [abi for abi in claimed if abi not in built_for]
-    if "abi3" in built_for:
-        return [abi for abi in unserved if _is_free_threaded(abi)]
-    return unserved
-
-
-def _is_free_threaded(abi: str) -> bool:
-    return abi.endswith("t") and abi != "abi3t"
-
-
-def _abi_of(node: Node) -> str | None:
-    """The Python ABI that a binary's file name states, or else the DLL that it links to."""
-    if node.binary.uses_python and (abi := abi_of_suffix(node.name)):
-        return abi
-    for dependency in node.binary.needed:
-        if dependency.lower().startswith("python3") and dependency[7:8].isdigit():
-            return f"cp{dependency[6:-4]}"
-    return None
+    yield from abi_faults(nodes, tag)
+    yield from suffix_faults(nodes, nodes, tag.platform)

@@ -13,6 +13,7 @@ from wheelset.link.search import Reach
 from wheelset.link.tags import python_tag
 from wheelset.pack.write import Writer
 from wheelset.target import Python
+from wheelset.target.abi import StableAbi
 from wheelset.wheel import build_record
 from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.names import requirement_name
@@ -26,7 +27,7 @@ class NewTags(NamedTuple):
     python: Python
     configured: str | None
     """The `python-tag` key."""
-    stable_abi: tuple[int, int] | None
+    stable_abi: StableAbi | None
     is_platform_specific: bool
     """Whether the main wheel needs a platform tag even if it holds no binary."""
     extensions: Sequence[Extension] = ()
@@ -79,7 +80,7 @@ def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) ->
     # A new wheel's paths are final only now, and its tag says on which system they must be valid.
     wheel.manifest.check_portable(options.search.system.platform.os)
     configured = None if serves_every_python else new_tags.configured
-    tag = python_tag(result.nodes, configured, new_tags.python, new_tags.stable_abi)
+    tag = python_tag(result.nodes, configured, new_tags.python, new_tags.stable_abi, wheel.id.tag.platform)
     wheel.retag(python=tag.python, abi=tag.abi)
     if new_tags.is_python_specific and not wheel.part:
         wheel.retag(python=new_tags.python.tag, abi=new_tags.python.abi)

@@ -9,6 +9,7 @@ from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import Node
 from wheelset.produce.produced import Produced
 from wheelset.resolve.plan import Plan
+from wheelset.target.abi import STABLE_ABIS, built_for_dll
 from wheelset.target.python import abi_of_suffix
 from wheelset.wheel.content import OnDisk
 
@@ -44,7 +45,7 @@ class ModuleCopies:
 def _serves_every_python(node: Node, nodes: list[Node], plan: Plan) -> bool:
     """Symbols alone cannot prove it, since macros compile the layout of one Python's objects into the code."""
     says_abi3 = "abi3" in (plan.config.python_tag or "")
-    links_to_abi3 = "python3.dll" in map(str.lower, node.binary.needed)
+    links_to_abi3 = any(dll and dll.abi in STABLE_ABIS for dll in map(built_for_dll, node.binary.needed))
     if not says_abi3 and not links_to_abi3:
         return False
     from wheelset.link.stable_abi import python_use

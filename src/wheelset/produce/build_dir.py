@@ -93,7 +93,8 @@ class BuildDir:
 
     @property
     def extensions(self) -> Path:
-        abi = "abi3" if self._plan.stable_abi else self._plan.target.python.abi
+        stable = self._plan.stable_abi
+        abi = stable.name if stable else self._plan.target.python.abi
         return self.root / "extensions" / abi
 
     def read_only(self) -> BuildDir:

@@ -26,13 +26,14 @@ def as_text(value: Value) -> str:
 def early_values(
     config: BuildConfig, options: Mapping[str, OptionValue], variant: str | None, target: Target
 ) -> dict[str, Value]:
-    major, minor, _ = target.python.version
+    python = target.python
+    major, minor, _ = python.version
     values: dict[str, Value] = {
         "project.variant": variant,
         "python.version": f"{major}.{minor}",
         "python.major": major,
         "python.minor": minor,
-        "python.ext-suffix": _ext_suffix(config, target),
+        "python.ext-suffix": python.module_suffix(python.stable_abi(config.python_tag), target.platform),
     }
     for name, option in options.items():
         values[OPTION_PREFIX + name] = option.value
@@ -46,12 +47,3 @@ def with_early_values(config: BuildConfig, values: Mapping[str, Value]) -> Build
         return as_text(values[name])
 
     return map_text(config, lambda site: fill(site.text, value_of))
-
-
-def _ext_suffix(config: BuildConfig, target: Target) -> str:
-    """The suffix that a module must have under the wheel's tag."""
-    if not target.python.stable_abi(config.python_tag):
-        return target.python.ext_suffix
-    if target.platform.os == "windows":
-        return ".pyd"
-    return ".abi3.so"

@@ -14,6 +14,7 @@ from wheelset.host.git import Checkout
 from wheelset.resolve.spec import Cell
 from wheelset.resolve.templates import Templates
 from wheelset.target import Target
+from wheelset.target.abi import StableAbi
 from wheelset.wheel.names import normalize
 
 
@@ -136,7 +137,7 @@ class Plan(NamedTuple):
         return None
 
     @property
-    def stable_abi(self) -> tuple[int, int] | None:
+    def stable_abi(self) -> StableAbi | None:
         return self.target.python.stable_abi(self.config.python_tag)
 
 

@@ -12,6 +12,7 @@ from wheelset.config.model import BuildConfig
 from wheelset.config.table import Affects
 from wheelset.resolve.conditions import tests_any
 from wheelset.resolve.spec import BuildSpec
+from wheelset.target.abi import ABI3T
 
 PythonVersion = tuple[int, int, int]
 OLDEST: PythonVersion = (3, 0, 0)
@@ -56,7 +57,9 @@ def differs_by_python(spec: BuildSpec) -> bool:
     versions = {item.start for item in python_ranges(spec)}
     versions.update((3, minor, 0) for minor in range(spec.target.python.version[1] + 1))
     served = [dotted(version) for version in versions if version >= oldest and dotted(version) in required]
-    builds = [False] if spec.target.python.stable_abi(spec.config.python_tag) else [False, True]
+    builds = [False, True]
+    if stable := spec.target.python.stable_abi(spec.config.python_tag):
+        builds = [abi == ABI3T for abi in stable.tags]
 
     ours = _file_keys(spec.config)
     for python, free_threaded in product(served, builds):

@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 from wheelset.host.errors import WheelsetError
 from wheelset.host.utf8 import python_options
 from wheelset.target import probe
+from wheelset.target.abi import ABI3, ABI3T, Interpreter, StableAbi, Suffix, linux_suffix, posix_suffix
 
 _ARCH_NAMES = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686", "armv8l": "armv7l"}
 _32_BIT = {"x86_64": "i686", "aarch64": "armv7l"}
@@ -56,6 +57,14 @@ class Platform(NamedTuple):
             minor = 0
         arch = self.arch.replace("aarch64", "arm64")
         return f"macosx_{major}_{minor}_{arch}"
+
+    def suffix_for(self, abi: str) -> str:
+        """The suffix of a module that states an ABI of CPython, and this platform."""
+        if self.os == "windows":
+            return f".{abi}-{self.tag}.pyd"
+        if self.os == "macos":
+            return posix_suffix(abi, "darwin")
+        return linux_suffix(abi, self.arch, self.libc)
 
     @classmethod
     def from_tag(cls, tag: str) -> Platform | None:
@@ -101,36 +110,53 @@ class Python(NamedTuple):
     def dotted(self) -> str:
         return ".".join(map(str, self.version))
 
-    def stable_abi(self, python_tag: str | None) -> tuple[int, int] | None:
-        """The oldest Python of an abi3 build. None too where this interpreter cannot use that ABI."""
-        if not python_tag or not python_tag.endswith("-abi3"):
-            return None
-        if self.implementation != "cpython" or self.free_threaded:
-            return None
-        minor = int(python_tag.removeprefix("cp3").removesuffix("-abi3"))
-        if (3, minor) > self.version[:2]:
-            return None
-        return (3, minor)
+    @property
+    def interpreter(self) -> Interpreter:
+        version = self.version[:2] if self.implementation == "cpython" else None
+        return Interpreter(self.abi, version, self.free_threaded)
 
-    def import_library(self, *, stable: bool) -> Path:
+    def installs(self, python_tag: str, abi_tag: str) -> bool:
+        """Whether installers give it a wheel with these tags, each of which may be several joined by dots."""
+        abis = abi_tag.split(".")
+        stable_abi = ABI3T if self.free_threaded else ABI3
+        for tag in python_tag.split("."):
+            if tag == self.tag and (self.abi in abis or "none" in abis):
+                return True
+            match = re.fullmatch(r"(py|cp)3(\d{0,4})", tag)
+            if match is None or int(match[2] or 0) > self.version[1]:
+                continue
+            if match[1] == "py" and "none" in abis:
+                return True
+            if match[1] == "cp" and stable_abi in abis and self.implementation == "cpython":
+                return True
+        return False
+
+    def stable_abi(self, python_tag: str | None) -> StableAbi | None:
+        """What `python-tag` asks for. None too where this interpreter could not install the wheel."""
+        stable = StableAbi.parse(python_tag or "")
+        if stable and self.installs(stable.python_tag, stable.abi_tag):
+            return stable
+        return None
+
+    def module_suffix(self, stable: StableAbi | None, platform: Platform) -> str:
+        """The suffix that a module must have under the wheel's tag."""
+        if stable:
+            return stable.suffix(platform.os)
+        return self.ext_suffix
+
+    def import_library(self, stable: StableAbi | None) -> Path:
         """What extensions link to on Windows."""
-        name = "python3"
-        if not stable:
-            name += str(self.version[1])
-        if self.free_threaded:
-            name += "t"
+        if stable:
+            name = "python3t" if stable.name == ABI3T else "python3"
+        else:
+            name = f"python3{self.version[1]}" + ("t" if self.free_threaded else "")
         return Path(self.base_prefix, "libs", f"{name}.lib")
 
 
 def abi_of_suffix(filename: str) -> str | None:
     """The ABI tag that an extension module's file name states, if it states one."""
-    if match := re.search(r"\.(?:cpython-|cp)(\d+[a-z]*)(?:-[^./]+)?\.(?:so|pyd)$", filename):
-        return f"cp{match[1]}"
-    if match := re.search(r"\.(pypy\d+-pp\d+|graalpy\d+-\d+-native)-[^./]+\.(?:so|pyd)$", filename):
-        return match[1].replace("-", "_")
-    if filename.endswith(".abi3.so"):
-        return "abi3"
-    return None
+    suffix = Suffix.of(filename)
+    return suffix.abi if suffix else None
 
 
 def probe_python(executable: str | None, env: Mapping[str, str]) -> tuple[Python, Platform]:

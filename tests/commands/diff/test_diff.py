@@ -224,3 +224,14 @@ def test_losses_come_first_and_noise_is_folded(pair, tmp_path):
     for noise in ("libm.so.6", "/home/builder", "d/m.c", "Platform"):
         assert noise not in text
         assert noise in wheelset("diff", a, b, "--verbose", status=1).stdout
+
+
+def test_modules_pair_up_across_the_suffixes_of_3_15_and_dropping_abi3t_is_a_loss(pair, tmp_path):
+    need("gcc")
+    module = shared_library(tmp_path / "m.so", "int m;").read_bytes()
+    a, b = pair(
+        {"files": {"d/m.abi3t-x86_64-linux-gnu.so": module}, "tag": "cp315-abi3.abi3t-linux_x86_64"},
+        {"files": {"d/m.abi3.so": module}, "tag": "cp315-abi3-linux_x86_64"},
+    )
+    assert [item["subject"] for item in diff(a, b)["losses"]] == ["tag"]
+    assert diff(b, a)["losses"] == []

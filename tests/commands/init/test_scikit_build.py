@@ -65,8 +65,11 @@ fix = true
         ("wheel.py-api = 'py3'\nwheel.platlib = true", "python-tag = 'py3-none'\npure = false"),
         ("wheel.packages = ['python/a']", "packages = ['python/a']"),
         ("wheel.packages = ['python/a', 'made_by_cmake']", "packages = ['python/a']"),
-        ("wheel.py-api = 'cp312.cp315t'", "python-tag = 'cp312-abi3'"),
-        ("wheel.py-api = 'cp315t'", ""),
+        (
+            "wheel.py-api = 'cp312.cp315t'",
+            "python-tag = 'cp312-abi3'\nwhen = [{ if.free-threaded = true, python-tag = 'cp315-abi3.abi3t' }]",
+        ),
+        ("wheel.py-api = 'cp315t'", "python-tag = 'cp315-abi3t'"),
         ("wheel.py-api = 'py310.py39'", "python-tag = 'py39-none'"),
         ("wheel.py-api = 'py2.py3'", "python-tag = 'py2.py3-none'"),
         ("install.targets = ['install-core']", "cmake.install-targets = ['install-core']"),

@@ -116,6 +116,12 @@ def test_pythons_that_share_a_wheel_are_one_cell(configure, command):
     assert rows(command("plan", "--matrix", "--json"), "python") == [("3.10",), ("3.11",), ("3.13t",)]
 
 
+def test_abi3t_serves_both_kinds_of_python_since_3_15(configure, command):
+    pythons = '["3.14", "3.14t", "3.15", "3.15t", "3.16t"]'
+    configure(EXTENSION + f'python-tag = "cp315-abi3.abi3t"\nmatrix.python = {pythons}')
+    assert rows(command("plan", "--matrix", "--json"), "python") == [("3.14",), ("3.14t",), ("3.15",)]
+
+
 def test_variant_all_explains_what_it_can_and_lists_the_rest(configure, command):
     configure(VARIANTS)
     planned = command("plan", "--variant=all", "--json")
@@ -189,6 +195,8 @@ class TestMissing:
             ("3.12 linux_x86_64", "1.0", "cp310-abi3-linux_x86_64", True),
             ("3.12 linux_x86_64", "1.0", "cp313-abi3-linux_x86_64", False),
             ("3.13t linux_x86_64", "1.0", "cp310-abi3-linux_x86_64", False),
+            ("3.15t linux_x86_64", "1.0", "cp315-abi3.abi3t-linux_x86_64", True),
+            ("3.15 linux_x86_64", "1.0", "cp315-abi3t-linux_x86_64", False),
             ("3.13t linux_x86_64", "1.0", "cp313-cp313-linux_x86_64", False),
             ("3.13t win_amd64", "1.0", "cp313-cp313t-win_amd64", True),
             ("3.12 win_amd64", "1.0", "py3-none-any", True),

@@ -13,6 +13,7 @@ from wheelset.commands.diff.side import Side
 from wheelset.host import report
 from wheelset.link.inject import add_import
 from wheelset.link.loader_data import LOADER
+from wheelset.target.abi import Suffix
 from wheelset.wheel.manifest import Entry, installed_path
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import Wheel
@@ -24,7 +25,6 @@ MOVED = "moved"
 
 # Repair tools put a hash of its bytes into a bundled library's name.
 _HASH = re.compile(r"-[0-9a-f]{8}(?:[0-9a-f]{24})?(?=[.-])")
-_ABI_SUFFIX = re.compile(r"\.(?:abi3t?|(?:cpython-|cp|pypy)\d[^./]*)(?=\.(?:so|pyd)$)")
 _MAX_INIT_SIZE = 8 << 20
 _MAX_IMPORT_SIZE = 64
 
@@ -241,7 +241,9 @@ def _identity(side: Side, path: str) -> str:
     folder, name = posixpath.split(original)
     if folder.endswith((".libs", ".dylibs")):
         return "bundled:" + without_hash(name)
-    return _ABI_SUFFIX.sub("", original)
+    if suffix := Suffix.of(name):
+        return original.removesuffix(suffix.text) + posixpath.splitext(name)[1]
+    return original
 
 
 def without_hash(library: str) -> str:

@@ -12,6 +12,7 @@ from wheelset.binary import Binary
 from wheelset.commands.diff import spelling
 from wheelset.commands.diff.compare import ADDED, LOST, Comparison, Difference, pair_files, without_hash
 from wheelset.commands.diff.side import Side
+from wheelset.target.abi import STABLE_ABIS
 from wheelset.wheel.manifest import METADATA
 
 
@@ -147,8 +148,10 @@ def _weigh_tag(difference: Difference) -> Weight:
         return Weight.CHANGE
     old_python, old_abi, old_platform = _tag_parts(difference.a)
     new_python, new_abi, new_platform = _tag_parts(difference.b)
-    portable_abis = {"abi3", "none"}
+    portable_abis = {*STABLE_ABIS, "none"}
     if old_abi & portable_abis and not new_abi & portable_abis:
+        return Weight.LOSS
+    if old_abi.intersection(STABLE_ABIS) - new_abi and "none" not in new_abi:
         return Weight.LOSS
     is_now_portable = all(tag.startswith("linux_") for tag in old_platform) and all(
         tag.startswith(("manylinux", "musllinux")) for tag in new_platform

@@ -10,7 +10,7 @@ from wheelset.commands.doctor.wording import some
 from wheelset.link.graph import Node
 from wheelset.link.systems import system_for
 from wheelset.target import Target
-from wheelset.target.python import abi_of_suffix
+from wheelset.target.abi import Suffix
 from wheelset.wheel.fields import Fields
 
 
@@ -28,12 +28,12 @@ def built_for(node: Node, target: Target) -> str | None:
 
 
 def _other_python(node: Node, target: Target) -> str | None:
-    abi = abi_of_suffix(node.name)
-    if abi == "abi3" and not target.python.free_threaded:
+    suffix = Suffix.of(node.name)
+    if suffix is None or not node.module or suffix.built_for.loads_in(target.python.interpreter):
         return None
-    if abi == target.python.abi or not node.module:
-        return None
-    return abi
+    if suffix.built_for.is_too_new_for(target.python.interpreter):
+        return f"{suffix.abi} of Python 3.15 or newer"
+    return suffix.abi
 
 
 def check_modules(main: Installation, binaries: list[Node], target: Target) -> Iterator[Finding]:

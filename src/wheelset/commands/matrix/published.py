@@ -6,7 +6,6 @@ A wheel's tags follow from its binaries, so a plan cannot know its file name. It
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 
 from packaging.version import Version
@@ -15,7 +14,7 @@ from wheelset.host import report
 from wheelset.host.errors import UsageError
 from wheelset.produce.precompiled.stores import wheel_names
 from wheelset.resolve.plan import Plan, WheelPlan
-from wheelset.target import Platform, Python
+from wheelset.target import Platform
 from wheelset.wheel.wheel import Tag, WheelName
 
 _DEFAULT_CHANNEL = "simple"
@@ -54,7 +53,8 @@ class Published:
     def _is_wheel_of(self, name: WheelName, plan: Plan) -> bool:
         if Version(name.version) != Version(plan.version) or name.label != plan.label:
             return False
-        return _serves_python(name.tag, plan.target.python) and self._serves_platform(name.tag, plan)
+        tag = name.tag
+        return plan.target.python.installs(tag.python, tag.abi) and self._serves_platform(tag, plan)
 
     def _serves_platform(self, tag: Tag, plan: Plan) -> bool:
         if tag.platform == "any":
@@ -79,18 +79,3 @@ def _with_channels(store: str, variant: str | None) -> list[str]:
     base, mark, query = store.partition("?") if "://" in store else (store, "", "")
     channels = dict.fromkeys([variant or _DEFAULT_CHANNEL, _DEFAULT_CHANNEL])
     return [store, *(f"{base.rstrip('/')}/{channel}/{mark}{query}" for channel in channels)]
-
-
-def _serves_python(tag: Tag, python: Python) -> bool:
-    abis = tag.abi.split(".")
-    if python.abi in abis:
-        return True
-    for name in tag.python.split("."):
-        match = re.fullmatch(r"(py|cp)3(\d*)", name)
-        if match is None or int(match[2] or 0) > python.version[1]:
-            continue
-        if "none" in abis and (match[1] == "py" or name == python.tag):
-            return True
-        if "abi3" in abis and python.implementation == "cpython" and not python.free_threaded:
-            return True
-    return False

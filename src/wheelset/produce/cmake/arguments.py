@@ -45,7 +45,7 @@ def current_arguments(project: CMakeProject) -> Arguments:
 
 def _defaults(project: CMakeProject) -> Defines:
     build = project.build
-    found = defines.defaults(build)
+    found = defines.defaults(build, project.program.version)
     if project.ninja and not project.config.preset:
         found["CMAKE_MAKE_PROGRAM"] = Path(project.ninja).as_posix()
     if project.env["CMAKE_GENERATOR"] == MULTI_CONFIG_NINJA:

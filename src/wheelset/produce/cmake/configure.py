@@ -173,7 +173,7 @@ def _run_cmake(project: CMakeProject, arguments: Arguments, afresh: bool) -> tra
 
 def _write_scripts(build: Build, arguments: Arguments) -> None:
     build_dir = build.build_dir
-    scripts = [Path(__file__).with_name(name) for name in ("hook.cmake", "batches.cmake")]
+    scripts = [Path(__file__).with_name(name) for name in ("hook.cmake", "python.cmake", "batches.cmake")]
     hook = "\n".join(script.read_text(encoding="utf-8") for script in scripts)
     forced = arguments.defines | version_defines(build.plan.version)
     build_dir.write(build_dir.root / "hook.cmake", hook)

@@ -10,6 +10,7 @@ from packaging.version import Version
 from wheelset.config.model import CMake
 from wheelset.resolve.spec import BuildSpec
 from wheelset.target import tools
+from wheelset.target.abi import StableAbi
 
 # FindPython learned of the stable ABI in this release.
 _CMAKE_FOR_ABI3 = ">=3.26"
@@ -21,7 +22,7 @@ def cmake_versions(spec: BuildSpec, cmake: CMake) -> str:
     bounds = [tools.CMAKE]
     if cmake.version:
         bounds.append(cmake.version)
-    if (spec.config.python_tag or "").endswith("-abi3"):
+    if StableAbi.parse(spec.config.python_tag or ""):
         bounds.append(_CMAKE_FOR_ABI3)
     if minimum := _cmake_minimum_required(spec.project.root / cmake.source_dir / "CMakeLists.txt"):
         bounds.append(f">={minimum}")

@@ -29,6 +29,7 @@ from wheelset.produce.ninja.state import NinjaState
 from wheelset.produce.packages import source_of
 from wheelset.produce.produced import Produced
 from wheelset.target import resources
+from wheelset.target.abi import STABLE_ABIS
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
@@ -134,7 +135,10 @@ def _leave_out(build: Build, extension: Extension, produced: Produced) -> None:
     """Keep out an earlier build's module, whether it lies in the build dir or was built in place."""
     _output(build, extension).unlink(missing_ok=True)
     stem = extension.name.replace(".", "/")
-    for suffix in (_suffix(build, extension), build.target.python.ext_suffix, ".abi3.so", ".so", ".pyd"):
+    suffixes = [_suffix(build, extension), build.target.python.ext_suffix, ".so", ".pyd"]
+    for abi in STABLE_ABIS:
+        suffixes += [f".{abi}.so", build.target.platform.suffix_for(abi)]
+    for suffix in suffixes:
         produced.overrides[stem + suffix] = None
 
     # A tool that fails does not say what it read, and an editable install must try again once that is mended.
@@ -162,15 +166,11 @@ def _wheel_path(build: Build, extension: Extension) -> str:
 def _suffix(build: Build, extension: Extension) -> str:
     if extension.suffix:
         return build.expand(extension.suffix)
-    if not build.plan.stable_abi:
-        return build.target.python.ext_suffix
-    if build.target.platform.os == "windows":
-        return ".pyd"
-    return ".abi3.so"
+    return build.target.python.module_suffix(build.plan.stable_abi, build.target.platform)
 
 
 def _check_exports(extension: Extension, path: str, output: Path) -> None:
-    """Check that the module exports the PyInit function that its name calls for."""
+    """Check that the module exports the PyInit or PyModExport function that its name calls for."""
     name = extension.name
     module = name.removesuffix(".__init__").rpartition(".")[2]
     binary = read_binary(OnDisk(output), path)

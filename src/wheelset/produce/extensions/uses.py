@@ -10,6 +10,7 @@ from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.pkg_config import apply_pkg_config
 from wheelset.produce.extensions.recipe import Recipe
+from wheelset.target.abi import ABI3T
 from wheelset.target.cross import python_objection
 from wheelset.target.installed import numpy_include
 from wheelset.target.python import is_temporary
@@ -47,14 +48,16 @@ def _add_python(build: Build, recipe: Recipe) -> None:
         )
     recipe.system_include_dirs += map(Path, python.include_dirs)
 
-    oldest = build.plan.stable_abi
-    if oldest:
-        recipe.defines.setdefault("Py_LIMITED_API", f"0x03{oldest[1]:02X}0000")
+    stable = build.plan.stable_abi
+    if stable:
+        recipe.defines.setdefault("Py_LIMITED_API", stable.hex_version)
+        if stable.name == ABI3T:
+            recipe.defines.setdefault("Py_TARGET_ABI3T", stable.hex_version)
     if build.target.platform.os == "windows":
-        library = python.import_library(stable=bool(oldest))
+        library = python.import_library(stable)
         recipe.libraries.append(str(library))
         recipe.library_dirs.append(library.parent)
-        if python.free_threaded:
+        if python.free_threaded or "Py_TARGET_ABI3T" in recipe.defines:
             recipe.defines["Py_GIL_DISABLED"] = True
 
 

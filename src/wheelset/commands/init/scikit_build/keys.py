@@ -23,6 +23,7 @@ from wheelset.config.settings import BUILD_TYPES
 from wheelset.host import patterns
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.cmake.stage import SCHEME_DIRS
+from wheelset.target.abi import FIRST_ABI3T
 
 # These steer scikit-build-core itself, and do not change the wheel.
 _DROPPED = (
@@ -234,13 +235,16 @@ class KeyTranslator:
             self._by_hand("wheel.py-api", 'python-tag takes values such as "cp310-abi3" and "py3-none".')
 
     def _stable_abi(self, tags: list[str]) -> None:
+        """scikit-build-core builds for abi3t only on a free-threaded Python."""
         classic = [tag for tag in tags if not tag.endswith("t")]
-        if classic:
-            self._draft.set("python-tag", f"{classic[0]}-abi3")
-        if classic != tags:
-            self._draft.advice.append(
-                f"{self._where}.wheel.py-api asked for abi3t. Each free-threaded Python gets its own wheel instead."
-            )
+        threaded = [max(int(tag[3:-1]), FIRST_ABI3T[1]) for tag in tags if tag.endswith("t")]
+        if not classic:
+            self._draft.set("python-tag", f"cp3{threaded[0]}-abi3t")
+            return
+        self._draft.set("python-tag", f"{classic[0]}-abi3")
+        if threaded:
+            block = {"if": {"free-threaded": True}, "python-tag": f"cp3{threaded[0]}-abi3.abi3t"}
+            self._draft.append("when", block)
 
     def _install_dir(self, folder: str) -> None:
         place = _place_in_wheel(folder)

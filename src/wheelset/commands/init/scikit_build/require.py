@@ -18,6 +18,7 @@ from wheelset.config.cmake_args import parse_cmake_args
 from wheelset.config.rules import AUTO, declared_options, is_switch
 from wheelset.host import patterns
 from wheelset.produce.cmake import replies
+from wheelset.target.abi import Suffix
 
 # Ends in .so or .pyd, and so is not met by a stub or a source file of the same name.
 MODULE_SUFFIX = ".*[sy][od]"
@@ -186,6 +187,6 @@ def _stem(path: str) -> str:
 def _is_module(path: str) -> bool:
     """A library that ctypes opens may be a MODULE to CMake, and a Python module may be SHARED."""
     name = posixpath.basename(path)
-    if re.search(r"\.(cpython-|abi3|pypy)|\.pyd$", name):
+    if Suffix.of(name) or name.endswith(".pyd"):
         return True
     return name.endswith(".so") and not name.startswith("lib")

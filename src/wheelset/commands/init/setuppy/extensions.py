@@ -11,6 +11,7 @@ from wheelset.commands.init.setuppy.links import Link
 from wheelset.commands.init.setuppy.observed import Observed, builder_files
 from wheelset.commands.init.tree import text_of
 from wheelset.host.languages import CUDA, language_of
+from wheelset.target.abi import StableAbi
 
 _OWN_KEYS = ("name", "sources", "file-flags")
 
@@ -91,8 +92,8 @@ def has_kernels(table: TomlTable) -> bool:
 def add_python_tag(observed: Observed, draft: Draft) -> None:
     python, abi, platform = observed["wheel"].removesuffix(".whl").split("-")[-3:]
     has_binaries = any(member["is_binary"] for member in observed["members"]) or observed["skbuild"]
-    if abi == "abi3":
-        draft.set("python-tag", f"{python}-abi3")
+    if StableAbi.parse(f"{python}-{abi}"):
+        draft.set("python-tag", f"{python}-{abi}")
     elif abi == "none" and platform != "any" and has_binaries:
         draft.set("python-tag", "py3-none")
     elif platform != "any" and not has_binaries and not observed["extension_names"]:
