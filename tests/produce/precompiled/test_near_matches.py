@@ -1,11 +1,18 @@
 """Precompiled wheels that almost match."""
 
 import os
+import platform
+import sys
 import zipfile
 
 import pytest
 from support.extensions import with_two_include_dirs
 from support.wheels import make_wheel, member, payload
+
+from wheelset.config.overrides import Invocation
+from wheelset.produce.precompiled.query import query_for
+from wheelset.resolve.load import load_spec
+from wheelset.target import Platform, Target
 
 NO_INDEX = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": None, "PIP_CONFIG_FILE": os.devnull}
 
@@ -34,13 +41,51 @@ class TestNearMatches:
         assert "extensions changed" in extension.refuse(f"--precompiled={precompiled}")
 
     @pytest.mark.parametrize(
-        "tag", ["py3-none-manylinux_2_99_x86_64", "py3-none-musllinux_1_2_x86_64", "cp399-abi3-linux_x86_64"]
+        "tag",
+        [
+            "py3-none-manylinux_2_99_x86_64",
+            "py3-none-musllinux_1_2_x86_64",
+            "cp399-abi3-linux_x86_64",
+            "py399-none-linux_x86_64",
+            "cp310-abi3t-linux_x86_64",
+        ],
     )
     def test_tags_that_are_close(self, project, tmp_path, tag):
         precompiled = make_wheel(tmp_path, {"demo/x.bin": "x"}, tag=tag)
         assert "cannot be the precompiled wheel" in project.configure().refuse(
             f"--precompiled={precompiled}", "--precompiled-check=false"
         )
+
+    @pytest.mark.parametrize(
+        ("ours", "older", "newer", "words"),
+        [
+            ("macosx_12_0_arm64", "macosx_10_9_universal2", "macosx_14_0_arm64", "needs macOS 14.0"),
+            ("manylinux_2_24_x86_64", "manylinux2014_x86_64", "manylinux_2_28_x86_64", "needs glibc 2.28"),
+            ("musllinux_1_1_x86_64", "musllinux_1_1_x86_64", "musllinux_1_2_x86_64", "needs musl 1.2"),
+        ],
+    )
+    def test_a_wheel_for_a_newer_system(self, project, tmp_path, ours, older, newer, words):
+        options = (f"--target={ours}", f"--precompiled={tmp_path / 'store'}")
+        make_wheel(tmp_path / "store", {"demo/x.bin": "newer"}, tag=f"py3-none-{newer}")
+        assert words in project.configure().refuse(*options)
+        make_wheel(tmp_path / "store", {"demo/x.bin": "older"}, tag=f"py3-none-{older}")
+        assert member(project.build(*options), "x.bin") == b"older"
+
+    def test_on_a_mac_its_own_version_counts_unless_a_release_states_one(self, project, monkeypatch):
+        """The Mac is mocked."""
+        monkeypatch.setattr(platform, "mac_ver", lambda: ("14.5", ("", "", ""), "arm64"))
+
+        def oldest(settings, **env):
+            spec = load_spec(project.configure().root, Invocation({}, settings, env))
+            mac = Target(spec.target.python, Platform("macos", "aarch64", "", (11, 0)), env)
+            query = query_for(spec, None)._replace(spec=spec._replace(target=mac))
+            with monkeypatch.context() as patch:
+                patch.setattr(sys, "platform", "darwin")
+                return query.platform.version
+
+        assert oldest({}, MACOSX_DEPLOYMENT_TARGET="11.0") == (14, 0)
+        assert oldest({"release": "true"}) == (14, 0)
+        assert oldest({"release": "true"}, MACOSX_DEPLOYMENT_TARGET="11.0") == (11, 0)
 
     def test_a_module_that_the_checkout_has_deleted_stays_deleted(self, extension):
         precompiled = extension.write({"demo/old.py": "", "demo/old.yaml": ""}).build("-o", "published")

@@ -168,7 +168,7 @@ class Search:
 
     def _candidates(self, links: Iterable[WheelLink]) -> Iterator[Candidate]:
         for link in links:
-            if fault := tag_fault(link.name, self._query.target):
+            if fault := tag_fault(link.name, self._query):
                 self._rejected.append(f"{link.name.filename}: {fault}")
                 continue
             wheel = PrecompiledWheel.read(self._open_lazily(link))
@@ -251,7 +251,7 @@ class Search:
             for link in self._list_store(store, name.name):
                 # Repairing a part changes its tag, and may have happened apart from the main wheel.
                 is_same_part = link.name.stem == name.stem and link.name.label == name.label
-                if is_same_part and not tag_fault(link.name, self._query.target):
+                if is_same_part and not tag_fault(link.name, self._query):
                     return link.location
         if is_remote(main_location):
             return urljoin(main_location, quote(name.filename))

@@ -18,43 +18,45 @@ from wheelset.produce.inputs.portable import search_project, telling_matches
 from wheelset.produce.inputs.tree import SourceTree
 from wheelset.produce.precompiled.query import WheelQuery
 from wheelset.produce.precompiled.wheel import PrecompiledWheel
-from wheelset.target import Platform, Python, Target
+from wheelset.target import Platform, Target
 from wheelset.wheel.build_record import Sources
 from wheelset.wheel.names import normalize
 from wheelset.wheel.wheel import WheelName
 
 
-def tag_fault(name: WheelName, target: Target) -> str | None:
-    """Why a wheel of this name would not run on the target."""
+def tag_fault(name: WheelName, query: WheelQuery) -> str | None:
+    """Why a wheel of this name would not run where this build must."""
     tag = name.tag
-    platforms = [Platform.from_tag(platform) for platform in tag.platform.split(".")]
-    fits = any(platform and _runs_on(platform, target.platform) for platform in platforms)
-    if tag.platform != "any" and not fits:
-        return f"it is for {tag.platform}, and this build is for {target.platform.tag}"
-    for expanded in tag.expand():
-        interpreter, abi, _ = expanded.split("-")
-        if _loads_in(interpreter, abi, target.python):
-            return None
-    return f"it is for {tag.python}-{tag.abi}, and this Python is {target.python.tag}-{target.python.abi}"
+    if tag.platform != "any" and (fault := _platform_fault(tag.platform, query.platform)):
+        return fault
+    python = query.target.python
+    if python.installs(tag.python, tag.abi):
+        return None
+    return f"it is for {tag.python}-{tag.abi}, and this Python is {python.tag}-{python.abi}"
 
 
-def _runs_on(theirs: Platform, ours: Platform) -> bool:
-    same_libc = theirs.libc == ours.libc or theirs.version == (0, 0)
-    old_enough = ours.os != "linux" or ours.version == (0, 0) or theirs.version <= ours.version
-    return theirs.os == ours.os and set(theirs.archs) >= set(ours.archs) and same_libc and old_enough
+def _platform_fault(tag: str, ours: Platform) -> str | None:
+    platforms = filter(None, map(Platform.from_tag, tag.split(".")))
+    versions = [theirs.version for theirs in platforms if _is_same_kind(theirs, ours)]
+    if not versions:
+        return f"it is for {tag}, and this build is for {ours.tag}"
+    if ours.version == (0, 0) or min(versions) <= ours.version:
+        return None
+    system = ours.libc or "macOS"
+    needed = ".".join(map(str, min(versions)))
+    offered = ".".join(map(str, ours.version))
+    return f"it needs {system} {needed}, and this build is for {system} {offered}"
 
 
-def _loads_in(interpreter: str, abi: str, python: Python) -> bool:
-    if abi == "abi3":
-        return bool(re.fullmatch(r"cp3\d+", interpreter) and python.stable_abi(f"{interpreter}-abi3"))
-    if abi == "none":
-        return interpreter.startswith("py3") or interpreter == python.tag
-    return interpreter == python.tag and abi == python.abi
+def _is_same_kind(theirs: Platform, ours: Platform) -> bool:
+    # A plain linux tag does not say which C library it is for.
+    is_same_libc = theirs.libc == ours.libc or theirs.version == (0, 0)
+    return theirs.os == ours.os and set(theirs.archs) >= set(ours.archs) and is_same_libc
 
 
 def wrong_kind(wheel: PrecompiledWheel, query: WheelQuery) -> str | None:
     """Why it could never serve, whatever the sources are. No setting overrides these."""
-    if fault := tag_fault(wheel.main.id, query.target):
+    if fault := tag_fault(wheel.main.id, query):
         return fault
     if wheel.is_part:
         return "it is only a part of a split build"

@@ -79,7 +79,7 @@ class _PreferredSearch(Search):
             self.reasons.append(_message_of(error))
             return []
         target = self._query.target
-        usable = [link for link in self._newest_first(links) if not tag_fault(link.name, target)]
+        usable = [link for link in self._newest_first(links) if not tag_fault(link.name, self._query)]
         if not usable:
             wanted = f"Python {target.python.dotted} on {target.platform.tag}"
             self.reasons.append(f"{describe_location(store.location)} has no wheel for {wanted}")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.tags import mac_platforms
 
 from wheelset.host.git import Checkout
 from wheelset.produce.inputs.tree import SourceTree
@@ -14,7 +17,7 @@ from wheelset.produce.sources import Ignored
 from wheelset.resolve.spec import BuildSpec, Detected, resolve_spec
 from wheelset.resolve.templates import Templates, Unavailable
 from wheelset.resolve.version import decide_version
-from wheelset.target import Target
+from wheelset.target import Platform, Target
 
 
 class WheelQuery(NamedTuple):
@@ -41,6 +44,20 @@ class WheelQuery(NamedTuple):
         return self.spec.target
 
     @property
+    def platform(self) -> Platform:
+        """The oldest system on which the wheel must run."""
+        platform = self.target.platform
+        settings = self.spec.settings
+        requested = Platform.from_tag(settings.platform_tag or "")
+        if requested and requested.os == platform.os and requested.version > (0, 0):
+            return platform._replace(version=requested.version)
+        is_stated = settings.target or (self.spec.release and self.target.env.get("MACOSX_DEPLOYMENT_TARGET"))
+        if sys.platform != "darwin" or is_stated:
+            return platform
+        # Python's own deployment target is years older than the Mac on which it runs.
+        return platform._replace(version=max(platform.version, _running_macos()))
+
+    @property
     def label_is_fixed(self) -> bool:
         """False if it holds the commit, which no other build's label shares."""
         config = self.spec.config
@@ -63,6 +80,12 @@ class WheelQuery(NamedTuple):
         if not spec.release and "+" not in self.version:
             return {name: digest for name, digest in recipe.items() if name not in LABELS}
         return recipe
+
+
+def _running_macos() -> tuple[int, int]:
+    """The first tag that installers accept is the newest, also where an old Python is told "10.16"."""
+    _, major, minor, _ = next(mac_platforms()).split("_", 3)
+    return int(major), int(minor)
 
 
 def query_for(spec: BuildSpec, checkout: Checkout | None) -> WheelQuery:
