@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+import tomlkit
 from support import ROOT, need
 from support.commands import run, wheelset
 from support.compiling import module_source
@@ -275,14 +276,19 @@ def test_binding_generators(project, site_for, tool, version):
     wheelset("check", wheel)
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.14t", "3.15"])
-def test_wheelset_itself_runs(project, tmp_path, version):
+def with_wheelset(tmp_path, version, *more):
     source = tmp_path / "wheelset"
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     site = Site(tmp_path / "venv", python(version))
-    site.pip("install", "-q", source)
+    site.pip("install", "-q", source, *more)
+    return site
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.14t", "3.15"])
+def test_wheelset_itself_runs(project, tmp_path, version):
+    site = with_wheelset(tmp_path, version)
     with_cmake(project, "Interpreter Development.Module")
     env = {"PYTHONPATH": None, "PYTHONWARNINGS": "error"}
     program = site.bin / "wheelset"
@@ -297,5 +303,20 @@ def test_wheelset_itself_runs(project, tmp_path, version):
         assert "Warning" not in run(program, *arguments, cwd=project.root, env=env).stderr
 
     site.pip("install", "-q", "--no-build-isolation", "-e", project.root)
-    assert site.execute(VALUE, env=env) == "42"
+    assert site.execute(VALUE) == "42"
     run(program, "doctor", "demo", env=env)
+
+
+def test_init_leaves_out_the_flags_of_condas_python(project, tmp_path):
+    """It has each of them twice, and some name its own folders."""
+    site = with_wheelset(tmp_path, "3.15", "setuptools")
+    setup = """
+        from setuptools import Extension, setup
+        module = Extension("demo._m", ["m.c"], extra_compile_args=["-O2"])
+        setup(name="demo", version="1", packages=["demo"], ext_modules=[module])
+    """
+    project.write({"setup.py": setup, "m.c": module_source("_m"), "demo/__init__.py": ""})
+    run(site.bin / "wheelset", "init", "--yes", cwd=project.root, env={"PYTHONPATH": None})
+    tool = tomlkit.parse((project / "pyproject.toml").read_text())["tool"]["wheelset"]
+    assert "unfinished" not in tool
+    assert tool["extensions"] == [{"name": "demo._m", "sources": ["m.c"], "flags": {"c": ["-O2"]}}]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ntpath
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -93,17 +94,17 @@ def as_flags(words: Iterable[str]) -> Iterator[Flag]:
 
 
 def parse(argv: list[str], cwd: str, default_flags: Iterable[str] = ()) -> CommandLine:
-    """Each of the default flags is left out once, so that a project's own copy of one stays."""
+    """Each of the default flags is left out as often as it is listed, so that a project's own copy of one stays."""
     program, *words = _without_launcher(argv)
     line = CommandLine(program, is_archive=bool(_ARCHIVER.fullmatch(program_name(program))))
-    defaults = set(as_flags(default_flags))
+    defaults = Counter(as_flags(default_flags))
     for flag in as_flags(words):
         if flag[0] in _SHARED:
             line.is_shared = True
         elif flag[0] in ("-c", "/c"):
             line.only_compiles = True
-        elif flag in defaults:
-            defaults.remove(flag)
+        elif defaults[flag]:
+            defaults[flag] -= 1
         else:
             _add(line, flag, cwd)
     if line.is_archive and not line.output and line.inputs:

@@ -8,11 +8,12 @@ import platform
 import re
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from wheelset.commands.init.setuppy.command_lines import ALIAS, CommandLine, parse
+from wheelset.commands.init.setuppy.command_lines import ALIAS, CommandLine, Flag, as_flags, parse
 from wheelset.commands.init.setuppy.observed import ObservedExtension, Process
 from wheelset.commands.init.setuppy.probe.journal import Journal
 from wheelset.host.languages import CUDA, language_of
@@ -171,7 +172,11 @@ def _default_flags(compiler: Any) -> list[str]:
         # Without Visual Studio, a project that compiles nothing can still be watched.
         with suppress(Exception):
             compiler.initialize()
-    return [word for name in _DEFAULT_COMMANDS for word in getattr(compiler, name, None) or ()]
+    # Each as often as any one command has it: conda's Pythons repeat theirs.
+    flags: Counter[Flag] = Counter()
+    for name in _DEFAULT_COMMANDS:
+        flags |= Counter(as_flags(getattr(compiler, name, None) or ()))
+    return [word for flag in flags.elements() for word in flag]
 
 
 def _text_of(path: str) -> str:

@@ -67,7 +67,7 @@ def _fail(journal: Journal, error: BaseException) -> None:
 
 def _describe_python(journal: Journal) -> None:
     folders = {name: sysconfig.get_path(name) for name in ("include", "platinclude", "stdlib", "scripts")}
-    folders |= {name: sysconfig.get_config_var(name) for name in ("LIBDIR", "LIBPL")}
+    folders |= {name: sysconfig.get_config_var(name) for name in ("LIBDIR", "LIBPL", "INCLUDEPY")}
     folders |= {"executable": sys.executable, "prefix": sys.prefix, "base_prefix": sys.base_prefix}
     journal.report["python_dirs"] = {name: folder for name, folder in folders.items() if folder}
     journal.report["site_dirs"] = [folder for folder in sys.path if os.path.isdir(folder)]
