@@ -89,6 +89,8 @@ def python_tag(
 
 def _stated_stable_abi(nodes: list[Node], python: Python) -> StableAbi | None:
     """A name does not tell the oldest Python that a module serves, so the tag starts at this one."""
+    if python.implementation != "cpython":
+        return None
     stated = {abi_of_suffix(node.name) for node in nodes}
     version = python.version[:2]
     if stated == {ABI3T} and version >= FIRST_ABI3T:
