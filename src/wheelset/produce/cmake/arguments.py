@@ -46,7 +46,7 @@ def current_arguments(project: CMakeProject) -> Arguments:
 
 def _defaults(project: CMakeProject) -> Defines:
     build = project.build
-    found = defines.defaults(build) | msvc_defines(project)
+    found = defines.defaults(build, project.program.version) | msvc_defines(project)
     if project.ninja and not project.config.preset:
         found["CMAKE_MAKE_PROGRAM"] = Path(project.ninja).as_posix()
     if project.env["CMAKE_GENERATOR"] == MULTI_CONFIG_NINJA:
