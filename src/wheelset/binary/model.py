@@ -15,7 +15,7 @@ from wheelset.wheel.content import Content
 # No real table comes near this: the largest string table in PyTorch is 6 MiB.
 MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 64 << 10
-INIT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_")
+INIT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_", "PyModExportU_")
 
 _PYTHON_DLL_PREFIXES = ("python", "libpython", "libpypy")
 # Reads up to this size are served from one cached page.

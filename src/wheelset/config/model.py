@@ -430,7 +430,7 @@ class BuildConfig(Table):
     )
     python_tag: str | None = key(
         None,
-        "Such as `cp310-abi3` or `py3-none`. The default follows from the binaries.",
+        "Such as `cp310-abi3`, `cp315-abi3.abi3t` or `py3-none`. The default follows from the binaries.",
         convert=values.python_tag,
         affects=Affects.METADATA | Affects.BINARIES,
     )

@@ -15,6 +15,7 @@ from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.machine import Machine
 from wheelset.link.search import Reach
 from wheelset.link.systems import system_for
+from wheelset.target.abi import STABLE_ABIS
 from wheelset.target.installed import Distribution
 from wheelset.target.python import abi_of_suffix
 from wheelset.wheel.content import OnDisk
@@ -176,7 +177,7 @@ class Scopes:
 
     def _python_for(self, root: Node) -> Library:
         python = self._search.python
-        if python and abi_of_suffix(root.name) not in (None, "abi3", python.abi):
+        if python and abi_of_suffix(root.name) not in (None, *STABLE_ABIS, python.abi):
             return Library(PYTHON, Owner.PYTHON, None)
         return self._python
 

@@ -21,7 +21,6 @@ _ARCHS = {
 # Where a compiler's or Python's name for an architecture differs from the platform tag's.
 _GNU_ARCHS = {"armv7l": "arm", "ppc64le": "powerpc64le"}
 _ZIG_ARCHS = {**_GNU_ARCHS, "i686": "x86"}
-_SUFFIX_ARCHS = {**_GNU_ARCHS, "i686": "i386"}
 
 
 class Cross(NamedTuple):
@@ -236,15 +235,10 @@ def _is_free_threaded(prefix: Path, include_dir: Path, minor: int) -> bool:
 
 
 def ext_suffix_for(python: Python, platform: Platform) -> str:
-    version = f"{python.version[0]}{python.version[1]}"
+    abi = f"cp3{python.version[1]}"
     if python.free_threaded:
-        version += "t"
-    if platform.os == "windows":
-        return f".cp{version}-{platform.tag}.pyd"
-    if platform.os == "macos":
-        return f".cpython-{version}-darwin.so"
-    libc = platform.libc
+        abi += "t"
     if python.version < (3, 11):
         # These versions take musl for glibc.
-        libc = "glibc"
-    return f".cpython-{version}-{_linux_triple(platform.arch, libc, _SUFFIX_ARCHS)}.so"
+        platform = platform._replace(libc="glibc")
+    return platform.suffix_for(abi)

@@ -19,7 +19,7 @@ from wheelset.wheel.names import requirement_name
 MOST_JOBS = 256
 """In one of GitHub's matrices."""
 # Those that can run wheelset, the preferred one first.
-_PYTHONS = ("3.13", "3.14", "3.12", "3.11", "3.10")
+_PYTHONS = ("3.13", "3.14", "3.12", "3.11", "3.10", "3.15")
 
 
 def workflow(folder: Path, shards: int) -> str:
