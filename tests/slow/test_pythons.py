@@ -208,6 +208,18 @@ def test_windows_modules_link_to_the_right_dll(project, version, cmake, componen
     wheelset("check", wheel)
 
 
+@pytest.mark.parametrize("cmake", ["4.1.0", "4.4.2", NEWEST])
+def test_a_cross_build_needs_no_emulator_under_the_newest_policies(project, cmake):
+    need(MINGW)
+    with_cmake(project, "Interpreter Development.Module")
+    lists = project / "CMakeLists.txt"
+    lists.write_text(
+        lists.read_text().replace("find_package", "cmake_policy(SET CMP0190 NEW)\nfind_package", 1)
+    )
+    target = ("--target", "win_amd64", "--target-python", python_prefix("3.13", "win-64"))
+    assert "python313.dll" in dlls_of(member(build(project, "3.13", cmake, *target), ".pyd"))
+
+
 @pytest.mark.parametrize("cmake", [None, "3.31.6", NEWEST])
 def test_abi3t_on_windows_links_to_the_dll_of_both_kinds_of_python(project, tmp_path, cmake):
     """The Python is put together from 3.15's headers for Linux, and the Windows files of 3.13 and 3.14t."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,9 @@ _SEARCH_VARIABLES = (
     "PYTHONHOME",
     "VIRTUAL_ENV",
 )
+
+# The words of glibc, and those of musl and dyld.
+_MISSING_SYMBOL = re.compile("undefined symbol|symbol not found", re.IGNORECASE)
 
 
 def verify(build: Build, linked: list[LinkedWheel]) -> None:
@@ -72,7 +76,7 @@ def _import(module: str, python: Path, env: dict[str, str], cwd: Path, left_to_t
     except WheelsetError as error:
         last_line = error.problems[0][0].rpartition("\n")[2]
         absent = [name for name in sorted(left_to_the_system) if name in last_line]
-        if not absent or "undefined symbol" in last_line:
+        if not absent or _MISSING_SYMBOL.search(last_line):
             raise WheelsetError(
                 f"{module} does not import once it is installed: {last_line}", "no wheel was written"
             ) from None

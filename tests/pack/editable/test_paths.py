@@ -93,7 +93,7 @@ def test_the_wrapped_functions_pass_for_the_originals(installed):
         import demo, second, inspect, os, pickle
         for function in (os.path.realpath, inspect.getfile):
             print(pickle.loads(pickle.dumps(function)) is function, function.__name__, *list(inspect.signature(function).parameters)[:1])
-        print(os.path.realpath(b"/"), os.path.realpath(filename="/"))
+        print(os.path.realpath(b"/"), os.path.realpath("/", strict=True))
     """
     assert installed[1].execute(code).splitlines() == [
         "True realpath filename",
