@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from macholib.MachO import MachO
 from support.commands import run
-from support.platforms import ANSWER, MODULE, NUMBER, dlls_of, llvm, macho, pe, stand_in_python
+from support.platforms import ANSWER, MODULE, NUMBER, dlls_of, llvm, macho, msvc_dll, pe, stand_in_python
 from support.symbols import assert_pefile_agrees
 
 from wheelset.binary import read_binary
@@ -53,6 +53,19 @@ def test_pe_agrees_with_pefile(samples):
     assert binary.bindings["PyLong_FromLong"].library == f"python{NUMBER}.dll"
     assert binary.bindings["answer"].library == "Core.dll"
     assert_pefile_agrees(binary, data)
+
+
+def test_forwarders_and_dependent_load_flags_are_read(tmp_path):
+    # The start of the load configuration, which the C runtime would supply.
+    code = "const struct { int size; short rest[37], flags; char more[64]; } _load_config_used = {144, {0}, 0x800};"
+    data = msvc_dll(tmp_path / "a.dll", code, "/export:f=core.g", "/export:h=core.h").read_bytes()
+    binary = read(data)
+    assert binary.forwards_to == binary.needed == ("core.dll",) and binary.weak == {"core.dll"}
+    assert (
+        binary.search_flags
+        == pefile.PE(data=data).DIRECTORY_ENTRY_LOAD_CONFIG.struct.DependentLoadFlags
+        == 0x800
+    )
 
 
 def test_a_delay_loaded_dll_is_a_weak_dependency(tmp_path):

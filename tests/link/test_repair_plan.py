@@ -149,11 +149,19 @@ def test_on_macos_the_build_folder_leaves_every_install_name():
     }
 
 
-def test_on_windows_a_dll_is_bundled_under_its_own_name_and_nothing_is_edited():
+def test_on_windows_nothing_is_edited_for_a_dll_that_keeps_its_name():
     scene = Scene({"demo/_m.pyd": module("core.dll", format="pe")}, WINDOWS)
-    repairs = planned(scene.with_files({"/opt/core.dll": library(format="pe")}).analyze())
+    scene.with_files({"/opt/core.dll": library(format="pe")})
+    repairs = planned(scene.analyze(libraries={"keep_names": ["CORE*"]}))
     assert [node.path for node in repairs.bundled] == ["demo.libs/core.dll"]
     assert repairs.changes == {}
+
+
+def test_on_windows_nothing_leads_a_program_in_data_to_site_packages():
+    program = library("core.dll", format="pe", is_program=True)
+    scene = Scene({"{data}/bin/tool.exe": program, "demo/core.dll": library(format="pe")}, WINDOWS)
+    ((node, folder),) = planned(scene.analyze()).across_schemes
+    assert (node.path, folder) == ("{data}/bin/tool.exe", "{site}/demo")
 
 
 @pytest.mark.parametrize("reach", [Reach.MACHINE, Reach.BUNDLE])

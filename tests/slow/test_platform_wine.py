@@ -2,19 +2,24 @@
 
 import importlib.metadata
 import os
+import re
+import shutil
 import subprocess
 import sys
+import zipfile
 import zlib
 
+import pefile
 import pytest
 from packaging.requirements import Requirement
 from support import ROOT, need
-from support.commands import run, wheelset
+from support.commands import run, wheelset, written
 from support.compiling import module_source
-from support.downloads import DOWNLOADS
-from support.platforms import MINGW, NUMBER, PYTHON, conda, pe
+from support.dll_search import LAYOUTS
+from support.downloads import DOWNLOADS, sdist_from_pypi, wheel_from_pypi
+from support.platforms import MINGW, NUMBER, PYTHON, conda, llvm, llvm_folder, pe
 from support.projects import Project
-from support.wheels import payload
+from support.wheels import make_wheel, member, payload
 
 pytestmark = pytest.mark.slow
 
@@ -126,8 +131,194 @@ def test_a_cxx_extension_brings_mingws_runtime(project, windows_python, site):
     )
     project.configure('[[tool.wheelset.extensions]]\nname = "demo._m"\nsources = ["m.cpp"]')
     wheel = project.build("--target", "win_amd64", "--target-python", windows_python)
-    assert "demo.libs/libstdc++-6.dll" in payload(wheel)
+    assert any(path.startswith("demo.libs/libstdc++-6-") for path in payload(wheel))
     assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "32"
+
+
+def module_needing(path, windows_python, *flags):
+    """An extension module `_m` whose value is that of `answer()`."""
+    python = ("-DMS_WIN64=", f"-I{windows_python}/include", windows_python / f"libs/python{NUMBER}.lib")
+    return pe(path, module_source("_m", "answer()", "int answer(void);"), *python, *flags).read_bytes()
+
+
+def repaired(folder, name, files, *flags):
+    """A wheel that bundles from `folder`, which is gone afterwards."""
+    wheel = make_wheel(folder, files, name, tag=f"cp{NUMBER}-cp{NUMBER}-win_amd64")
+    (result,) = written(wheelset("repair", wheel, "-w", folder.parent, "--add-path", folder, *flags))
+    shutil.rmtree(folder)
+    return result
+
+
+def core_and_deep(folder, value):
+    deep = pe(folder / "deep.dll", f"int deep(void) {{ return {value}; }}")
+    return pe(folder / "core.dll", "int deep(void); int answer(void) { return deep(); }", deep)
+
+
+@pytest.mark.parametrize(("flags", "values"), [((), "1 2"), (("--no-mangle-all",), "1 1")])
+def test_two_wheels_get_their_own_dlls_of_one_name(tmp_path, windows_python, site, flags, values):
+    for value, name in enumerate(("one", "two"), 1):
+        folder = tmp_path / name
+        module = module_needing(folder / "_m.pyd", windows_python, core_and_deep(folder, value))
+        site.install(repaired(folder, name, {f"{name}/__init__.py": "", f"{name}/_m.pyd": module}, *flags))
+    assert site.execute("import one._m, two._m; print(one._m.value(), two._m.value())") == values
+
+
+def test_a_repaired_wheel_works_with_the_originals_gone_and_after_a_split(tmp_path, windows_python, site):
+    folder = tmp_path / "built"
+    core = core_and_deep(folder, 42)
+    module = module_needing(folder / "_m.pyd", windows_python, core)
+    own = pe(folder / "own.dll", "int answer(void); int twice(void) { return 2 * answer(); }", core)
+    beside = pe(folder / "beside.dll", "int one(void) { return 1; }")
+    code = (
+        '#include <stdio.h>\nint answer(void), one(void); int main(void) { printf("%d", answer() + one()); }'
+    )
+    program = pe(folder / "tool.exe", code, core, beside)
+    files = {
+        "demo/__init__.py": "import ctypes; twice = ctypes.CDLL(__path__[0] + '/lib/own.dll').twice",
+        "demo/_m.pyd": module,
+        "demo/lib/own.dll": own.read_bytes(),
+        "_m.pyd": module,
+        "demo-1.0.data/scripts/tool.exe": program.read_bytes(),
+        "demo-1.0.data/scripts/beside.dll": beside.read_bytes(),
+    }
+    wheel = repaired(folder, "demo", files)
+    halves = written(
+        wheelset("split", wheel, "--part", "demo-libs=demo.libs/*.dll", "-o", tmp_path / "split")
+    )
+    for wheels in ([wheel], halves):
+        assert "warning" not in wheelset("check", *wheels).stdout
+        site.install(*wheels)
+        assert site.execute("import demo._m; print(demo._m.value(), demo.twice())") == "42 84"
+        assert site.execute("import _m; print(_m.value())") == "42"
+        assert wine(site.root / "Scripts/tool.exe").stdout == "43"
+        site.pip("uninstall", "-y", "demo")
+
+
+def test_a_delay_loaded_dll_is_bundled_and_found(tmp_path, windows_python, site):
+    folder = tmp_path / "built"
+    core_and_deep(folder, 42)
+    (folder / "core.def").write_text("LIBRARY core.dll\nEXPORTS\nanswer\n")
+    run(llvm("llvm-dlltool"), "-m", "i386:x86-64", "-d", "core.def", "-l", "core.lib", cwd=folder)
+    # GNU ld does not list delay-loaded DLLs in the header.
+    linker = (
+        "-B",
+        llvm_folder("ld.lld"),
+        "-fuse-ld=lld",
+        "-fno-use-linker-plugin",
+        "-Wl,--delayload=core.dll",
+    )
+    module = module_needing(folder / "_m.pyd", windows_python, folder / "core.lib", *linker)
+    wheel = repaired(folder, "demo", {"demo/__init__.py": "", "demo/_m.pyd": module})
+    (delayed,) = pefile.PE(data=member(wheel, "_m.pyd")).DIRECTORY_ENTRY_DELAY_IMPORT
+    assert delayed.dll.startswith(b"core-")
+    assert site.install(wheel).execute("from demo import _m; print(_m.value())") == "42"
+
+
+def test_a_custom_patch_loads_the_dlls_at_its_line(tmp_path, windows_python, site):
+    folder = tmp_path / "built"
+    module = module_needing(folder / "_m.pyd", windows_python, core_and_deep(folder, 42))
+    files = {
+        "demo/__init__.py": "",
+        "demo/api.py": "# delvewheel: patch\r\nfrom ._m import value",
+        "demo/_m.pyd": module,
+    }
+    site.install(repaired(folder, "demo", files, "--custom-patch"))
+    assert site.execute("import demo.api; print(demo.api.value())") == "42"
+    assert "DLL load failed" in site.execute("import demo._m", status=1)
+
+
+def test_windows_finds_a_dll_just_where_check_allows_for_it(tmp_path, windows_python, site):
+    core = pe(tmp_path / "core.dll", "int answer(void) { return 42; }")
+    binaries = {"demo/_m.pyd": module_needing(tmp_path / "_m.pyd", windows_python, core)}
+    binaries["demo/lib/core.dll"] = core.read_bytes()
+    packages = site.root / "Lib/site-packages"
+    loads = {}
+    for layout, (sources, _) in LAYOUTS.items():
+        shutil.rmtree(packages)
+        Project(packages).write(binaries | sources)
+        result = wine(site.python, "-c", "import demo._m", cwd=site.root, status=None)
+        assert result.returncode == 0 or "DLL load failed" in result.stderr, result.stderr
+        loads[layout] = result.returncode == 0
+    assert loads == {layout: verdict != "unreached" for layout, (_, verdict) in LAYOUTS.items()}
+
+
+def test_repairwheels_test_wheel_gives_what_its_suite_expects(tmp_path, site):
+    digest = "5ce9bd64d00eabca81ab9ae570a0e10bbd09816c74c1a07ecb3c556c2ede85ea"
+    folder = sdist_from_pypi("repairwheel==0.8.0", digest, tmp_path) / "tests/testwheel/cp36-abi3-win_amd64"
+    (original,) = folder.glob("*.whl")
+
+    def repair(wheel, name, *flags):
+        return written(
+            wheelset("repair", wheel, "-w", tmp_path / name, "--add-path", folder / "lib", *flags)
+        )[0]
+
+    wheel = repair(original, "once")
+    assert wheel.name == original.name
+    assert any(re.fullmatch(r"testwheel\.libs/testdep-[0-9a-f]{32}\.dll", path) for path in payload(wheel))
+    assert repair(wheel, "twice").read_bytes() == wheel.read_bytes()
+    for pattern in ("testdep.dll", "*testdep*"):
+        assert not [
+            path for path in payload(repair(original, "without", "--no-dll", pattern)) if "testdep" in path
+        ]
+    code = "from testwheel import testwheel; print(testwheel.get_answer(), testwheel.__doc__)"
+    assert site.install(wheel).execute(code) == "42 A test wheel."
+
+
+def test_geos_works_with_its_dlls_bundled_again(tmp_path, site):
+    """These are Microsoft's compiler's files, and one is Microsoft's own C++ runtime."""
+    published = wheel_from_pypi("shapely==2.2.0", "--platform", "win_amd64", "--python-version", PYTHON)
+    files = {"demo/__init__.py": ""}
+    with zipfile.ZipFile(published) as archive:
+        dlls = {
+            path.rpartition("/")[2]: archive.read(path)
+            for path in archive.namelist()
+            if path.endswith(".dll")
+        }
+    (interface,) = [name for name in dlls if name.startswith("geos_c")]
+    files["demo/geos.dll"] = dlls.pop(interface)
+    Project(tmp_path / "built").write(dlls)
+    wheel = repaired(tmp_path / "built", "demo", files)
+    assert len([path for path in payload(wheel) if re.search("(-[0-9a-f]{32}){2}", path)]) == len(dlls) > 1
+    code = "import ctypes, demo; print(ctypes.CDLL(demo.__path__[0] + '/geos.dll').GEOS_init_r() != 0)"
+    assert site.install(wheel).execute(code) == "True"
+
+
+@pytest.mark.parametrize(
+    ("requirement", "dll"),
+    [
+        ("nvidia-cuda-runtime-cu12==12.9.79", "cudart64_12.dll"),
+        ("nvidia-cuda-runtime==13.5.76", "cudart64_13.dll"),
+    ],
+)
+def test_a_module_gets_cudas_runtime_from_nvidias_wheel(project, windows_python, site, requirement, dll):
+    (project / "cudart.def").write_text(f"LIBRARY {dll}\nEXPORTS\ncudaGetErrorName\n")
+    run(llvm("llvm-dlltool"), "-m", "i386:x86-64", "-d", "cudart.def", "-l", "cudart.lib", cwd=project.root)
+    project.write(
+        {"answer.c": "char *cudaGetErrorName(int); int answer(void) { return *cudaGetErrorName(0); }"}
+    )
+    module_needing(project / "out/_m.pyd", windows_python, project / "answer.c", project / "cudart.lib")
+    project.configure(
+        f"""
+        files = [{{ from = "out/_m.pyd", to = "demo" }}]
+        libraries.from-wheel = [{{ pattern = "{dll}", requirement = "{requirement}" }}]
+        """,
+        'version = "1.0"\ndynamic = ["dependencies"]',
+    )
+    wheel = project.build("--target", "win_amd64", "--target-python", windows_python)
+    site.install(wheel, wheel_from_pypi(requirement, "--platform", "win_amd64"))
+    assert site.execute("from demo import _m; print(chr(_m.value()))") == "c"
+
+
+def test_wheelset_on_windows_renames_dlls(tmp_path, windows_python, wheelset_env, site):
+    module = module_needing(tmp_path / "_m.pyd", windows_python, core_and_deep(tmp_path / "dlls", 42))
+    wheel = make_wheel(
+        tmp_path, {"demo/__init__.py": "", "demo/_m.pyd": module}, tag=f"cp{NUMBER}-cp{NUMBER}-win_amd64"
+    )
+    flags = ("-w", dos(tmp_path / "out"), "--add-path", f"C:\\nowhere;{dos(tmp_path / 'dlls')}")
+    wine(windows_python / "python.exe", "-m", "wheelset", "repair", dos(wheel), *flags, env=wheelset_env)
+    result = tmp_path / "out" / wheel.name
+    assert len([path for path in payload(result) if re.search("-[0-9a-f]{32}.dll", path)]) == 2
+    assert site.install(result).execute("from demo import _m; print(_m.value())") == "42"
 
 
 def test_wheelset_on_windows_packs_prebuilt_files(copy_of, windows_python, wheelset_env, site):

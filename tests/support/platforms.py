@@ -70,6 +70,16 @@ def pe(path, code, *flags):
     return path
 
 
+def msvc_dll(path, code, *flags):
+    """A DLL as Microsoft's tools lay it out, without a C runtime. A path among the flags is a DLL to link to."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    compiled = path.with_suffix(".obj")
+    run(llvm("clang"), "-target", "x86_64-windows-msvc", "-c", "-x", "c", "-", "-o", compiled, input=code)
+    words = [flag.with_suffix(".lib") if isinstance(flag, Path) else flag for flag in flags]
+    run(llvm("lld-link"), "/dll", "/noentry", compiled, *words, f"/out:{path}")
+    return path
+
+
 def dlls_of(data):
     return [entry.dll.decode() for entry in pefile.PE(data=data).DIRECTORY_ENTRY_IMPORT]
 

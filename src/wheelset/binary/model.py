@@ -130,6 +130,12 @@ class Binary:
     """The oldest macOS that each architecture runs on."""
     sections: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """Offset and size, by name."""
+    forwards_to: tuple[str, ...] = ()
+    """The DLLs that define some of its exports for it. They are among the dependencies."""
+    search_flags: int = 0
+    """A PE file's /DEPENDENTLOADFLAG, which limits where Windows looks for its dependencies."""
+    linker_version: tuple[int, ...] = ()
+    """Of a PE file. Microsoft's linker has the version of the toolset."""
 
     @cached_property
     def uses_python(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from functools import cached_property
 
 from wheelset.binary.model import INIT_PREFIXES, Exports, Malformed, Strings, module_of, reading
+from wheelset.binary.pe_headers import Directory
 from wheelset.binary.pe_memory import Memory
 
 # Offsets of fields in the export directory.
@@ -30,19 +31,35 @@ def name_for_ordinal(library: str, ordinal: int) -> str:
     return f"{library}{_ORDINAL_MARK}{ordinal}"
 
 
+def _dll_of(forwarder: str) -> str:
+    return with_suffix(forwarder.rpartition(".")[0])
+
+
+def with_suffix(name: str) -> str:
+    """The file that Windows looks for when it is asked for a DLL."""
+    if "." in name:
+        return name
+    return f"{name}.dll"
+
+
 class PeExports(Exports):
     """The names are decoded on first use. One that is forwarded to another DLL counts like any other."""
 
-    def __init__(self, memory: Memory, directory: int, label: str) -> None:
+    def __init__(self, memory: Memory, place: Directory, label: str) -> None:
         super().__init__()
         self._label = label
+        directory = place.address
 
         def table(field: int, count_field: int) -> tuple[int, ...]:
             return memory.addresses(memory.number(directory + field), memory.number(directory + count_field))
 
         self._first_ordinal = memory.number(directory + _FIRST_ORDINAL)
+        addresses = table(_ADDRESSES, _ADDRESS_COUNT)
         # An ordinal that is not in use has the address 0.
-        self._ordinals_in_use = bytes(map(bool, table(_ADDRESSES, _ADDRESS_COUNT)))
+        self._ordinals_in_use = bytes(map(bool, addresses))
+        # An address within the directory is that of a string such as "core.function".
+        forwarders = [address for address in addresses if 0 <= address - directory < place.size]
+        self.forwarded_to = tuple(dict.fromkeys(_dll_of(memory.text(address)) for address in forwarders))
         self._name_blocks = memory.name_blocks(table(_NAMES, _NAME_COUNT))
 
     @cached_property

@@ -16,9 +16,13 @@ _BYTES_PER_READ = 64
 
 
 class Section(NamedTuple):
+    name: str
+    size_in_memory: int
     address: int
     size: int
+    """In the file, which pads it."""
     offset: int
+    flags: int
 
 
 class NameBlock(NamedTuple):
@@ -45,7 +49,7 @@ class Memory:
         """The entries of a table of addresses."""
         if not count:
             return ()
-        return struct.unpack(f"<{count}I", self._read(address, 4 * count))
+        return struct.unpack(f"<{count}I", self.read(address, 4 * count))
 
     def text(self, address: int) -> str:
         return self._name(address).decode(errors="surrogateescape")
@@ -60,9 +64,13 @@ class Memory:
             section_end = section.address + section.size
             offsets = [address - first for address in remaining if address < section_end]
             size = offsets[-1] + len(self._name(first + offsets[-1])) + 1
-            blocks.append(NameBlock(self._read(first, size), offsets))
+            blocks.append(NameBlock(self.read(first, size), offsets))
             remaining = remaining[len(offsets) :]
         return blocks
+
+    def offset_of(self, address: int) -> int:
+        section = self._section_of(address)
+        return section.offset + address - section.address
 
     def _name(self, address: int) -> bytes:
         page, start, limit = self._locate(address, MAX_NAME_SIZE)
@@ -72,7 +80,7 @@ class Memory:
         self._count_read(end - start)
         return page[start:end]
 
-    def _read(self, address: int, size: int) -> bytes:
+    def read(self, address: int, size: int) -> bytes:
         self._count_read(size)
         section = self._section_of(address)
         within = address - section.address

@@ -17,8 +17,9 @@ _PLAIN = (
     "build_id",
     "isa_level",
     "libc",
+    "search_flags",
 )
-_TUPLES = ("archs", "needed", "run_path", "modules")
+_TUPLES = ("archs", "needed", "run_path", "modules", "forwards_to", "linker_version")
 _SETS = ("weak", "weak_imports")
 _TABLES = ("minimum_os", "sections")
 

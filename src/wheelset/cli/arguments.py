@@ -189,7 +189,13 @@ def _repair(parser: ArgumentParser) -> None:
         help="where to write; wheelhouse by default",
     )
     parser.add_argument(
-        "--exclude", action="append", default=[], metavar="PATTERN", help="a library never to bundle"
+        "-e",
+        "--exclude",
+        "--no-dll",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a library never to bundle",
     )
     parser.add_argument(
         "--ignore",
@@ -206,6 +212,8 @@ def _repair(parser: ArgumentParser) -> None:
     parser.add_argument("--clear-execstack", action="store_true", help="clear the executable-stack flag")
     _add_allow_undefined(parser)
     _add_auditwheel_flags(parser)
+    _add_delvewheel_flags(parser)
+    _add_delocate_flags(parser)
     _add_wheel_settings(parser)
 
 
@@ -237,6 +245,63 @@ def _add_auditwheel_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--patcher", choices=PATCHERS, help="what edits ELF files; AUDITWHEEL_PATCHER or patchelf by default"
+    )
+
+
+def _add_delvewheel_flags(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "as in delvewheel", "Lists are repeatable, and separated by ; or as in PATH."
+    )
+    for flags, metavar, text in (
+        (["--add-path"], "DIRS", "search here for libraries first"),
+        (["--include", "--add-dll"], "NAMES", "also bundle these, under their own names"),
+        (["--no-mangle"], "PATTERNS", "bundle these under their own names"),
+        (["--namespace-pkg"], "PACKAGES", "leave the __init__.py of these as it is"),
+    ):
+        group.add_argument(*flags, action="append", default=[], metavar=metavar, help=text)
+    for flag, text in (
+        ("--no-mangle-all", "bundle every library under its own name"),
+        ("--include-symbols", "bundle the .pdb file beside each DLL"),
+        ("--include-imports", "bundle the .lib file beside each DLL"),
+        ("--custom-patch", "run the loader at each line `# delvewheel: patch`, and not in __init__.py"),
+    ):
+        group.add_argument(flag, action="store_true", help=text)
+    group.add_argument(
+        *("--ignore-existing", "--ignore-in-wheel", "--with-mangle"),
+        *("--analyze-existing", "--analyze-existing-exes", "--no-diagnostic"),
+        action="store_true",
+        help="no effect, since this is always done",
+    )
+    group.add_argument("--extract-dir", metavar="DIR", help="no effect, since no wheel is unpacked")
+
+
+def _add_delocate_flags(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("as in delocate-wheel")
+    group.add_argument(
+        "--require-archs",
+        metavar="ARCHS",
+        help="what every binary must hold, such as x86_64,arm64 or universal2",
+    )
+    group.add_argument(
+        "--require-target-macos-version",
+        metavar="VERSION",
+        help="the oldest macOS that the wheel must run on",
+    )
+    group.add_argument("--executable-path", metavar="DIR", help="what @executable_path stands for")
+    group.add_argument(
+        "--ignore-missing-dependencies", action="store_true", help="leave to the user what cannot be found"
+    )
+    group.add_argument(
+        "--sanitize-rpaths", action=BooleanOptionalAction, default=True, help="remove absolute run paths"
+    )
+    group.add_argument(
+        "-k", "--check-archs", action="store_true", help="no effect, since this is always done"
+    )
+    group.add_argument(
+        "-d",
+        "--dylibs-only",
+        action="store_true",
+        help="no effect, since binaries are known by their content",
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,14 +17,20 @@ from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.split import split_wheel
 from wheelset.config.settings import Settings
 from wheelset.host.errors import UsageError
+from wheelset.link.search import matches_any
 from wheelset.link.systems import Patcher
+from wheelset.target.python import arch_name
+
+_ARCH_SETS = {"universal2": "x86_64,arm64", "intel": "i386,x86_64"}
 
 
 def repair(arguments: Namespace) -> None:
     settings = apply_settings(arguments)
     tag = arguments.plat or os.environ.get("AUDITWHEEL_PLAT") or "auto"
+    added_dirs = [Path(os.path.abspath(folder)) for folder in _items(arguments.add_path)]
+    beside = {".pdb": arguments.include_symbols, ".lib": arguments.include_imports}
     options = RepairOptions(
-        exclude=arguments.exclude,
+        exclude=_items(arguments.exclude),
         ignore=arguments.ignore,
         allow_undefined=arguments.allow_undefined,
         platform_tag=None if tag == "auto" else tag,
@@ -34,13 +41,50 @@ def repair(arguments: Namespace) -> None:
         allow_pure=arguments.allow_pure_python_wheel,
         check_cpu_level=not arguments.disable_isa_ext_check,
         folder_suffix=arguments.lib_sdir,
-        first_dirs=_folders(os.environ.get("AUDITWHEEL_LD_LIBRARY_PATH", "")),
+        first_dirs=added_dirs + _folders(os.environ.get("AUDITWHEEL_LD_LIBRARY_PATH", "")),
         only_dirs=None if arguments.ldpaths is None else _folders(arguments.ldpaths),
         zip_level=_zip_level(arguments.zip_compression_level, settings),
         patcher=Patcher(arguments.patcher or _variable("AUDITWHEEL_PATCHER", PATCHERS) or "patchelf"),
+        ignore_missing=arguments.ignore_missing_dependencies,
+        include=_items(arguments.include),
+        keep_names=["*"] if arguments.no_mangle_all else _items(arguments.no_mangle),
+        beside_suffixes=[suffix for suffix, is_wanted in beside.items() if is_wanted],
+        namespace_packages=_items(arguments.namespace_pkg),
+        custom_patch=arguments.custom_patch,
+        required_archs=_archs(arguments.require_archs),
+        macos_version=_required_macos(arguments.require_target_macos_version),
+        deployment_target=_macos_version(os.environ.get("MACOSX_DEPLOYMENT_TARGET", "")),
+        program_dir=Path(os.path.abspath(arguments.executable_path)) if arguments.executable_path else None,
+        keep_run_paths=not arguments.sanitize_rpaths,
     )
+    for name in options.include:
+        if matches_any(name, options.exclude):
+            raise UsageError(f"{name} is both included and excluded", "leave it out of one of the two flags")
     paths = wheel_paths(arguments.wheels)
     _print(repair_wheels(paths, Path(arguments.out_dir), options, settings, dict(os.environ)))
+
+
+def _items(lists: list[str]) -> list[str]:
+    """A list that was written for Windows has semicolons on any host."""
+    items = ";".join(lists).replace(os.pathsep, ";").split(";")
+    return [item.strip() for item in items if item.strip()]
+
+
+def _archs(listed: str | None) -> list[str]:
+    names = _ARCH_SETS.get(listed or "", listed or "").replace(",", " ")
+    return [arch_name(name) for name in names.split()]
+
+
+def _macos_version(text: str) -> tuple[int, int] | None:
+    match = re.fullmatch(r"(\d+)(?:\.(\d+))?(\.\d+)?", text)
+    return (int(match[1]), int(match[2] or 0)) if match else None
+
+
+def _required_macos(text: str | None) -> tuple[int, int] | None:
+    version = _macos_version(text or "")
+    if text and version is None:
+        raise UsageError(f'"{text}" is not a version of macOS', "write one such as 11.0")
+    return version
 
 
 def _folders(listed: str) -> list[Path]:

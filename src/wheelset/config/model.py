@@ -248,6 +248,7 @@ class Libraries(Table):
 
     system: list[str] = key([], "Globs of names that are never bundled.")
     dlopen: list[str] = key([], "Libraries opened by name at run time. They are bundled under that name.")
+    keep_names: list[str] = key([], "Globs of bundled libraries that get no hash in their names.")
     ignore: list[str] = key([], "Globs of binaries in the wheel to treat as plain data.")
     allow_undefined: list[str] = key(
         [], "Globs of symbols, mangled or not, that something outside the wheel defines at run time."

@@ -6,7 +6,7 @@ import posixpath
 from dataclasses import replace
 
 from wheelset.host.errors import Problems
-from wheelset.link.graph import Location, Node, Outside, Supplier
+from wheelset.link.graph import Location, Node, Outside, Supplier, Unbundled
 from wheelset.link.library_graph import LibraryGraph, NameConflict
 from wheelset.link.machine import FoundLibrary
 from wheelset.link.providers import Providers
@@ -105,9 +105,8 @@ class _Locator:
         if found := self._in_set(user, dependency) or self._providers.by_rule(name):
             return found
         if self._system.provides(dependency, self._search.platform_tag):
-            return Outside(dependency, Supplier.PLATFORM)
-        is_weak = user is not None and dependency in user.binary.weak
-        if self._reach is Reach.SET or is_weak or matches_any(name, DRIVERS):
+            return self._included_anyway(user, dependency) or Outside(dependency, Supplier.PLATFORM)
+        if self._reach is Reach.SET or self._is_never_sought(user, dependency):
             return Outside(name, Supplier.SYSTEM)
         if provided := self._providers.by_requirement(name):
             return provided
@@ -117,14 +116,35 @@ class _Locator:
             return expected
         return self._on_this_machine(user, dependency)
 
+    def _included_anyway(self, user: Node | None, dependency: str) -> Node | None:
+        """A DLL that Python or a recent Windows brings may be asked for by name, for machines that lack it."""
+        if user or self._system.format != "pe" or self._reach < Reach.BUNDLE:
+            return None
+        found = self._on_this_machine(None, dependency)
+        return found if isinstance(found, Node) else None
+
+    def _is_never_sought(self, user: Node | None, dependency: str) -> bool:
+        if matches_any(self._system.file_name(dependency), DRIVERS):
+            return True
+        if self._system.is_redistributable(dependency) and self._reach < Reach.BUNDLE:
+            return True
+        if user is None or dependency not in user.binary.weak:
+            return False
+        # Some builds of the C++ library delay-load this, and use it only on Windows XP.
+        is_for_xp = user.name.lower().startswith("msvcp140") and dependency.lower() == "concrt140.dll"
+        return is_for_xp or self._system.format != "pe"
+
     def _is_left_to_the_user(self, dependency: str) -> bool:
         name = self._system.file_name(dependency)
         # The platform tag is a promise about the C library, so no pattern can take that out of it.
         if self._system.is_c_library(dependency):
             return False
-        if matches_any(name, self._search.excluded):
+        if matches_any(name, self._search.excluded) or self._is_in_excluded_folder(dependency):
             return True
         return matches_any(name, self._search.libraries.system) and not self._tree.named(dependency)
+
+    def _is_in_excluded_folder(self, path: str) -> bool:
+        return matches_any(path, [glob for glob in self._search.excluded if "/" in glob])
 
     def _interpreter(self, user: Node | None, name: str) -> Outside:
         """An ELF library takes Python's symbols from the process. A program, or any other format, needs the file."""
@@ -147,14 +167,16 @@ class _Locator:
             return candidates[0]
         here = user.tree_path if user else ""
 
-        def closeness(node: Node) -> tuple[bool, int]:
-            return node.name == name, len(posixpath.commonprefix([node.tree_path, here]))
+        def closeness(node: Node) -> tuple[bool, bool, int]:
+            shared = posixpath.commonprefix([node.tree_path, here])
+            return self._graph.is_for_this_processor(node), node.name == name, len(shared)
 
         return max(usable, key=closeness)
 
     def _bundled_already(self, name: str) -> Node | None:
+        fold = self._system.fold
         for node in self._graph.nodes:
-            if node.bundled_from and node.bundled_from.name == name and can_use(self._wheel, node.wheel):
+            if node.bundled_from and fold(node.name) == fold(name) and can_use(self._wheel, node.wheel):
                 return node
         return None
 
@@ -179,7 +201,11 @@ class _Locator:
         if self._reach >= Reach.MACHINE:
             found = self._search.machine.locate(user, dependency)
         if found is None:
-            return Outside(name, Supplier.NOBODY)
+            return self._not_found(user, dependency)
+        if self._is_in_excluded_folder(found.file.as_posix()):
+            return Outside(name, Supplier.SYSTEM)
+        if self._system.is_system_file(found.file):
+            return Outside(name, Supplier.SYSTEM, found.file, unbundled=Unbundled.IN_SYSTEM_FOLDER)
         if provided := self._providers.by_file(found.file):
             return provided
         if self._reach is Reach.MACHINE:
@@ -189,6 +215,16 @@ class _Locator:
         node = Node(self._wheel, entry, found.binary, bundled_from=found.file, loaded_by=user)
         self._graph.nodes.append(node)
         return node
+
+    def _not_found(self, user: Node | None, dependency: str) -> Outside:
+        name = self._system.file_name(dependency)
+        if user and self._system.is_redistributable(dependency):
+            return Outside(name, Supplier.SYSTEM, unbundled=Unbundled.REDISTRIBUTABLE)
+        if user and dependency in user.binary.weak:
+            return Outside(name, Supplier.SYSTEM, unbundled=Unbundled.OPTIONAL)
+        if self._search.ignore_missing:
+            return Outside(name, Supplier.SYSTEM, unbundled=Unbundled.IGNORED)
+        return Outside(name, Supplier.NOBODY)
 
     def _outside(self, name: str, supplier: Supplier, found: FoundLibrary | None) -> Outside:
         if found is None:

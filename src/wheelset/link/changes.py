@@ -119,6 +119,8 @@ class ChangePlanner:
                 return False
             folder = posixpath.normpath(posixpath.join(posixpath.dirname(node.path), entry.partition("/")[2]))
             return not (self._options.release and folder.startswith(_BEYOND_THE_ENVIRONMENT))
+        if self._options.keep_run_paths and entry.startswith("/"):
+            return True
         if self._options.release or not entry.startswith("/") or entry == RPATH_PADDING:
             return False
         in_build_dir = any(Path(entry).is_relative_to(folder) for folder in self._options.temporary_dirs)

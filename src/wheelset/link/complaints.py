@@ -5,10 +5,11 @@ from __future__ import annotations
 from wheelset.host import report
 from wheelset.host.errors import Problems
 from wheelset.link.findings import BinaryFinding, DependencyFinding, Kind, findings
-from wheelset.link.graph import Node, Outside, Provided
+from wheelset.link.graph import Node, Outside, Provided, Unbundled
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
+from wheelset.link.systems.windows_dlls import is_visual_cxx_runtime
 
 EXECUTABLE_STACK = "asks for an executable stack, and glibc 2.41 refuses to load such a library"
 
@@ -27,6 +28,15 @@ def complain(graph: LibraryGraph, options: LinkOptions) -> None:
             "a process loads one library of each name, so build everything against the same one",
         )
     complaints.problems.raise_any()
+
+
+def _is_older_runtime(library: Node, user: Node) -> bool:
+    """Toolsets that differ only in the last digit, such as 14.40 and 14.41, can share a runtime."""
+    if not is_visual_cxx_runtime(library.name.lower()):
+        return False
+    major, minor = library.binary.linker_version
+    wanted_major, wanted_minor = user.binary.linker_version
+    return major == wanted_major and minor // 10 < wanted_minor // 10
 
 
 class _Complaints:
@@ -59,15 +69,18 @@ class _Complaints:
 
     def about_dependency(self, finding: DependencyFinding) -> None:
         name = self._graph.system.file_name(finding.dependency)
-        asks = f"{finding.user.label} needs {name}" if finding.user else f"libraries.dlopen names {name}"
+        asks = self._remedy("libraries.dlopen", "--include") + f" names {name}"
+        if finding.user:
+            asks = f"{finding.user.label} needs {name}"
         match finding.kind, finding.location:
             case Kind.MISSING, _:
-                exclude = self._remedy(f'libraries.system = ["{name}"]', f"--exclude {name}")
                 self._unmet(
                     f"{asks}, which cannot be found",
                     f"install it, or add its folder to {self._graph.system.search_variable}; "
-                    f"if users supply it, say so with {exclude}",
+                    f"if users supply it, say so with {self._excluding(name)}",
                 )
+            case Kind.FROM_SYSTEM, Outside(unbundled=Unbundled()) as library:
+                self._left_unbundled(library, is_asked_for=finding.user is None)
             case Kind.UNDECLARED, Provided(distribution=distribution):
                 self._unmet(
                     f"{asks}, which belongs to {distribution}, and the wheel does not require that",
@@ -83,6 +96,32 @@ class _Complaints:
                 )
             case Kind.IN_UNREQUIRED_WHEEL, Node() as library:
                 self._unrequired(finding, library)
+            case Kind.NOT_BUNDLED, Node() as library if finding.user and _is_older_runtime(
+                library, finding.user
+            ):
+                report.warn(
+                    f"{asks}, and {library.label} is from an older Visual C++ than it was built with",
+                    "it may crash, as std::mutex does; put the folder of a newer one first, in "
+                    + self._remedy("libraries.search", "--add-path"),
+                )
+
+    def _excluding(self, name: str) -> str:
+        return self._remedy(f'libraries.system = ["{name}"]', f"--exclude {name}")
+
+    def _left_unbundled(self, library: Outside, *, is_asked_for: bool) -> None:
+        if self._search.reach < Reach.BUNDLE:
+            return
+        where = "cannot be found"
+        if library.file:
+            where = f"is only in {library.file.parent}, from where nothing is bundled"
+        bundle = "add a folder that has it to " + self._remedy("libraries.search", "--add-path")
+        if is_asked_for:
+            self.problems.add(f"{library.name} is to be bundled, and {where}", bundle)
+            return
+        report.warn(
+            f"{library.name} {where}, so users must supply it",
+            f"to bundle it, {bundle}; if this is meant, say so with {self._excluding(library.name)}",
+        )
 
     def _remedy(self, in_project: str, on_command_line: str) -> str:
         return in_project if self._options.from_project else on_command_line

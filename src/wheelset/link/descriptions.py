@@ -17,7 +17,7 @@ from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import Content
 from wheelset.wheel.stamps import Stamps
 
-FORMAT = 1
+FORMAT = 2
 # Another version of wheelset may read more out of the same file.
 _HEADER = f"{FORMAT} wheelset {__version__}"
 # A smaller file is read about as fast as its description.

@@ -137,7 +137,21 @@ def _is_as_planned(before: Binary, after: Binary, change: Change) -> bool:
         set(after.needed) == dependencies
         and after.run_path == run_path
         and after.soname == (change.soname or before.soname)
-        and after.imports == before.imports
+        and _imports_are_as_planned(before, after, change)
         and after.modules == before.modules
         and not (change.clear_stack and after.executable_stack)
     )
+
+
+def _imports_are_as_planned(before: Binary, after: Binary, change: Change) -> bool:
+    if before.format != "pe":
+        return after.imports == before.imports
+
+    def by_dll(binary: Binary, renamed: dict[str, str]) -> set[tuple[str, str]]:
+        # An import by number is called after its DLL.
+        return {
+            (renamed.get(binding.library, binding.library), name.removeprefix(f"{binding.library}#"))
+            for name, binding in binary.bindings.items()
+        }
+
+    return by_dll(after, {}) == by_dll(before, change.renamed)

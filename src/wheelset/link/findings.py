@@ -29,6 +29,8 @@ class Kind(Enum):
     """It is in a wheel of the set that need not be installed."""
     UNREACHED = auto()
     """It is in the set, but nothing leads the dynamic loader to it."""
+    UNPROVEN = auto()
+    """It is a DLL of the set, which is found only if code that cannot be followed sees to that."""
     LIBPYTHON = auto()
     FROM_REQUIREMENT = auto()
     FROM_SYSTEM = auto()
@@ -114,4 +116,6 @@ def _kind_of(
         return Kind.NOT_BUNDLED
     if user and graph.is_unreached(user, dependency) and not graph.comes_from_platform(user, dependency):
         return Kind.UNREACHED
+    if user and graph.is_unproven(user, dependency) and not graph.is_unreached(user, dependency):
+        return Kind.UNPROVEN if user in graph.essential else None
     return None

@@ -51,6 +51,18 @@ class Supplier(Enum):
     NOBODY = auto()
 
 
+class Unbundled(Enum):
+    """Why a library is left to the user's system, though nobody asked for that."""
+
+    OPTIONAL = auto()
+    """It was not found, and its user loads without it."""
+    REDISTRIBUTABLE = auto()
+    """It was not found, and most machines have it."""
+    IN_SYSTEM_FOLDER = auto()
+    IGNORED = auto()
+    """It was not found, and that was declared acceptable for any library."""
+
+
 class Outside(NamedTuple):
     """A library that no distribution holds."""
 
@@ -60,6 +72,7 @@ class Outside(NamedTuple):
     """Where it is on this machine, if it was looked for."""
     folder: Path | None = None
     """The file's folder, if the dynamic loader would not search there by itself."""
+    unbundled: Unbundled | None = None
 
 
 @dataclass(eq=False, repr=False)

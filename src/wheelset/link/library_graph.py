@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wheelset.host.errors import Problems
 from wheelset.link.graph import Location, Node, Supplier, is_supplied_by
@@ -17,7 +16,8 @@ from wheelset.link.tree import Tree
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
 
-_LOADS_DLLS = re.compile(rb"add_dll_directory|LoadLibrary|WinDLL|CDLL")
+if TYPE_CHECKING:
+    from wheelset.link.dll_search.search import DllSearch
 
 
 class NameConflict(NamedTuple):
@@ -79,19 +79,25 @@ class LibraryGraph:
         if is_supplied_by(node.dependencies[dependency], Supplier.PLATFORM):
             return True
         # The dynamic loader falls back on the platform's library when it misses the set's copy.
-        return self.system.provides(dependency, None) and self.is_unreached(node, dependency)
+        is_on_system = self.system.provides(dependency, None) or self.system.is_redistributable(dependency)
+        return is_on_system and self.is_unreached(node, dependency)
+
+    def is_unproven(self, node: Node, dependency: str) -> bool:
+        """Whether the set holds this DLL, and no code that is certain to run leads Windows to it."""
+        return self.system.format == "pe" and (node, dependency) in self._dll_search.unproven
 
     @cached_property
     def _unreached(self) -> set[tuple[Node, str]]:
-        if not self.system.origin and self._loads_its_own_dlls():
-            return set()
-        missed = Tree(self.nodes, self.system).unreached()
+        if self.system.format == "pe":
+            missed = self._dll_search.unreached
+        else:
+            missed = Tree(self.nodes, self.system).unreached()
         known = self.search.known
         return {(node, name) for node, name in missed if self.system.file_name(name) not in known}
 
-    def _loads_its_own_dlls(self) -> bool:
-        for entry in self.wheel_set.main.manifest:
-            is_near_the_top = entry.path.endswith(".py") and entry.path.count("/") <= 2
-            if is_near_the_top and _LOADS_DLLS.search(entry.content.read()):
-                return True
-        return False
+    @cached_property
+    def _dll_search(self) -> DllSearch:
+        # Only a Windows wheel needs it.
+        from wheelset.link.dll_search.search import DllSearch
+
+        return DllSearch(self.nodes, self.wheel_set, self.system)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wheelset.host import report
 from wheelset.link.system_packages import SystemPackage
+from wheelset.link.systems.windows_dlls import is_visual_cxx_runtime
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import METADATA, Entry
 from wheelset.wheel.wheel import Wheel
@@ -25,7 +26,8 @@ def pack_licenses(wheel: Wheel, packages: Mapping[Path, SystemPackage | None]) -
         for name, source in licenses.items():
             entry = Entry(f"{METADATA}/{FOLDER}/{name}", OnDisk(source), f"bundling {file}", native=True)
             wheel.manifest.replace(entry)
-        if not licenses and not _is_supplied(wheel, file):
+        # Microsoft's terms for its runtime ask for no notice.
+        if not (licenses or _is_supplied(wheel, file) or is_visual_cxx_runtime(file.name.lower())):
             without.append(file)
     if without:
         names = ", ".join(sorted(file.name for file in without))

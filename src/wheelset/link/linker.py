@@ -12,10 +12,10 @@ from wheelset.link.analysis import analyze
 from wheelset.link.binaries import read_set
 from wheelset.link.complaints import complain
 from wheelset.link.editing import Editor
-from wheelset.link.graph import SITE, Location, Node, Provided, Supplier, is_supplied_by
+from wheelset.link.graph import SITE, Location, Node, Outside, Provided, Supplier, Unbundled, is_supplied_by
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loaders import add_loaders
-from wheelset.link.options import LinkOptions
+from wheelset.link.options import LinkOptions, Strip
 from wheelset.link.programs import add_launcher, declare_launchers
 from wheelset.link.repairs import Repairs, plan_repairs
 from wheelset.link.sbom import write_sbom
@@ -25,6 +25,8 @@ from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.content import Content
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
+
+_STILL_SOUGHT = (Unbundled.OPTIONAL, Unbundled.REDISTRIBUTABLE)
 
 
 @dataclass(eq=False, repr=False)
@@ -52,6 +54,9 @@ class LinkedWheel:
         """The libraries that a user may have to install without pip's help."""
         names = set()
         for location in self._locations():
+            # A later repair is to look for these again.
+            if isinstance(location, Outside) and location.unbundled in _STILL_SOUGHT:
+                continue
             is_optional = isinstance(location, Provided) and location.optional
             if is_optional or is_supplied_by(location, Supplier.SYSTEM):
                 names.add(location.name)
@@ -84,6 +89,8 @@ def link(wheel_set: WheelSet, options: LinkOptions) -> list[LinkedWheel]:
 
         _place_files(repairs)
         linked = [LinkedWheel(wheel, repairs.graph.nodes_of(wheel)) for wheel in wheel_set.writable]
+        if options.strip is Strip.KEEP_SYMBOLS and search.system.format == "pe":
+            _collect_pdb_files(linked, options)
         _edit_binaries(linked, repairs, editor)
     for result in linked:
         _credit_bundled(result, options)
@@ -134,6 +141,16 @@ def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
         packages = {file: find_package(file, options.target.env) for file in files}
         pack_licenses(result.wheel, packages)
     write_sbom(result.wheel, result.nodes, packages)
+
+
+def _collect_pdb_files(linked: list[LinkedWheel], options: LinkOptions) -> None:
+    # Only a Windows wheel needs its reader.
+    from wheelset.link.pdb_files import PdbFiles
+
+    files = PdbFiles(options.temporary_dirs)
+    for result in linked:
+        for node in result.nodes:
+            result.symbols |= files.of(node)
 
 
 def _edit_binaries(linked: list[LinkedWheel], repairs: Repairs, editor: Editor) -> None:

@@ -11,7 +11,7 @@ from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import Library, LoaderPlan, PartCheck, PreloadGroup, TorchCheck
 from wheelset.link.options import LoaderOptions
 from wheelset.wheel.content import OnDisk
-from wheelset.wheel.manifest import installed_path
+from wheelset.wheel.manifest import installed_path, scheme_of
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
 
@@ -109,7 +109,9 @@ class LoaderPlanner:
                 return False
             if isinstance(location, Node) and self._wheel.siblings.get(location.wheel.id.name):
                 return False
-            if is_supplied_by(location, Supplier.SYSTEM) and not self._system.is_interpreter(location.name):
+            name = location.name
+            is_at_hand = self._system.is_interpreter(name) or self._system.is_redistributable(name)
+            if is_supplied_by(location, Supplier.SYSTEM) and not is_at_hand:
                 return False
         return True
 
@@ -148,6 +150,9 @@ class LoaderPlanner:
                 if location.folder and not has_run_paths:
                     path = (location.folder / location.name).as_posix()
                     libraries.append(Library(location.name, (path,), system=True))
+            elif scheme_of(location.path) and not has_run_paths:
+                # The loader knows only site-packages, so the package's own code must lead there.
+                continue
             elif location in in_siblings:
                 libraries.append(Library.in_set(location)._replace(part=escape(location.wheel.id.name)))
             elif own_too or location in needed_first or not has_run_paths:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from wheelset import runtime
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
-from wheelset.link.graph import Node
+from wheelset.link.graph import Node, Outside
 from wheelset.link.inject import add_import
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.loader_data import LOADER, LoaderPlan, read_plan
@@ -33,6 +33,7 @@ class _Loaders:
         self._options = options
         self._planner = LoaderPlanner(wheel, graph, options.loader)
         self._paths = {installed_path(entry.path): entry.path for entry in wheel.manifest}
+        self._shared_inits = {f"{folder}/__init__.py" for folder in options.loader.namespace_packages}
         self._is_main = wheel is graph.wheel_set.main
         owners = options.loader.part_packages
         self._part_packages = [package for package, owner in owners.items() if owner == wheel.id.name]
@@ -61,7 +62,22 @@ class _Loaders:
         """A main wheel's loaders also serve its parts' binaries, except the libraries of a part's own package."""
         if scheme_of(node.path) or not (self._is_main or node.wheel is self._wheel):
             return False
+        if self._finds_its_dlls(node):
+            return False
         return bool(node.module) or node.path.partition("/")[0] not in self._options.loader.part_packages
+
+    def _finds_its_dlls(self, node: Node) -> bool:
+        """Whether a finished Windows wheel sees to that already, as one does that delvewheel has repaired."""
+        if self._options.from_project or self._graph.system.format != "pe" or self._graph.opened:
+            return False
+        for location in [node, *node.closure()]:
+            if isinstance(location, Outside):
+                continue
+            if not isinstance(location, Node) or location.bundled_from or location.wheel is not self._wheel:
+                return False
+            if any(self._graph.is_unproven(location, name) for name in location.dependencies):
+                return False
+        return True
 
     def _named_loader(self, *, has_work: bool) -> str | None:
         """The path of the loader that `libraries.loader` names, or named when a finished wheel was built."""
@@ -102,12 +118,13 @@ class _Loaders:
     def _top_packages(self) -> list[str]:
         """The outermost folders that have an __init__.py."""
         inits = [path for path in self._paths if path.endswith("/__init__.py") and not scheme_of(path)]
-        folders = {posixpath.dirname(path) for path in inits}
+        folders = {posixpath.dirname(path) for path in inits if path not in self._shared_inits}
         return sorted(folder for folder in folders if folders.isdisjoint(_parents(folder)))
 
     def _package_of(self, node: Node) -> str | None:
         """The package whose loader serves a binary. A module that is in no package gets one of its own name."""
         inits = [f"{parent}/__init__.py" for parent in _parents(installed_path(node.path))]
+        inits = [init for init in inits if init not in self._shared_inits]
         for init in inits:
             if init in self._paths:
                 return posixpath.dirname(init)

@@ -24,7 +24,8 @@ class FoundLibrary(NamedTuple):
 class Machine:
     """`folders` are searched where the dynamic loader would search those of its variable, such as LD_LIBRARY_PATH.
 
-    `default_dirs` replace the folders that it searches last.
+    `default_dirs` replace the folders that it searches last. `listed` are those of the variable itself.
+    `program_dir` is what macOS' @executable_path stands for.
     """
 
     def __init__(
@@ -34,10 +35,15 @@ class Machine:
         folders: Sequence[Path | str] = (),
         default_dirs: Sequence[Path] | None = None,
         describe: Describe = read_binary,
+        *,
+        listed: Sequence[str] = (),
+        program_dir: Path | None = None,
     ) -> None:
         self.target = target
         self._system = system
         self._folders = [str(folder) for folder in folders]
+        self._listed = listed
+        self._program_dir = program_dir
         self._given_dirs = default_dirs
         self.describe = describe
         # Many binaries ask for the same few libraries.
@@ -45,10 +51,15 @@ class Machine:
 
     @classmethod
     def with_search_variable(
-        cls, target: Target, system: System, folders: Sequence[Path] = (), describe: Describe = read_binary
+        cls,
+        target: Target,
+        system: System,
+        folders: Sequence[Path] = (),
+        describe: Describe = read_binary,
+        program_dir: Path | None = None,
     ) -> Machine:
-        listed = target.env.get(system.search_variable, "").split(os.pathsep)
-        return cls(target, system, [*folders, *(folder for folder in listed if folder)], describe=describe)
+        listed = [folder for folder in target.env.get(system.search_variable, "").split(os.pathsep) if folder]
+        return cls(target, system, folders, describe=describe, listed=listed, program_dir=program_dir)
 
     @cached_property
     def default_dirs(self) -> list[str]:
@@ -58,7 +69,8 @@ class Machine:
 
     def locate(self, user: Node | None, dependency: str) -> FoundLibrary | None:
         """The library that `user` would get here. Without a user, the one that dlopen would get."""
-        for file in self._candidates(user, dependency):
+        # A copy that may be bundled comes before the system's.
+        for file in sorted(self._candidates(user, dependency), key=self._system.is_system_file):
             # A stub has the symbols to link against, and no code.
             if file.parent.name == "stubs" or str(file).startswith(SITE) or not os.path.isfile(file):
                 continue
@@ -69,11 +81,16 @@ class Machine:
         return None
 
     def _candidates(self, user: Node | None, dependency: str) -> list[Path]:
+        folders = [*self._folders, *self._system.toolchain_dirs(dependency, self.target), *self._listed]
         paths = []
         if user:
-            paths = self._system.candidates(dependency, _chain_on_disk(user), self._folders)
+            chain = _chain_on_disk(user)
+            if self._program_dir and not chain[-1][0].is_program:
+                program = Binary(user.binary.format, user.binary.archs, is_program=True)
+                chain.append((program, self._program_dir.as_posix()))
+            paths = self._system.candidates(dependency, chain, folders)
         name = self._system.file_name(dependency)
-        paths += [os.path.join(folder, name) for folder in (*self._folders, *self.default_dirs)]
+        paths += [self._system.path_in(folder, name) for folder in (*folders, *self.default_dirs)]
         return [Path(path) for path in paths]
 
     def _fits(self, library: Binary, user: Node | None) -> bool:

@@ -32,6 +32,8 @@ class LoaderOptions(NamedTuple):
     """For each package that a part was moved to, the name of the wheel that holds it."""
     edit_init: bool = True
     """False where something other than __init__.py will run the loader."""
+    namespace_packages: Sequence[str] = ()
+    """The folders of packages whose __init__.py other distributions install too, so that it must stay as it is."""
 
 
 class LinkOptions(NamedTuple):
@@ -46,6 +48,8 @@ class LinkOptions(NamedTuple):
     only_requested_tag: bool = False
     bundle_folder: str | None = None
     """Where bundled libraries go in the wheel. None is NAME.libs."""
+    keep_run_paths: bool = False
+    """Whether absolute entries stay in a run path, even in a release."""
     patcher: Patcher = Patcher.PATCHELF
     temporary_dirs: Sequence[Path] = ()
     """Folders that will not outlast the build."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,9 @@ from wheelset.host.errors import WheelsetError
 from wheelset.link.graph import SITE, Node, Provided
 from wheelset.link.known_libraries import is_known_to_ship
 from wheelset.link.search import Search, matches_any
+from wheelset.target import Platform
 from wheelset.target.installed import Distribution
+from wheelset.wheel.build_record import ProvidedLibrary
 from wheelset.wheel.names import escape, normalize, requirement_name
 from wheelset.wheel.wheel import Wheel
 from wheelset.wheel.wheel_set import WheelSet
@@ -44,11 +47,14 @@ class Providers:
 
     def by_requirement(self, name: str) -> Provided | None:
         """In a required distribution that is installed here, or where an earlier link found it."""
+        # Many wheels hold a copy of the C++ runtime, which is theirs alone.
+        if self._search.system.is_redistributable(name):
+            return None
         for distribution in self.required:
-            path = distribution.libraries.get(name) or _renamed_openmp(distribution, name)
+            path = self._path_in(distribution, name) or _renamed_openmp(distribution, name)
             if path:
                 return self._installed(distribution, path)
-        known = self._search.known.get(name)
+        known = self._known(name)
         if known is None or self._is_decided(known.distribution):
             return None
         return Provided(
@@ -65,7 +71,8 @@ class Providers:
         for requirement in map(requirement_name, self._requirements):
             if self._is_decided(requirement):
                 continue
-            is_searched = escape(requirement) in folders and self.at_hand(requirement) is None
+            is_led_to = escape(requirement) in folders or self._adds_dll_folder_of(requirement)
+            is_searched = is_led_to and self.at_hand(requirement) is None
             if is_searched or is_known_to_ship(requirement, name):
                 return Provided(name, requirement, (), requirement)
         return None
@@ -103,7 +110,7 @@ class Providers:
     def by_file(self, file: Path) -> Provided | None:
         """In the distribution that installed this file, which the wheel requires only with an extra, or not at all."""
         owner = self._target.installed.owner_of(file)
-        if owner is None:
+        if owner is None or self._search.system.is_redistributable(file.name):
             return None
         distribution, path = owner
         optional = any("extra" in line.partition(";")[2] for line in self._lines_about(distribution.name))
@@ -134,6 +141,17 @@ class Providers:
     @property
     def _uses_installed(self) -> bool:
         return not self._target.cross and self._search.system.platform.os == self._target.host.os
+
+    def _path_in(self, distribution: Distribution, name: str) -> str | None:
+        return distribution.libraries.get(self._spelling(name, distribution.libraries))
+
+    def _known(self, name: str) -> ProvidedLibrary | None:
+        return self._search.known.get(self._spelling(name, self._search.known))
+
+    def _spelling(self, name: str, names: Iterable[str]) -> str:
+        """An import table may spell a DLL's name in any case."""
+        fold = self._search.system.fold
+        return next((other for other in names if fold(other) == fold(name)), name)
 
     def _is_decided(self, name: str) -> bool:
         """Whether the very distribution that will be used has been searched, so that no record or table counts."""
@@ -171,30 +189,44 @@ class Providers:
         installed = self._target.installed.get(distribution)
         file = None
         if installed and not self._target.cross:
-            folder = _installed_folder(rule, installed, name)
-            file = installed.site / folder / name
+            folders = [_installed_folder(rule, installed, name, self._path_in(installed, name))]
+            file = installed.site / folders[0] / name
         else:
-            folder = self._expected_folder(rule, distribution, name)
+            folders = self._expected_folders(rule, distribution, name)
         return Provided(
             name=name,
             distribution=distribution,
-            paths=(posixpath.join(folder, name),),
+            paths=tuple(posixpath.join(folder, name) for folder in folders),
             install=_without_marker(rule.requirement),
             optional=bool(rule.extra),
             file=file,
         )
 
-    def _expected_folder(self, rule: FromWheel, distribution: str, name: str) -> str:
+    def _expected_folders(self, rule: FromWheel, distribution: str, name: str) -> list[str]:
         if rule.dir is not None:
-            return rule.dir
-        if folder := _nvidia_folder(distribution):
-            return folder
-        if known := self._search.known.get(name):
-            return posixpath.dirname(known.path)
+            return [rule.dir]
+        if folders := _nvidia_folders(distribution, self._search.system.platform):
+            return folders
+        if known := self._known(name):
+            return [posixpath.dirname(known.path)]
         raise WheelsetError(
             f"where {distribution} keeps {name} is unknown, since it is not installed",
             'add dir = "..." to the from-wheel rule, or add it to build-requires',
         )
+
+    def _adds_dll_folder_of(self, requirement: str) -> bool:
+        """Whether the package has Windows search a folder that is named after it, as PyQt6/Qt6/bin is."""
+        words = set(requirement.split("-"))
+        return any(words <= set(re.split(r"[/_.-]", folder)) for folder in self._dll_folders_of_others)
+
+    @cached_property
+    def _dll_folders_of_others(self) -> list[str]:
+        if self._search.system.format != "pe":
+            return []
+        # Only a Windows wheel needs it.
+        from wheelset.link.dll_search.evidence import Evidence
+
+        return Evidence(self._wheel_set).folders_of_others()
 
     def _top_folders_searched_by(self, user: Node) -> set[str]:
         """The other top folders of site-packages that its run path leads to."""
@@ -210,8 +242,7 @@ def _without_marker(requirement: str) -> str:
     return requirement.partition(";")[0].strip()
 
 
-def _installed_folder(rule: FromWheel, installed: Distribution, name: str) -> str:
-    path = installed.libraries.get(name)
+def _installed_folder(rule: FromWheel, installed: Distribution, name: str, path: str | None) -> str:
     if not path:
         raise WheelsetError(
             f"a from-wheel rule says that {installed.name} supplies {name}, "
@@ -227,14 +258,20 @@ def _installed_folder(rule: FromWheel, installed: Distribution, name: str) -> st
     return folder
 
 
-def _nvidia_folder(distribution: str) -> str | None:
+def _nvidia_folders(distribution: str, platform: Platform) -> list[str]:
+    """Where its libraries may be, the usual place first."""
     match = re.fullmatch(r"nvidia-(.+?)(?:-cu(\d+))?", distribution)
     if not match:
-        return None
+        return []
     component = match[1].replace("-", "_")
-    if component in _OWN_FOLDER or match[2] in ("11", "12"):
-        return f"nvidia/{component}/lib"
-    return "nvidia/cu13/lib"
+    has_own_folder = component in _OWN_FOLDER or match[2] in ("11", "12")
+    if platform.os != "windows":
+        return [f"nvidia/{component}/lib" if has_own_folder else "nvidia/cu13/lib"]
+    own = f"nvidia/{component}/bin"
+    shared = f"nvidia/cu{match[2] or 13}/bin"
+    usual = own if has_own_folder else f"{shared}/{platform.arch.replace('aarch64', 'arm64')}"
+    # The libraries that are released apart from the toolkit, such as cuDSS and cuSPARSELt, each go their own way.
+    return [usual, shared, f"{shared}/x64"]
 
 
 def _renamed_openmp(distribution: Distribution, name: str) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,9 +13,9 @@ from wheelset.link.graph import Location, Node, Outside
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.options import LinkOptions
 from wheelset.link.programs import needs_launcher, path_behind_launcher
+from wheelset.link.search import Reach, matches_any
 from wheelset.link.systems import Change
-from wheelset.wheel.build_record import short_hash
-from wheelset.wheel.manifest import Entry
+from wheelset.wheel.manifest import Entry, scheme_of
 from wheelset.wheel.names import escape
 from wheelset.wheel.wheel import Wheel
 
@@ -54,8 +56,27 @@ def plan_repairs(graph: LibraryGraph, options: LinkOptions) -> Repairs:
         with repairs.problems.collect():
             if change := planner.plan(node):
                 repairs.changes[node] = change
-    repairs.across_schemes = planner.across_schemes
+    repairs.across_schemes = planner.across_schemes + _dlls_across_schemes(repairs.graph)
     return repairs
+
+
+def _dlls_across_schemes(graph: LibraryGraph) -> list[tuple[Node, str]]:
+    """The loader and the launchers lead only from site-packages to there, and a launcher also to {scripts}."""
+    if graph.system.format != "pe" or graph.search.reach is Reach.SET:
+        return []
+    found = []
+    for node in graph.writable_nodes:
+        for name, library in node.dependencies.items() if node.is_entry_point else ():
+            if not isinstance(library, Node) or scheme_of(library.path) == scheme_of(node.path):
+                continue
+            is_launched = node.path == path_behind_launcher(node) and scheme_of(library.path) == "{scripts}"
+            if (
+                not is_launched
+                and graph.is_unreached(node, name)
+                and not graph.comes_from_platform(node, name)
+            ):
+                found.append((node, library.folder))
+    return found
 
 
 def _with_libraries_bundled(graph: LibraryGraph, options: LinkOptions) -> LibraryGraph:
@@ -98,35 +119,50 @@ def _bundled_paths(graph: LibraryGraph, options: LinkOptions) -> dict[Node, str]
 
 
 def _bundled_names(graph: LibraryGraph, bundled: list[Node]) -> dict[Node, str]:
-    if graph.system.format == "pe":
-        # Import tables are not edited, so a DLL keeps its name.
-        return {node: node.bundled_from.name for node in bundled if node.bundled_from}
+    unchanged = _keeping_their_names(graph, bundled)
     originals: dict[Location, _Original] = {node: _original_of(graph, node) for node in bundled}
     names = {}
     for node in bundled:
-        if node.name in graph.search.libraries.dlopen:
-            names[node] = node.name
+        if node in unchanged:
+            assert node.bundled_from
+            names[node] = node.bundled_from.name
         else:
             needed = {originals[other] for other in node.closure() if other in originals}
-            names[node] = _hashed_name(originals[node], needed)
+            names[node] = _hashed_name(originals[node], needed, graph.system.format)
     return names
+
+
+def _keeping_their_names(graph: LibraryGraph, bundled: list[Node]) -> list[Node]:
+    opened = graph.opened.values()
+    globs = graph.search.libraries.keep_names
+    unchanged = [node for node in bundled if node in opened or matches_any(node.name, globs)]
+    if graph.system.format == "pe":
+        # Only a Windows wheel needs its reader.
+        from wheelset.link.dll_names import dlls_that_keep_names
+
+        unchanged += dlls_that_keep_names(graph, [node for node in bundled if node not in unchanged])
+    return unchanged
 
 
 def _original_of(graph: LibraryGraph, node: Node) -> _Original:
     assert node.bundled_from
-    name = node.name
+    name = node.bundled_from.name
     if graph.system.format == "elf":
         name = node.bundled_from.resolve().name
     return _Original(name, node.entry.content.sha256().hex())
 
 
-def _hashed_name(library: _Original, needed: set[_Original]) -> str:
+def _hashed_name(library: _Original, needed: set[_Original], binary_format: str) -> str:
     """The dynamic loader takes any loaded library of the same name, so the name must tell builds apart.
 
     The library that it takes is already bound to its own dependencies, so theirs count too, however indirect.
     """
     digest = library.sha256
     if others := sorted(needed - {library}):
-        digest = short_hash([digest, others])
+        digest = hashlib.sha256(json.dumps([digest, others]).encode()).hexdigest()
+    if binary_format == "pe":
+        # As long as delvewheel's, by which tools such as freezers know a bundled DLL.
+        stem, _, suffix = library.name.rpartition(".")
+        return f"{stem}-{digest[:32]}.{suffix}"
     stem, dot, rest = library.name.partition(".")
     return f"{stem}-{digest[:8]}{dot}{rest}"

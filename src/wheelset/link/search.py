@@ -27,8 +27,19 @@ DRIVERS = (
     "libze_loader.so*",
     "libascend_hal.so*",
     "nvcuda.dll",
+    "nvcudadebugger.dll",
+    "nvcuvid.dll",
     "nvml.dll",
+    "nvapi.dll",
+    "nvapi64.dll",
+    "nvencodeapi*.dll",
+    "nvofapi*.dll",
+    "nvfbc*.dll",
+    "nvoptix.dll",
     "amdhip64*.dll",
+    "amfrt*.dll",
+    "atiadlx?.dll",
+    "ze_loader.dll",
 )
 # These must match the mpirun that starts the process.
 MPI = (
@@ -71,6 +82,8 @@ class Search(NamedTuple):
     """What the project says about its libraries."""
     excluded: Sequence[str] = ()
     """Globs from --exclude. Unlike `libraries.system`, they also cover a library that the set holds."""
+    ignore_missing: bool = False
+    """Whether a library that is nowhere is left to the user."""
     known: Mapping[str, ProvidedLibrary] = {}
     """Libraries that an earlier link found in other distributions."""
     optional: Sequence[str] = ()

@@ -26,6 +26,8 @@ def isolated_build_requires(spec: BuildSpec) -> list[str]:
     if spec.config.gpu_archs:
         # For reading the kernels of a container that has nothing for one of the GPUs.
         lines += ["lz4", "backports.zstd; python_version < '3.14'"]
+    if target.platform.os == "windows" and any(item.may_need_editing for item in _of_producers(spec)):
+        lines.append("delvewheel" + tools.DELVEWHEEL)
     return lines
 
 

@@ -65,6 +65,9 @@ def main() -> None:
     if sys.platform == "win32":
         import subprocess
 
+        # The program has left the scripts folder and the DLLs there, and Python has Visual C++'s runtime.
+        scripts = os.path.dirname(os.path.abspath(sys.argv[0]))
+        os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", ""), scripts, sys.base_prefix])
         sys.exit(subprocess.call(command))
     else:
         # Python ignores these signals, and the program would inherit that.

@@ -22,6 +22,8 @@ NINJA = ">=1.11"
 # Older versions, and 0.18.0, write libraries whose segments are misaligned.
 PATCHELF = ">=0.14.5,!=0.18.0.*"
 SWIG = ">=3"
+# For `replace-needed`, and for its list of Windows' own DLLs.
+DELVEWHEEL = ">=1.13.2,<2"
 
 FORMAT = 1
 _VERSION = r"\d+\.\d+(?:\.\d+)?"

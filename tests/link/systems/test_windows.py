@@ -3,11 +3,12 @@
 import configparser
 import json
 import os
+import re
 import shutil
 
 import pefile
 import pytest
-from support import need
+from support import need, need_module
 from support.commands import wheelset, written
 from support.platforms import ANSWER, MINGW, MODULE, NUMBER, dlls_of, llvm_folder, pe, stand_in_python
 from support.wheels import make_wheel, member, payload, raw_members, requires
@@ -27,6 +28,7 @@ def python(tmp_path_factory):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, python):
     """A module and a program that need Core.dll, which needs deep.dll."""
+    need_module("delvewheel")
     folder = tmp_path_factory.mktemp("built")
     deep = pe(folder / "deep.dll", "int deep(void) { return 42; }")
     core = pe(folder / "Core.dll", "int deep(void); int answer(void) { return deep(); }", deep)
@@ -41,7 +43,8 @@ def target(python):
 
 def preloaded(wheel):
     plan = runtime.plan_in(member(wheel, "demo/_wheelset_loader.py").decode())
-    return [library["paths"][0] for library in plan["libraries"] if not library.get("export")]
+    paths = [library["paths"][0] for library in plan["libraries"] if not library.get("export")]
+    return [re.sub("-[0-9a-f]{32}", "-HASH", path) for path in paths]
 
 
 def foreign_wheel(folder, built, **files):
@@ -61,7 +64,7 @@ def test_repair_bundles_dlls_in_any_letter_case_and_only_once(tmp_path, built):
     )
     env = {"PATH": f"{tmp_path / 'dlls'}{os.pathsep}{os.environ['PATH']}"}
     (repaired,) = written(wheelset("repair", wheel, "-o", tmp_path / "one", env=env))
-    assert preloaded(repaired) == ["demo.libs/DEEP.DLL", "demo.libs/CORE.DLL"]
+    assert preloaded(repaired) == ["demo.libs/DEEP-HASH.DLL", "demo.libs/CORE-HASH.DLL"]
     assert ": ok" in wheelset("check", repaired).stdout
     (again,) = written(wheelset("repair", repaired, "-o", tmp_path / "two", env=env))
     assert raw_members(again) == raw_members(repaired)
@@ -103,7 +106,7 @@ def test_a_dll_can_be_in_the_wheel_bundled_in_another_wheel_or_on_the_system(pro
         """,
         'version = "1.0"\ndynamic = ["dependencies"]',
     ).build(*target(python))
-    assert sorted(preloaded(wheel)) == ["blas/bin/blas.dll", "demo.libs/deep.dll", "demo/lib/Core.dll"]
+    assert sorted(preloaded(wheel)) == ["blas/bin/blas.dll", "demo.libs/deep-HASH.dll", "demo/lib/Core.dll"]
     assert requires(wheel) == ["blas"] and ": ok" in wheelset("check", wheel).stdout
 
 

@@ -16,6 +16,7 @@ from wheelset.link.known_libraries import is_known_to_ship
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.symbol_reports import report_symbols
 from wheelset.link.symbols import undefined_symbols
+from wheelset.link.systems.windows_dlls import WITHOUT_FULL_LIST, has_delvewheel
 from wheelset.target import Platform
 
 # A message starts with the library's name.
@@ -31,6 +32,11 @@ _ABOUT_DEPENDENCIES = {
         "unreachable-library",
         "is in the wheel, but no run path leads to it",
         "`wheelset repair` adds one",
+    ),
+    Kind.UNPROVEN: Finding(
+        NOTE,
+        "unproven-library",
+        "is in the wheel, and only running the package would show whether Windows is led to it",
     ),
     Kind.NOT_BUNDLED: Finding(
         WARNING,
@@ -52,6 +58,12 @@ _ABOUT_DEPENDENCIES = {
     ),
     Kind.FROM_SYSTEM: Finding(NOTE, "system-library", "must come from the user's system"),
 }
+_UNREACHED_DLL = Finding(
+    ERROR,
+    "unreachable-library",
+    "is in the wheel, but in no folder that Windows will search",
+    "`wheelset repair` adds a loader, or call os.add_dll_directory in __init__.py",
+)
 
 
 def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
@@ -113,7 +125,7 @@ def _check_dependencies(graph: LibraryGraph, found: list[DependencyFinding], ver
     users: dict[Finding, list[str]] = {}
     for item in found:
         assert item.user
-        finding = _ABOUT_DEPENDENCIES[item.kind]
+        finding = _wording(graph, item.kind)
         message = finding.message
         if isinstance(item.location, Provided):
             message = message.format(distribution=item.location.distribution)
@@ -124,6 +136,17 @@ def _check_dependencies(graph: LibraryGraph, found: list[DependencyFinding], ver
         users.setdefault(finding, []).append(item.user.path)
     for finding, paths in users.items():
         verdict.add(finding.level, finding.code, f"{finding.message}; needed by {_some(paths)}", finding.hint)
+
+
+def _wording(graph: LibraryGraph, kind: Kind) -> Finding:
+    finding = _ABOUT_DEPENDENCIES[kind]
+    if graph.system.format != "pe":
+        return finding
+    if kind is Kind.UNREACHED:
+        return _UNREACHED_DLL
+    if kind is Kind.MISSING and not has_delvewheel():
+        return replace(finding, hint=f"{finding.hint}; {WITHOUT_FULL_LIST}")
+    return finding
 
 
 def _is_asked_about(graph: LibraryGraph, finding: DependencyFinding) -> bool:

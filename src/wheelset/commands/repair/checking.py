@@ -9,6 +9,7 @@ from wheelset.archive.reader import FileSource, ZipReader
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check.checker import check_wheel
 from wheelset.commands.check.verdict import ERROR, Finding, Verdict
+from wheelset.commands.repair.like_delocate import check_archs, warn_of_newer_macos
 from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.repair.writer import StagedWheel
 from wheelset.host.errors import Problems
@@ -44,6 +45,9 @@ def check_staged(staged: list[StagedWheel], target: Target, options: RepairOptio
         binaries.sort(key=lambda node: node.path)
         if options.check_cpu_level:
             _check_cpu_level([node for item in staged for node in item.nodes])
+        check_archs([node for item in staged for node in item.nodes], options.required_archs)
+        for wheel in files:
+            warn_of_newer_macos(wheel, options.deployment_target)
         _check_all(files, binaries, target, options)
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from wheelset.commands.finished import ensure_record, open_wheel
 from wheelset.commands.repair.checking import check_staged
+from wheelset.commands.repair.like_delocate import excluded_globs, tag_for_macos_version
+from wheelset.commands.repair.like_delvewheel import place_loader
 from wheelset.commands.repair.options import RepairOptions
 from wheelset.commands.repair.platforms import platform_of
 from wheelset.commands.repair.writer import RepairWriter
@@ -20,11 +22,11 @@ from wheelset.host.storage import Outputs
 from wheelset.link.binaries import ignore_globs
 from wheelset.link.finished import as_recorded
 from wheelset.link.machine import Machine
-from wheelset.link.options import LinkOptions, Strip
+from wheelset.link.options import LinkOptions, LoaderOptions, Strip
 from wheelset.link.search import Reach, Search
-from wheelset.link.systems import System, system_for
+from wheelset.link.systems import system_for
 from wheelset.pack.finish import FinishOptions, finish
-from wheelset.target import Target, resources
+from wheelset.target import Platform, Target, resources
 from wheelset.wheel.wheel import Wheel, WheelName
 from wheelset.wheel.wheel_set import WheelSet, parts_among
 
@@ -48,13 +50,17 @@ def repair_wheels(
                 continue
             _record_outside_suppliers(wheel, options)
             link_options = LinkOptions(
-                search=_search(wheel, system_for(platform), options, target),
+                search=_search(wheel, platform, options, target),
                 scratch=Path(scratch, str(index)),
                 threads=resources.cpu_limit(),
                 strip=Strip.DISCARD_SYMBOLS if options.strip else Strip.NOTHING,
                 only_requested_tag=options.only_that_tag,
                 bundle_folder=_bundle_folder(sources[wheel], options.folder_suffix),
+                keep_run_paths=options.keep_run_paths,
                 patcher=options.patcher,
+                loader=LoaderOptions(
+                    namespace_packages=[name.replace(".", "/") for name in options.namespace_packages]
+                ),
             )
             old_name = wheel.id.filename
             finish(WheelSet.around(wheel, parts[wheel]), FinishOptions(link_options), writer)
@@ -77,7 +83,7 @@ def _record_ignored(wheel: Wheel, globs: list[str]) -> None:
 
 def _record_outside_suppliers(wheel: Wheel, options: RepairOptions) -> None:
     """Linking adds the excluded libraries to the record, if there is one."""
-    if options.allow_undefined or options.exclude:
+    if options.allow_undefined or options.exclude or options.ignore_missing:
         record = ensure_record(wheel)
         record.allow_undefined = list(dict.fromkeys([*record.allow_undefined, *options.allow_undefined]))
 
@@ -95,18 +101,30 @@ def _pass_on(pure: Wheel, source: Path, options: RepairOptions, writer: RepairWr
         writer.copy(source)
 
 
-def _search(wheel: Wheel, system: System, options: RepairOptions, target: Target) -> Search:
+def _search(wheel: Wheel, platform: Platform, options: RepairOptions, target: Target) -> Search:
+    system = system_for(platform)
     if options.only_dirs is None:
-        machine = Machine.with_search_variable(target, system, options.first_dirs)
+        machine = Machine.with_search_variable(
+            target, system, options.first_dirs, program_dir=options.program_dir
+        )
     else:
-        machine = Machine(target, system, options.first_dirs, options.only_dirs)
+        machine = Machine(
+            target, system, options.first_dirs, options.only_dirs, program_dir=options.program_dir
+        )
+    libraries = Libraries(
+        clear_execstack=options.clear_execstack,
+        dlopen=options.include,
+        keep_names=options.keep_names,
+        loader=place_loader(wheel) if options.custom_patch else None,
+    )
     search = Search(
         system=system,
         machine=machine,
         reach=Reach.BUNDLE,
-        libraries=Libraries(clear_execstack=options.clear_execstack),
-        excluded=options.exclude,
-        platform_tag=options.platform_tag,
+        libraries=libraries,
+        excluded=excluded_globs(options.exclude, platform),
+        ignore_missing=options.ignore_missing,
+        platform_tag=options.platform_tag or tag_for_macos_version(options.macos_version, platform),
     )
     return as_recorded(search, wheel)
 

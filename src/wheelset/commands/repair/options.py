@@ -29,3 +29,19 @@ class RepairOptions:
     zip_level: int | None
     """zlib's level, at which to compress every file again."""
     patcher: Patcher
+    ignore_missing: bool
+    include: list[str]
+    """Libraries to bundle under their own names, whether or not anything links to them."""
+    keep_names: list[str]
+    beside_suffixes: list[str]
+    """Of the files beside a bundled DLL that are bundled with it."""
+    namespace_packages: list[str]
+    custom_patch: bool
+    """Whether marked lines run the loader, and not __init__.py."""
+    required_archs: list[str]
+    macos_version: tuple[int, int] | None
+    """The oldest macOS on which the wheel must run."""
+    deployment_target: tuple[int, int] | None
+    """The oldest on which it is expected to."""
+    program_dir: Path | None
+    keep_run_paths: bool

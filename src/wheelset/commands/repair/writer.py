@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.archive.codecs import CodecLevel, Compressor
-from wheelset.commands.finished import Rewriter
+from wheelset.commands.finished import Rewriter, ensure_record
+from wheelset.commands.repair.like_delvewheel import add_files_beside
 from wheelset.commands.repair.options import RepairOptions
 from wheelset.config.settings import Settings
 from wheelset.host.storage import Outputs
-from wheelset.link.graph import Node
+from wheelset.link.graph import Node, Outside, Unbundled
 from wheelset.link.linker import LinkedWheel
+from wheelset.pack.finish import attach_record
 from wheelset.wheel.wheel import Wheel
 
 
@@ -48,6 +50,8 @@ class RepairWriter(Rewriter):
             wheel = result.wheel
             if not self._options.update_tags:
                 wheel.retag(platform=self._original_tags[wheel].platform)
+            add_files_beside(result, self._options.beside_suffixes)
+            _record_system_files(result)
             super().write([result])
             filename = wheel.id.filename
             self.staged.append(StagedWheel(filename, self.outputs.staged(filename), result.nodes))
@@ -56,6 +60,15 @@ class RepairWriter(Rewriter):
         staged = self.outputs.add(path.name)
         shutil.copyfile(path, staged)
         self.staged.append(StagedWheel(path.name, staged, []))
+
+
+def _record_system_files(result: LinkedWheel) -> None:
+    """Only this machine shows that a DLL is the system's, so a wheel that has no record needs one to say so."""
+    locations = [location for node in result.nodes for location in node.dependencies.values()]
+    reasons = {location.unbundled for location in locations if isinstance(location, Outside)}
+    if Unbundled.IN_SYSTEM_FOLDER in reasons:
+        ensure_record(result.wheel).system = sorted(result.left_to_the_system)
+        attach_record(result.wheel)
 
 
 def _zlib_at(level: int) -> Compressor | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -150,6 +151,22 @@ class System(ABC):
     def spellings(self, tags: Sequence[str]) -> list[str]:
         """The tags, each with its legacy aliases."""
         return list(tags)
+
+    def path_in(self, folder: str, name: str) -> str:
+        """The file of this machine that the loader would take for a name in a folder."""
+        return os.path.join(folder, name)
+
+    def toolchain_dirs(self, dependency: str, target: Target) -> list[str]:
+        """Where the compiler keeps a runtime library that its search variable may lead to an older copy of."""
+        return []
+
+    def is_redistributable(self, dependency: str) -> bool:
+        """Whether most machines have the library, though the platform does not promise it."""
+        return False
+
+    def is_system_file(self, file: Path) -> bool:
+        """Whether a file lies where the system and its drivers keep theirs, from where nothing is bundled."""
+        return False
 
     def can_serve(self, library: Binary, user: Binary) -> bool:
         """Whether `user` can load `library` on each of the platform's architectures that it is built for."""

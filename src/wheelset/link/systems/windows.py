@@ -1,57 +1,78 @@
-"""PE under Windows. There are no run paths, so nothing is edited: the loader opens each DLL by its full path."""
+"""PE under Windows. There are no run paths, so the loader opens each DLL by its full path."""
 
 from __future__ import annotations
 
+import ntpath
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from wheelset.binary import Binary, pe
+from wheelset.binary.pe_exports import with_suffix
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
+from wheelset.link.systems import windows_dlls
 from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
-from wheelset.target import Target
+from wheelset.link.systems.windows_edit import rename_imports
+from wheelset.target import Platform, Target, msvc
 from wheelset.target.llvm import find_llvm
 from wheelset.wheel.content import Content, OnDisk
 
-_IN_WINDOWS = """
-    activeds advapi32 authz avicap32 avifil32 avrt bcrypt bcryptprimitives bluetoothapis cabinet cfgmgr32 combase
-    comctl32 comdlg32 coremessaging credui crypt32 cryptbase cryptui d2d1 d3d9 d3d10 d3d10_1 d3d11 d3d12
-    d3dcompiler_47 dbgcore dbgeng dbghelp dcomp ddraw dhcpcsvc dinput8 directml dnsapi dsound dwmapi dwrite dxcore
-    dxgi dxva2 evr fwpuclnt gdi32 gdiplus glu32 hid httpapi icu icuin icuuc imagehlp imm32 iphlpapi kernel32
-    kernelbase ksuser ktmw32 mf mfplat mfreadwrite mmdevapi mpr mscms mscoree msi msimg32 msvcrt msvfw32 mswsock
-    msacm32 ncrypt netapi32 netutils normaliz ntdll ntdsapi odbc32 ole32 oleacc oleaut32 oledlg opengl32 pdh
-    powrprof propsys psapi rpcrt4 rstrtmgr sechost secur32 setupapi shcore shell32 shlwapi sspicli tdh ucrtbase
-    uiautomationcore urlmon user32 userenv usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winmm
-    winscard winspool wintrust winusb wlanapi wldap32 ws2_32 wsock32 wtsapi32 xinput1_4 xinput9_1_0 xmllite
-"""
-_WINDOWS_LIBRARIES = frozenset(_IN_WINDOWS.split())
-_API_SET = re.compile(r"(api|ext)-ms-.*")
-# Visual C++'s runtime counts as part of the platform. A process has one DLL of each name, and a bundled old
-# one would break all later users. The debug builds, whose names end in "d", do not count.
-_MSVC_RUNTIME = re.compile(r"(vcruntime|msvcp|vcomp|concrt|vccorlib)140(_[a-z0-9_]*[a-ce-z0-9])?")
 _C_LIBRARY = re.compile(r"(ucrtbase|msvcrt|api-ms-win-crt-.*)\.dll", re.IGNORECASE)
-_INTERPRETER = re.compile(r"(python3\d*t?(_d)?|libpypy3[.\d]*-c)\.dll", re.IGNORECASE)
+_INTERPRETER = re.compile(
+    r"(python\d+t?(_d)?|libpython3[.\d]*|libpypy[.\d]*-c|python-native)\.dll", re.IGNORECASE
+)
 _MINGW_RUNTIME = ("libstdc++-6.dll", "libwinpthread-1.dll")
+_REDISTRIBUTABLE_ARCHS = {"x86_64": "x64", "aarch64": "arm64", "i686": "x86"}
 
 
 class Windows(System):
     format = "pe"
     search_variable = "PATH"
 
+    def __init__(self, platform: Platform) -> None:
+        super().__init__(platform)
+        # Each dependency is looked for in every folder on PATH, and System32 alone has thousands of files.
+        self._listing = cache(_files_by_folded_name)
+        self._redistributables: list[str] | None = None
+
     def fold(self, path: str) -> str:
         return path.lower()
+
+    def file_name(self, dependency: str) -> str:
+        return with_suffix(ntpath.basename(dependency))
 
     def candidates(self, dependency: str, chain: Chain, between: Sequence[str] = ()) -> list[str]:
         folders = [folder for _, folder in reversed(chain)]
         folders += between
         for folder in between:
-            # The linker was shown an import library in lib, and its DLL is then usually in bin.
-            if Path(folder).name == "lib":
-                folders.append(os.path.join(os.path.dirname(folder), "bin"))
-        return [posixpath.join(folder, _name_on_disk(folder, dependency)) for folder in folders]
+            folders += _dll_folders_for(Path(folder))
+        return [self.path_in(folder, self.file_name(dependency)) for folder in folders]
+
+    def path_in(self, folder: str, name: str) -> str:
+        """Import tables use any case, and this machine's file system may care."""
+        if os.path.isabs(folder):
+            name = self._listing(folder).get(name.lower(), name)
+        return posixpath.join(folder, name)
+
+    def toolchain_dirs(self, dependency: str, target: Target) -> list[str]:
+        if not windows_dlls.is_visual_cxx_runtime(self._folded_name(dependency)):
+            return []
+        if self._redistributables is None:
+            self._redistributables = self._find_redistributables(target)
+        return self._redistributables
+
+    def _find_redistributables(self, target: Target) -> list[str]:
+        root = _redistributables_root(target.env)
+        if root is None and target.host.os == "windows":
+            root = _redistributables_root(msvc.developer_environment(target))
+        if root is None:
+            return []
+        folders = Path(root, _REDISTRIBUTABLE_ARCHS.get(self.platform.arch, "")).glob("Microsoft.VC*")
+        return sorted(map(str, folders))
 
     def default_dirs(self, target: Target) -> list[str]:
         """Where MinGW keeps its runtime. On Windows itself that is beside the compiler, and so on PATH."""
@@ -69,12 +90,16 @@ class Windows(System):
         return folders
 
     def provides(self, dependency: str, tag: str | None) -> bool:
-        stem, _, suffix = dependency.lower().rpartition(".")
-        if suffix not in ("dll", "drv"):
-            return False
-        if stem in _WINDOWS_LIBRARIES:
-            return True
-        return bool(_API_SET.fullmatch(stem) or _MSVC_RUNTIME.fullmatch(stem))
+        return windows_dlls.is_on_every_machine(self._folded_name(dependency), self.platform)
+
+    def is_redistributable(self, dependency: str) -> bool:
+        return windows_dlls.is_redistributable(self._folded_name(dependency))
+
+    def is_system_file(self, file: Path) -> bool:
+        return windows_dlls.is_in_system_folder(file)
+
+    def _folded_name(self, dependency: str) -> str:
+        return self.fold(self.file_name(dependency))
 
     def is_c_library(self, dependency: str) -> bool:
         return _C_LIBRARY.fullmatch(dependency) is not None
@@ -91,8 +116,7 @@ class Windows(System):
         target: Target,
         patcher: Patcher = Patcher.PATCHELF,
     ) -> Content:
-        old, new = next(iter(change.renamed.items()))
-        raise WheelsetError(f"{copy.name} asks for {old}, and the library is called {new}", f"name it {old}")
+        return rename_imports(content, change.renamed, copy, target)
 
     def strip(self, source: Path, copy: Path, symbols: Path | None, target: Target) -> None:
         # MSVC keeps symbols in a .pdb, and rewriting its DLLs would only void their signatures.
@@ -130,15 +154,23 @@ class Windows(System):
         return None
 
 
-def _name_on_disk(folder: str, name: str) -> str:
-    """The name as the folder spells it. Import tables use any case, and this machine's file system may care."""
-    if not os.path.isabs(folder):
-        return name
+def _dll_folders_for(folder: Path) -> list[str]:
+    """The linker is shown an import library in lib or lib/x64, and its DLL is then usually in bin or bin/x64."""
+    if folder.name.lower() == "lib":
+        return [str(folder.with_name("bin"))]
+    if folder.parent.name.lower() == "lib":
+        programs = folder.parent.with_name("bin")
+        return [str(programs / folder.name), str(programs)]
+    return []
+
+
+def _redistributables_root(env: Mapping[str, str]) -> str | None:
+    """A developer prompt sets the variable in mixed case, which only Python on Windows changes."""
+    return env.get("VCTOOLSREDISTDIR") or env.get("VCToolsRedistDir")
+
+
+def _files_by_folded_name(folder: str) -> dict[str, str]:
     try:
-        files = sorted(os.listdir(folder))
+        return {file.lower(): file for file in sorted(os.listdir(folder), reverse=True)}
     except OSError:
-        return name
-    for file in files:
-        if file.lower() == name.lower():
-            return file
-    return name
+        return {}
