@@ -17,7 +17,7 @@ from support.commands import run, wheelset, written
 from support.compiling import module_source
 from support.dll_search import LAYOUTS
 from support.downloads import DOWNLOADS, sdist_from_pypi, wheel_from_pypi
-from support.platforms import MINGW, NUMBER, PYTHON, conda, llvm, llvm_folder, pe
+from support.platforms import MINGW, NUMBER, PYTHON, conda, llvm, pe
 from support.projects import Project
 from support.wheels import make_wheel, member, payload
 
@@ -199,15 +199,13 @@ def test_a_delay_loaded_dll_is_bundled_and_found(tmp_path, windows_python, site)
     core_and_deep(folder, 42)
     (folder / "core.def").write_text("LIBRARY core.dll\nEXPORTS\nanswer\n")
     run(llvm("llvm-dlltool"), "-m", "i386:x86-64", "-d", "core.def", "-l", "core.lib", cwd=folder)
+    (folder / "m.c").write_text(module_source("_m", "answer()", "int answer(void);"))
     # GNU ld does not list delay-loaded DLLs in the header.
-    linker = (
-        "-B",
-        llvm_folder("ld.lld"),
-        "-fuse-ld=lld",
-        "-fno-use-linker-plugin",
-        "-Wl,--delayload=core.dll",
-    )
-    module = module_needing(folder / "_m.pyd", windows_python, folder / "core.lib", *linker)
+    libgcc = os.path.dirname(run(MINGW, "-print-libgcc-file-name").stdout.strip())
+    command = [llvm("clang"), "--target=x86_64-w64-mingw32", "-fuse-ld=lld", "-shared", f"-L{libgcc}"]
+    command += [f"-I{windows_python}/include", windows_python / f"libs/python{NUMBER}.lib"]
+    run(*command, "m.c", "core.lib", "-Wl,--delayload=core.dll", "-o", "_m.pyd", cwd=folder)
+    module = (folder / "_m.pyd").read_bytes()
     wheel = repaired(folder, "demo", {"demo/__init__.py": "", "demo/_m.pyd": module})
     (delayed,) = pefile.PE(data=member(wheel, "_m.pyd")).DIRECTORY_ENTRY_DELAY_IMPORT
     assert delayed.dll.startswith(b"core-")
@@ -291,10 +289,13 @@ def test_geos_works_with_its_dlls_bundled_again(tmp_path, site):
     ],
 )
 def test_a_module_gets_cudas_runtime_from_nvidias_wheel(project, windows_python, site, requirement, dll):
-    (project / "cudart.def").write_text(f"LIBRARY {dll}\nEXPORTS\ncudaGetErrorName\n")
+    """The module only reads the function's code, since there is no driver to call."""
+    (project / "cudart.def").write_text(f"LIBRARY {dll}\nEXPORTS\ncudaFree\n")
     run(llvm("llvm-dlltool"), "-m", "i386:x86-64", "-d", "cudart.def", "-l", "cudart.lib", cwd=project.root)
     project.write(
-        {"answer.c": "char *cudaGetErrorName(int); int answer(void) { return *cudaGetErrorName(0); }"}
+        {
+            "answer.c": "__declspec(dllimport) void cudaFree(void *); int answer(void) { return !!*(char *)cudaFree; }"
+        }
     )
     module_needing(project / "out/_m.pyd", windows_python, project / "answer.c", project / "cudart.lib")
     project.configure(
@@ -306,7 +307,7 @@ def test_a_module_gets_cudas_runtime_from_nvidias_wheel(project, windows_python,
     )
     wheel = project.build("--target", "win_amd64", "--target-python", windows_python)
     site.install(wheel, wheel_from_pypi(requirement, "--platform", "win_amd64"))
-    assert site.execute("from demo import _m; print(chr(_m.value()))") == "c"
+    assert site.execute("from demo import _m; print(_m.value())") == "1"
 
 
 def test_wheelset_on_windows_renames_dlls(tmp_path, windows_python, wheelset_env, site):

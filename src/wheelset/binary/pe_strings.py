@@ -2,41 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+import re
+from collections.abc import Iterator
 
 from wheelset.binary.pe import import_name_offsets
 from wheelset.wheel.content import Content
 
-# Windows' functions come in pairs, for narrow and for wide strings.
-_ENCODINGS = ("utf-8", "utf-16-le")
-# Enough for the longest file name, as a wide string.
-_OVERLAP = 1024
+# Windows' functions come in pairs, for narrow and for wide strings. A name is read backwards from its suffix.
+_REVERSED_STEMS = {"ascii": re.compile(rb"[\w.+-]+"), "utf-16-le": re.compile(rb"(\0[\w.+-])+")}
+_LONGEST_STEM = 512
+_OVERLAP = 2 * _LONGEST_STEM
 
 
-def names_among_strings(content: Content, names: Set[str]) -> set[str]:
-    """Those of these lower-case names that end a string outside the import tables."""
+def dlls_among_strings(content: Content) -> set[str]:
+    """The names, in lower case, that end a string outside the import tables."""
     in_import_tables = import_name_offsets(content)
     found = set()
     start = 0
     tail = b""
     for block in content.blocks():
         data = tail + block.lower()
-        for name in names:
-            if any(start + offset not in in_import_tables for offset in _occurrences(name, data, start)):
+        for offset, name in _names_ending_after(len(tail), data):
+            if start + offset not in in_import_tables:
                 found.add(name)
         tail = data[-_OVERLAP:]
         start += len(data) - len(tail)
     return found
 
 
-def _occurrences(name: str, data: bytes, start: int) -> Iterator[int]:
-    for encoding in _ENCODINGS:
-        needle = f"{name}\0".encode(encoding, errors="replace")
-        width = len("\0".encode(encoding))
-        # What lies at the very start of a later block was seen with the block before.
-        offset = data.find(needle, width if start else 0)
-        while offset >= 0:
-            before = data[offset - width : offset].rstrip(b"\0")
-            if not (before.isalnum() or before in (b"_", b"-", b".", b"+")):
-                yield offset
-            offset = data.find(needle, offset + 1)
+def _names_ending_after(position: int, data: bytes) -> Iterator[tuple[int, str]]:
+    for encoding, reversed_stem in _REVERSED_STEMS.items():
+        suffix = ".dll\0".encode(encoding)
+        dot = data.find(suffix, max(position - len(suffix) + 1, 0))
+        while dot >= 0:
+            if match := reversed_stem.match(data[max(dot - _LONGEST_STEM, 0) : dot][::-1]):
+                stem = match[0][::-1]
+                yield dot - len(stem), f"{stem.decode(encoding)}.dll"
+            dot = data.find(suffix, dot + 1)

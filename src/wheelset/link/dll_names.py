@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from wheelset.binary.model import reading
-from wheelset.binary.pe_strings import names_among_strings
+from wheelset.binary.pe_strings import dlls_among_strings
 from wheelset.host import report
 from wheelset.link.graph import Node
 from wheelset.link.library_graph import LibraryGraph
@@ -48,7 +48,7 @@ def _asking_by_name(graph: LibraryGraph, dlls: dict[str, Node]) -> dict[str, str
         # A DLL states its own name.
         others = {name for name, dll in dlls.items() if dll is not node}
         with reading(node.label):
-            named = names_among_strings(node.entry.content, others)
+            named = others & dlls_among_strings(node.entry.content)
         named |= others.intersection(map(str.lower, node.binary.forwards_to))
         askers |= dict.fromkeys(sorted(named), node.label)
     for wheel in graph.wheel_set.writable:

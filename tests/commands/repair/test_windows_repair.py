@@ -13,7 +13,7 @@ from support.commands import run, wheelset, written
 from support.platforms import NUMBER, dlls_of, msvc_dll, pe
 from support.wheels import make_wheel, member, payload, raw_members
 
-from wheelset.binary.pe_strings import names_among_strings
+from wheelset.binary.pe_strings import dlls_among_strings
 from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.windows_edit import rename_imports
 from wheelset.target import Target
@@ -73,6 +73,7 @@ def test_a_line_for_delvewheel_works(tmp_path, dlls):
     assert {item["bom-ref"]: item["name"] for item in components}[f"demo.libs/{name}"] == "core.dll"
 
 
+@slow
 def test_a_dll_that_is_named_at_run_time_keeps_its_name(tmp_path, dlls):
     files = {"demo/api.py": "import ctypes\nlib = ctypes.CDLL('Deep')"}
     repaired, messages = repair(wheel_with(tmp_path, dlls / "_m.pyd", files), "--add-path", dlls)
@@ -85,12 +86,13 @@ def test_names_are_found_among_strings_and_not_in_import_tables(dlls, encoding):
     module = (dlls / "_m.pyd").read_bytes().ljust(BLOCK - 10, b"\0")
 
     def found(text):
-        return names_among_strings(Generated(module + text.encode(encoding)), {"core.dll"})
+        return dlls_among_strings(Generated(module + text.encode(encoding))) & {"core.dll"}
 
     assert found("lib\\Core.DLL\0") == {"core.dll"}
     assert found("") == found("hardcore.dll\0") == found("core.dll is missing\0") == set()
 
 
+@slow
 def test_a_name_depends_on_all_that_the_dll_loads(tmp_path, dlls):
     msvc_dll(tmp_path / "newer/deep.dll", f"{EXPORT} int deep(void) {{ return 43; }}")
     shutil.copy(dlls / "core.dll", tmp_path / "newer")

@@ -110,6 +110,13 @@ def test_a_dll_can_be_in_the_wheel_bundled_in_another_wheel_or_on_the_system(pro
     assert requires(wheel) == ["blas"] and ": ok" in wheelset("check", wheel).stdout
 
 
+def test_an_isolated_build_asks_for_the_editor_only_for_windows(project):
+    project.write({"out/a.dll": ""}).configure('files = [{ from = "out/a.dll", to = "demo" }]')
+    for settings, is_asked_for in (({"target": "win_amd64"}, True), ({}, False)):
+        lines = project.call_hook("get_requires_for_build_wheel", settings)
+        assert any(line.startswith("delvewheel") for line in lines) == is_asked_for
+
+
 def test_a_program_in_scripts_gets_an_entry_point(project, built):
     project.configure(
         f'files = [{{ from = "{built}/*.dll", to = "demo" }}, {{ from = "{built}/*.exe", to = "{{scripts}}" }}]',

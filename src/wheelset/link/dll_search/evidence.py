@@ -101,23 +101,23 @@ class Evidence:
             if not _is_never_imported(source.path):
                 self._imported_by.setdefault(source.package, set()).update(source.imports)
 
-    def certain(self, root: Node) -> list[Effect]:
+    def certain(self, root: Node) -> frozenset[Effect]:
         """What is done, to known paths, whenever `root` is opened."""
         effects = [effect for source in self._running_before(root) for effect in source.effects]
-        return [effect for effect in effects if UNKNOWN not in effect.path]
+        return frozenset(effect for effect in effects if UNKNOWN not in effect.path)
 
-    def possible(self, root: Node) -> list[Effect]:
+    def possible(self, root: Node) -> frozenset[Effect]:
         """All that may have been done by then."""
         before = self._running_before(root)
         effects = []
         for source in self._telling:
-            is_near = source in before or _stem(root) in source.imports
-            if is_near:
+            imports_it = _stem(root) in source.imports and not _is_never_imported(source.path)
+            if source in before or imports_it:
                 effects += source.effects
             elif self._may_run_before(source, root):
                 # Many a package has a helper that opens whichever library it is given.
                 effects += [item for item in source.effects if item != (Action.LOADS, UNKNOWN)]
-        return effects
+        return frozenset(effects)
 
     def folders_of_others(self) -> list[str]:
         """The added folders in site-packages in which the set has no file, in lower case."""

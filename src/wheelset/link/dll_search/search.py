@@ -43,14 +43,16 @@ class DllSearch:
     def __init__(self, nodes: list[Node], wheel_set: WheelSet, system: System) -> None:
         self._nodes = [node for node in nodes if not set(node.binary.archs).isdisjoint(system.platform.archs)]
         self._wheel_set = wheel_set
-        self._system = system
         self._places = {node: place_of(node.path).lower() for node in self._nodes}
         self._folders = {node: posixpath.dirname(place) for node, place in self._places.items()}
         self._by_name: dict[str, list[Node]] = {}
         for node in self._nodes:
             self._by_name.setdefault(node.name.lower(), []).append(node)
+        # Hundreds of modules may ask the same about hundreds of DLLs.
+        self._name_of = cache(lambda dependency: system.file_name(dependency).lower())
         self._matching = cache(self._find_matching)
-        self._possible = cache(self._find_possible)
+        self._after = cache(self._find_process)
+        self._possible = cache(lambda root: self._after(self._evidence.possible(root)))
         self._loaded_by = cache(self._find_loaded_by)
 
         self.unproven: set[Link] = set()
@@ -73,7 +75,7 @@ class DllSearch:
         """Returns the binaries that may load with it."""
         loaded, missed = self._open(root, _Process())
         if missed:
-            loaded, missed = self._open(root, self._after(self._evidence.certain(root), root))
+            loaded, missed = self._open(root, self._after(self._evidence.certain(root)))
         self.unproven |= missed
         if missed:
             loaded, missed = self._open(root, self._at_best(root))
@@ -83,16 +85,18 @@ class DllSearch:
 
     def _open(self, root: Node, process: _Process) -> tuple[set[Node], set[Link]]:
         loaded = {root.name.lower(): root}
+        # A program is a process of its own.
+        preloaded = set() if root.binary.is_program else process.loaded
         missed = set()
         queue = [root]
         for user in queue:
             for dependency, location in user.dependencies.items():
-                name = self._system.file_name(dependency).lower()
+                name = self._name_of(dependency)
                 if not isinstance(location, Node) or name in loaded:
                     continue
                 folders = self._searched(root, user, dependency, process)
                 for node in self._by_name.get(name, ()):
-                    if name in process.loaded or self._folders[node] in folders:
+                    if name in preloaded or self._folders[node] in folders:
                         loaded[name] = node
                         queue.append(node)
                         break
@@ -117,10 +121,10 @@ class DllSearch:
             return own | process.added
         return own | process.added | process.on_path
 
-    def _after(self, effects: Iterable[Effect], root: Node) -> _Process:
+    def _find_process(self, effects: frozenset[Effect]) -> _Process:
         process = _Process()
         preloaded: set[Node] = set()
-        for effect in set(effects):
+        for effect in effects:
             nodes = self._matching(effect)
             if effect.action is Action.LOADS:
                 preloaded.update(nodes)
@@ -128,10 +132,8 @@ class DllSearch:
                 process.added.update(self._folders[node] for node in nodes)
             else:
                 process.on_path.update(self._folders[node] for node in nodes)
-        # A program is a process of its own.
-        if not root.binary.is_program:
-            for node in preloaded:
-                process.loaded |= _names(self._open(node, _Process(process.added))[0])
+        for node in preloaded:
+            process.loaded |= _names(self._open(node, _Process(process.added))[0])
         return process
 
     def _find_matching(self, effect: Effect) -> list[Node]:
@@ -144,9 +146,6 @@ class DllSearch:
             for node, place in self._places.items()
             if pattern.fullmatch(place) or pattern.fullmatch(place.removesuffix(".dll"))
         ]
-
-    def _find_possible(self, root: Node) -> _Process:
-        return self._after(self._evidence.possible(root), root)
 
     def _at_best(self, root: Node) -> _Process:
         """With all that the package's code may have done, and all that its other modules may have loaded."""
