@@ -67,5 +67,12 @@ LAYOUTS = {
     ),
     "a walk upwards": (_init(_UPWARDS), "unproven"),
     "an alias": (_init("add = os.add_dll_directory\nadd(here + '/lib')"), "unproven"),
+    "an imported name": (
+        _init(
+            "from .config import UP\nos.add_dll_directory(os.path.join(here, 'a', UP))",
+            config="UP = '../lib'",
+        ),
+        "unproven",
+    ),
     "a computed name": (_init("os.add_dll_directory(os.path.join(here, 'bil'[::-1]))"), "unproven"),
 }

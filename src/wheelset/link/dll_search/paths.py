@@ -74,7 +74,10 @@ def as_pattern(path: str) -> re.Pattern[str]:
     if not path.startswith(("/", UNKNOWN)) and path[1:2] != ":":
         # The working directory, or a search for a bare name, decides.
         path = f"{UNKNOWN}/{path}"
-    path = re.sub(r"\0.*/\.\.(?=/|$)", UNKNOWN, path)
+    if path.startswith((PREFIX, UNKNOWN)):
+        # An unknown piece may lead upwards, and the parent of one may be anywhere.
+        path = re.sub(r"^.*/\0", UNKNOWN, path)
+        path = re.sub(r"^.*\0.*/\.\.(?=/|$)", UNKNOWN, path)
     pieces = re.split(r"([\0*]*(?:\0|\*\*)[\0*]*|\*)", posixpath.normpath(path))
     texts = map(re.escape, pieces[::2])
     wildcards = ["[^/]*" if piece == "*" else ".*" for piece in pieces[1::2]]
