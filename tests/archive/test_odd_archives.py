@@ -55,17 +55,25 @@ def test_other_ways_out_of_a_wheel(tmp_path, name, command):
 @pytest.mark.parametrize("is_true", [True, False])
 def test_a_misspelled_hash_fails_the_check_and_is_mended_if_it_is_true(tmp_path, spell, is_true):
     path = make_wheel(tmp_path, {"demo/__init__.py": "x = 1"}, tag="py3-none-linux_x86_64")
-    with zipfile.ZipFile(path) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
     digest = hashlib.sha256(b"x = 1" if is_true else b"x = 2").digest()
-    (record,) = [name for name in files if name.endswith("/RECORD")]
     misspelled = f"sha256={spell(digest)}".encode()
-    files[record] = re.sub(rb"sha256=[^,]*", misspelled, files[record], count=1)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
+    with_record(path, lambda text: re.sub(rb"sha256=[^,]*", misspelled, text, count=1))
 
     assert "does not match its hash" in wheelset("check", path, status=1).stdout
     result = wheelset("repair", path, "-o", tmp_path / "out", status=int(not is_true))
     if is_true:
         assert ": ok" in wheelset("check", *written(result)).stdout
+
+
+def test_record_may_have_the_separators_of_windows(tmp_path):
+    path = make_wheel(tmp_path, {"demo/__init__.py": ""})
+    with_record(path, lambda text: text.replace(b"/", b"\\"))
+    assert ": ok" in wheelset("check", path).stdout
+
+
+def with_record(path, edit):
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, edit(data) if name.endswith("/RECORD") else data)

@@ -170,7 +170,8 @@ class WheelFile:
         """RECORD's rows by path."""
         text = io.StringIO(self.required_text("RECORD"), newline="")
         try:
-            return {row[0]: row for row in csv.reader(text) if row}
+            # Some tools write Windows' separators, which installers accept. No member's name has one.
+            return {row[0].replace("\\", "/"): row for row in csv.reader(text) if row}
         except csv.Error as error:
             raise self._invalid(f"its RECORD is not CSV: {error}") from None
 

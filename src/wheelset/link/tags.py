@@ -56,6 +56,7 @@ def platform_tag(nodes: list[Node], options: LinkOptions) -> str:
             f"no manylinux or musllinux tag fits: {best.reason}",
             "build with an older compiler, use only the library's public functions, or pass repair=false",
         )
+    system.warn_of_coarse_tag(tags[-1], uses, options.target)
     return ".".join(sorted(set(system.spellings(tags))))
 
 

@@ -618,6 +618,23 @@ def _add_dll_directories() -> None:
         paths = [_find_if_installed(library) for library in PLAN["libraries"]]
         for folder in dict.fromkeys(os.path.dirname(path) for path in paths if path):
             _handles.append(os.add_dll_directory(folder))
+        for folder in _nvidia_folders():
+            _handles.append(os.add_dll_directory(folder))
+            # nvrtc and cuDNN open their other DLLs with a plain LoadLibrary, which searches only PATH.
+            _export_folder(os.path.join(folder, ""))
+
+
+def _nvidia_folders() -> list[str]:
+    """If a DLL comes from NVIDIA's wheels, the folders of them all, since they need each other."""
+    if not any(path.startswith("nvidia/") for library in PLAN["libraries"] for path in library["paths"]):
+        return []
+    import glob
+
+    folders: list[str] = []
+    for site in _sites():
+        for pattern in ("nvidia/*/bin/*.dll", "nvidia/*/bin/*/*.dll"):
+            folders += map(os.path.dirname, sorted(glob.glob(_path_in(glob.escape(site), pattern))))
+    return list(dict.fromkeys(folders))
 
 
 def _stand_by() -> None:

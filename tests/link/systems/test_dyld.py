@@ -225,3 +225,11 @@ def test_a_repeated_dependency_is_a_defect_with_a_new_sdk(tmp_path, sdk, is_refu
     module = macho(tmp_path / "_m.so", MODULE, *libraries, arch="x86_64", minimum=sdk)
     binary = read_binary(Generated(module.read_bytes().replace(b"libab", b"libaa")), "")
     assert bool(binary.defects) == is_refused
+
+
+@pytest.mark.parametrize(("requirement", "status"), [("demo-metal", 0), ("numpy", 1)])
+def test_a_companion_distribution_may_fill_a_folder_of_the_package(tmp_path, requirement, status):
+    core = macho(tmp_path / "libcore.dylib", ANSWER)
+    wheel = wheel_of(tmp_path, macho(tmp_path / "_m.so", MODULE, core, "-rpath", "@loader_path/lib"))
+    (edited,) = written(wheelset("edit", wheel, "--add-requirement", requirement, "-o", tmp_path / "out"))
+    assert "libcore.dylib" in wheelset("check", edited, status=status).stdout

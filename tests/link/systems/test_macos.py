@@ -77,7 +77,11 @@ def test_the_tag_is_checked_against_every_binary(project):
     module = macho(project / "out/_m.so", MODULE, core, "-rpath", "@loader_path")
     wheel = wheel_with(project / "old", module, core)
     assert "but demo/libcore.dylib needs macOS 13.4" in wheelset("check", wheel, status=1).stdout
-    (repaired,) = written(wheelset("repair", wheel, "-o", project / "new"))
+    result = wheelset("repair", wheel, "-o", project / "new")
+    assert "needs macOS 13.4, and the tag macosx_13_0_arm64 lets pip install it on 13.0" in result.stderr
+    meant = wheelset("repair", wheel, "-o", project / "meant", env={"MACOSX_DEPLOYMENT_TARGET": "13.4"})
+    assert "warning" not in meant.stderr
+    (repaired,) = written(result)
     assert repaired.name.endswith("macosx_13_0_arm64.whl")
     project.configure('files = [{ from = "out/*", to = "demo" }]')
     assert "cannot be tagged macosx_11_0_arm64: demo/libcore.dylib needs macOS 13.4" in project.refuse(

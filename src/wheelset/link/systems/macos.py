@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wheelset.binary import Binary, macho
 from wheelset.binary.macho_edit import Edit, NoRoom, edit_macho
 from wheelset.binary.model import reading
-from wheelset.host import process
+from wheelset.host import process, report
 from wheelset.host.errors import WheelsetError
 from wheelset.link.systems.base import Chain, Change, Patcher, System, TagFinding, Use
 from wheelset.target import Platform, Target
@@ -191,6 +191,24 @@ class MacOS(System):
         if minimum is None or minimum.version <= platform.version:
             return None
         return minimum.reason
+
+    def warn_of_coarse_tag(self, tag: str, uses: Sequence[Use], target: Target) -> None:
+        platform = Platform.from_tag(tag)
+        needs = [
+            (version, path)
+            for path, binary, _ in uses
+            for arch, version in binary.minimum_os.items()
+            if arch in self.platform.archs
+        ]
+        if platform is None or not needs:
+            return
+        (major, minor), path = max(needs)
+        is_meant = target.env.get("MACOSX_DEPLOYMENT_TARGET", "").startswith(f"{major}.{minor}")
+        if (major, minor) > platform.version and not is_meant:
+            report.warn(
+                f"{path} needs macOS {major}.{minor}, and the tag {tag} lets pip install it on {major}.0",
+                f"build it for {major}.0; if it is meant, set MACOSX_DEPLOYMENT_TARGET={major}.{minor}",
+            )
 
 
 def _tag_version(version: tuple[int, int]) -> tuple[int, int]:
