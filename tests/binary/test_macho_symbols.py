@@ -9,7 +9,7 @@ from support.platforms import llvm, macho
 from support.symbols import assert_llvm_agrees
 
 from wheelset.binary import macho_imports, read_binary
-from wheelset.binary.macho import LC_DYLD_INFO_ONLY
+from wheelset.binary.macho_commands import LC_DYLD_INFO_ONLY
 from wheelset.binary.macho_exports import names_in_trie
 from wheelset.binary.model import Binding, Malformed
 from wheelset.host.errors import WheelsetError

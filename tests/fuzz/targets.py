@@ -18,6 +18,7 @@ from wheelset.archive.wheelfile import WheelFile
 from wheelset.binary import elf_edit, read_binary
 from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
 from wheelset.binary.gpu import gpu_code
+from wheelset.binary.macho_edit import Edit, NoRoom, edit_macho
 from wheelset.binary.model import reading
 from wheelset.commands.check import structure
 from wheelset.commands.check.pypi import check_for_pypi
@@ -113,6 +114,14 @@ def binary(data):
             if edited := elf_edit.overlay(content, run_path, found.needed[:1], True):
                 assert len(edited.read()) == len(data)
                 read_binary(edited, "edited.so")
+    if found.format == "macho":
+        edit = Edit(
+            "@rpath/new", dict.fromkeys(found.needed[1:], "joined"), found.needed[:1], ["@loader_path"]
+        )
+        with suppress(NoRoom), reading("fuzz.so"):
+            edited = edit_macho(content, edit)
+            assert len(edited.read()) == len(data)
+            read_binary(edited, "edited.so")
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -10,11 +9,27 @@ from itertools import chain
 from typing import NamedTuple
 
 from wheelset.binary import macho_imports, macho_signature, macho_symbols
+from wheelset.binary.macho_commands import (
+    LC_BUILD_VERSION,
+    LC_CODE_SIGNATURE,
+    LC_DYLD_CHAINED_FIXUPS,
+    LC_DYLD_EXPORTS_TRIE,
+    LC_DYLD_INFO,
+    LC_DYLD_INFO_ONLY,
+    LC_ID_DYLIB,
+    LC_RPATH,
+    LC_SEGMENT_64,
+    LC_SYMTAB,
+    LC_VERSION_MIN_MACOSX,
+    Command,
+    fields,
+    split_commands,
+)
 from wheelset.binary.macho_exports import MachOExports, names_in_trie
 from wheelset.binary.macho_imports import WEAK_LOOKUP, Reference
 from wheelset.binary.macho_symbols import SYMBOL_SIZE, SymbolTable
 from wheelset.binary.magic import MACHO_FAT, MACHO_THIN
-from wheelset.binary.model import Binary, Binding, Exports, Imports, Malformed, Strings, Window
+from wheelset.binary.model import Binary, Binding, Exports, Imports, Malformed, Window
 from wheelset.wheel.content import Content
 
 MH_EXECUTE = 2
@@ -22,37 +37,8 @@ MH_DYLIB = 6
 MH_BUNDLE = 8
 MH_TWOLEVEL = 0x80
 
-LC_SYMTAB = 0x2
-LC_LOAD_DYLIB = 0xC
-LC_ID_DYLIB = 0xD
-LC_SEGMENT_64 = 0x19
-LC_CODE_SIGNATURE = 0x1D
-LC_LAZY_LOAD_DYLIB = 0x20
-LC_DYLD_INFO = 0x22
-LC_VERSION_MIN_MACOSX = 0x24
-LC_BUILD_VERSION = 0x32
-LC_LOAD_WEAK_DYLIB = 0x80000018
-LC_RPATH = 0x8000001C
-LC_REEXPORT_DYLIB = 0x8000001F
-LC_DYLD_INFO_ONLY = 0x80000022
-LC_LOAD_UPWARD_DYLIB = 0x80000023
-LC_DYLD_EXPORTS_TRIE = 0x80000033
-LC_DYLD_CHAINED_FIXUPS = 0x80000034
-
 PLATFORM_MACOS = 1
 
-_DEPENDENCY_COMMANDS = (
-    LC_LOAD_DYLIB,
-    LC_LOAD_WEAK_DYLIB,
-    LC_REEXPORT_DYLIB,
-    LC_LAZY_LOAD_DYLIB,
-    LC_LOAD_UPWARD_DYLIB,
-)
-# Since macOS 15, a dependency's command may have this in place of a date, and then says in flags how it is linked.
-_FLAGS_MARKER = 0x1A741800
-_FLAGGED_COMMAND_SIZE = 28
-_WEAK_FLAG = 0x1
-_REEXPORT_FLAG = 0x2
 # dyld refuses a repeated dependency in what was linked with this SDK or a later one.
 _STRICT_SDK = 26
 
@@ -60,7 +46,6 @@ _CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
 
 _FAT_HEADER_SIZE = 8
 HEADER_SIZE = 32
-_COMMAND_HEADER_SIZE = 8
 _SEGMENT_COMMAND_SIZE = 72
 _SECTION_SIZE = 80
 # Java's class files start as universal binaries do, and go on with a version of at least 45.
@@ -73,37 +58,6 @@ class _Header(NamedTuple):
     command_count: int
     commands_size: int
     flags: int
-
-
-class Command(NamedTuple):
-    kind: int
-    data: bytes
-    """The whole load command, from its kind and size on."""
-
-    @property
-    def name_offset(self) -> int:
-        return _unpack("<8xI", self.data)[0]
-
-    @property
-    def name(self) -> str:
-        return Strings(self.data)[self.name_offset]
-
-    @property
-    def is_dependency(self) -> bool:
-        return self.kind in _DEPENDENCY_COMMANDS
-
-    @property
-    def is_weak(self) -> bool:
-        return self.kind == LC_LOAD_WEAK_DYLIB or bool(self._flags() & _WEAK_FLAG)
-
-    @property
-    def is_reexported(self) -> bool:
-        return self.kind == LC_REEXPORT_DYLIB or bool(self._flags() & _REEXPORT_FLAG)
-
-    def _flags(self) -> int:
-        if _unpack("<8xII", self.data) != (_FLAGGED_COMMAND_SIZE, _FLAGS_MARKER):
-            return 0
-        return _unpack("<24xI", self.data)[0]
 
 
 class Span(NamedTuple):
@@ -222,7 +176,7 @@ class Slice:
         self.arch = _CPUS.get(header.cpu, f"cpu {header.cpu:#x}")
         self._is_two_level = bool(header.flags & MH_TWOLEVEL)
         self._window = window
-        self.commands = _split_commands(window.read(HEADER_SIZE, header.commands_size), header.command_count)
+        self.commands = split_commands(window.read(HEADER_SIZE, header.commands_size), header.command_count)
 
     def describe(self, label: str = "a Mach-O file") -> Binary:
         self._check_segments()
@@ -263,7 +217,7 @@ class Slice:
     def tables(self) -> Tables:
         tables = Tables()
         for command in self._commands_of(LC_SYMTAB):
-            offset, count = _unpack("<8xII", command)
+            offset, count = fields("<8xII", command)
             tables = tables._replace(
                 symbols=Span(offset, count * SYMBOL_SIZE), symbol_names=_span(command, 16)
             )
@@ -297,7 +251,7 @@ class Slice:
     def _defects(self) -> Iterator[str]:
         for entry in _repeated(self._names(LC_RPATH)):
             yield f"repeats the run path {entry}, which macOS refuses since 15.4"
-        sdks = [_unpack("<16xI", command)[0] >> 16 for command in self._commands_of(LC_BUILD_VERSION)]
+        sdks = [fields("<16xI", command)[0] >> 16 for command in self._commands_of(LC_BUILD_VERSION)]
         if max(sdks, default=0) >= _STRICT_SDK:
             for name in _repeated(command.name for command in self._dependencies()):
                 yield f"links to {name} twice, which macOS refuses since 26"
@@ -315,23 +269,23 @@ class Slice:
         for segment in self._commands_of(LC_SEGMENT_64):
             section_count = (len(segment) - _SEGMENT_COMMAND_SIZE) // _SECTION_SIZE
             for index in range(section_count):
-                (offset,) = _unpack("<48xI", segment, _SEGMENT_COMMAND_SIZE + index * _SECTION_SIZE)
+                (offset,) = fields("<48xI", segment, _SEGMENT_COMMAND_SIZE + index * _SECTION_SIZE)
                 if offset:
                     yield offset
 
     def _check_segments(self) -> None:
         for segment in self._commands_of(LC_SEGMENT_64):
-            offset, size = _unpack("<40xQQ", segment)
+            offset, size = fields("<40xQQ", segment)
             if offset + size > self._window.size:
                 raise Malformed("it is truncated")
 
     def _minimum_os(self) -> dict[str, tuple[int, int]]:
         versions = []
         for command in self._commands_of(LC_VERSION_MIN_MACOSX):
-            (version,) = _unpack("<8xI", command)
+            (version,) = fields("<8xI", command)
             versions.append(version)
         for command in self._commands_of(LC_BUILD_VERSION):
-            platform, version = _unpack("<8xII", command)
+            platform, version = fields("<8xII", command)
             if platform == PLATFORM_MACOS:
                 versions.append(version)
         newest = max(versions, default=0)
@@ -374,27 +328,8 @@ class Slice:
 
 
 def _span(command: bytes, field: int) -> Span:
-    return Span(*_unpack("<II", command, field))
+    return Span(*fields("<II", command, field))
 
 
 def _repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
-
-
-def _split_commands(data: bytes, count: int) -> list[Command]:
-    commands = []
-    start = 0
-    for _ in range(count):
-        kind, size = _unpack("<II", data, start)
-        end = start + size
-        if size < _COMMAND_HEADER_SIZE or end > len(data):
-            raise Malformed("one of its load commands has an impossible size")
-        commands.append(Command(kind, data[start:end]))
-        start = end
-    return commands
-
-
-def _unpack(layout: str, data: bytes, offset: int = 0) -> tuple[int, ...]:
-    if offset + struct.calcsize(layout) > len(data):
-        raise Malformed("one of its load commands is cut short")
-    return struct.unpack_from(layout, data, offset)

@@ -11,7 +11,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelset.binary import macho, macho_exports, macho_imports, macho_symbols
-from wheelset.binary.macho import Command, Slice
+from wheelset.binary.macho import Slice
+from wheelset.binary.macho_commands import LC_ID_DYLIB, LC_RPATH, Command
 from wheelset.binary.macho_imports import FLAT_LOOKUP
 from wheelset.wheel.content import Content, Overlaid
 
@@ -51,9 +52,9 @@ def _edited_commands(item: Slice, edit: Edit) -> tuple[list[Command], dict[int, 
     # For each dependency that stays, its place in `commands`.
     places: dict[str, int] = {}
     for command in item.commands:
-        if command.kind == macho.LC_RPATH and edit.run_path is not None:
+        if command.kind == LC_RPATH and edit.run_path is not None:
             continue
-        if command.kind == macho.LC_ID_DYLIB and edit.install_name:
+        if command.kind == LC_ID_DYLIB and edit.install_name:
             command = _named(command, edit.install_name)
         if not command.is_dependency:
             commands.append(command)
@@ -87,8 +88,8 @@ def _named(command: Command, name: str) -> Command:
 
 
 def _run_path_command(entry: str) -> Command:
-    unnamed = struct.pack("<III", macho.LC_RPATH, _RPATH_COMMAND_SIZE, _RPATH_COMMAND_SIZE)
-    return _named(Command(macho.LC_RPATH, unnamed), entry)
+    unnamed = struct.pack("<III", LC_RPATH, _RPATH_COMMAND_SIZE, _RPATH_COMMAND_SIZE)
+    return _named(Command(LC_RPATH, unnamed), entry)
 
 
 def _header_patches(item: Slice, commands: list[Command]) -> list[tuple[int, bytes]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from wheelset.config.cmake_args import argument_value
 from wheelset.config.model import CMake
 from wheelset.produce.build import Build
-from wheelset.produce.cmake.defines import soabi
+from wheelset.produce.cmake.python import soabi
 from wheelset.produce.cmake.state import Defines
 from wheelset.target.cross import python_objection
 from wheelset.target.llvm import find_llvm

@@ -7,8 +7,6 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from packaging.version import Version
-
 from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config import gpu_archs
 from wheelset.config.cmake_args import argument_value
@@ -17,22 +15,15 @@ from wheelset.config.rules import AUTO
 from wheelset.host.languages import CUDA, CXX, HIP, C
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import search_paths
+from wheelset.produce.cmake.python import python_defines
 from wheelset.produce.cmake.stage import SCHEME_DIRS, STAGE_DIRS
 from wheelset.produce.cmake.state import Defines
 from wheelset.produce.cmake.syntax import cmake_list
 from wheelset.produce.toolchain.nvcc import compress_flags
-from wheelset.target import Python
-from wheelset.target.abi import ABI3, ABI3T, StableAbi
-from wheelset.target.installed import numpy_include
 from wheelset.wheel.manifest import scheme_of
 
 # The release of scikit-build-core whose variables these are. Projects test it to learn which they can use.
 SKBUILD_CORE_VERSION = "1.2.1"
-
-# An older FindPython finds a free-threaded Python unasked, and finds no Development.Module if it is asked.
-_CMAKE_FOR_FIND_ABI = Version("4.1.2")
-# It knows Python_CROSSCOMPILING_EMULATOR, without which the policy CMP0190 forbids finding the interpreter.
-_CMAKE_FOR_OWN_EMULATOR = Version("4.5")
 
 # hook.cmake reports the final values of these, and of the options.
 _REPORTED = (
@@ -59,11 +50,6 @@ def version_defines(version: str) -> Defines:
     return {"SKBUILD_PROJECT_VERSION": release[1], "SKBUILD_PROJECT_VERSION_FULL": version}
 
 
-def soabi(python: Python) -> str:
-    """The extension suffix without its first dot and its file type, such as cpython-312-darwin."""
-    return python.ext_suffix[1:].rpartition(".")[0]
-
-
 def defaults(build: Build, cmake_version: str) -> Defines:
     """The entries that a preset, a toolchain file or the project's own `defines` may replace."""
     found: Defines = {
@@ -77,9 +63,7 @@ def defaults(build: Build, cmake_version: str) -> Defines:
         # conda sets a root path, and the packages of the build environment lie outside it.
         found["CMAKE_FIND_ROOT_PATH_MODE_PACKAGE"] = "BOTH"
     found |= _launchers(build)
-    found |= _python(build)
-    found |= _find_python_hints(build, "Python", cmake_version)
-    found |= _find_python_hints(build, "Python3", cmake_version)
+    found |= python_defines(build, cmake_version)
     found |= _platform(build)
     found |= _cuda(build)
     found |= _rocm_and_mpi(build.plan.env)
@@ -94,79 +78,6 @@ def _launchers(build: Build) -> Defines:
         if launcher and variable not in build.toolchain.env:
             found[variable] = ";".join(launcher)
     return found
-
-
-def _python(build: Build) -> Defines:
-    python = build.target.python
-    is_windows = build.target.platform.os == "windows"
-    stable = build.plan.stable_abi
-    found: Defines = {
-        "PYTHON_EXECUTABLE": Path(python.executable).as_posix(),
-        "PYTHON_INCLUDE_DIR": Path(python.include_dirs[0]).as_posix(),
-        "SKBUILD_SOABI": soabi(python),
-        "SKBUILD_SABI_COMPONENT": "",
-        "SKBUILD_SABI_VERSION": "",
-        "WHEELSET_SOSABI": "" if is_windows else (stable or _own_stable_abi(python)).name,
-    }
-    if stable:
-        found["SKBUILD_SOABI"] = "" if is_windows else stable.name
-        found["SKBUILD_SABI_COMPONENT"] = "Development.SABIModule"
-        found["SKBUILD_SABI_VERSION"] = f"3.{stable.oldest[1]}"
-    found |= _free_threading(build)
-
-    library = Path(python.library)
-    if is_windows:
-        library = python.import_library(None)
-        found["WHEELSET_PYTHON_LIBRARY"] = library.as_posix()
-    if library.is_file():
-        found["PYTHON_LIBRARY"] = library.as_posix()
-    return found
-
-
-def _free_threading(build: Build) -> Defines:
-    """What python.cmake adds to the targets that use Python."""
-    python = build.target.python
-    is_windows = build.target.platform.os == "windows"
-    stable = build.plan.stable_abi
-    found: Defines = {}
-    if stable and stable.name == ABI3T:
-        found["Py_TARGET_ABI3T"] = "1"
-        # FindPython defines it only on a free-threaded Python, and only since CMake 4.4.
-        found["WHEELSET_PYTHON_MACRO"] = f"Py_TARGET_ABI3T={stable.hex_version}"
-        if is_windows and not python.free_threaded:
-            # FindPython refuses this library for a Python that has a GIL.
-            found["WHEELSET_ABI3T_LIBRARY"] = python.import_library(stable).as_posix()
-    elif is_windows and python.free_threaded:
-        # Both kinds of Python share their headers there, and FindPython cannot always tell which it has found.
-        found["WHEELSET_PYTHON_MACRO"] = "Py_GIL_DISABLED=1"
-    return found
-
-
-def _find_python_hints(build: Build, package: str, cmake_version: str) -> Defines:
-    """What makes find_package(Python) or find_package(Python3) choose the target's Python."""
-    python = build.target.python
-    found: Defines = {
-        f"{package}_INCLUDE_DIR": Path(python.include_dirs[0]).as_posix(),
-        f"{package}_ROOT_DIR": Path(python.base_prefix).as_posix(),
-        f"{package}_FIND_REGISTRY": "NEVER",
-        f"{package}_EXECUTABLE": Path(python.executable).as_posix(),
-    }
-    if python.free_threaded and Version(cmake_version) >= _CMAKE_FOR_FIND_ABI:
-        found[f"{package}_FIND_ABI"] = "ANY;ANY;ANY;ON"
-    if python.free_threaded and build.target.cross and Version(cmake_version) >= _CMAKE_FOR_OWN_EMULATOR:
-        # Otherwise FindPython does not ask the interpreter, and takes it for one with a GIL.
-        found["CMAKE_POLICY_DEFAULT_CMP0190"] = "NEW"
-    if build.target.platform.os == "windows":
-        found[f"{package}_LIBRARY"] = python.import_library(None).as_posix()
-        found[f"{package}_SABI_LIBRARY"] = python.import_library(_own_stable_abi(python)).as_posix()
-    if numpy := build.target.installed.get("numpy"):
-        found[f"{package}_NumPy_INCLUDE_DIR"] = numpy_include(numpy).as_posix()
-    return found
-
-
-def _own_stable_abi(python: Python) -> StableAbi:
-    """The one that FindPython expects of an interpreter. Targets may say USE_SABI without a `python-tag`."""
-    return StableAbi(python.version[:2], (ABI3T if python.free_threaded else ABI3,))
 
 
 def _platform(build: Build) -> Defines:
