@@ -118,7 +118,7 @@ def test_the_metadata_hook_binds_the_version_across_midnight(project, tmp_path):
         "build_wheel", tmp_path, {"nightly": "1"}, folder, env={"SOURCE_DATE_EPOCH": 1799193601}
     )
     assert metadata(tmp_path / name)["Version"] == "1.0.dev20270105"
-    assert "has changed since the installer asked" in project.call_hook(
+    assert "differs from the one that the installer was given" in project.call_hook(
         "build_wheel", tmp_path, {"extra-requires": "a"}, folder, status=1
     )
 

@@ -70,4 +70,4 @@ def test_a_member_that_inflates_past_its_size(tmp_path):
 def test_a_tag_that_expands_to_a_billion(tmp_path):
     tag = "-".join([".".join(map(str, range(1000)))] * 3)
     wheel = make_wheel(tmp_path, {f"{INFO}/WHEEL": f"Wheel-Version: 1.0\nTag: {tag}\n"})
-    assert "stands for more than" in refused("check", wheel)
+    assert "expands to more than" in refused("check", wheel)

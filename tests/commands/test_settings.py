@@ -99,7 +99,7 @@ def test_compressing_again_does_not_vouch_for_a_changed_member(built, wheel, tmp
 
 
 def test_only_the_settings_for_finished_wheels_are_read(wheel):
-    assert "does not apply to finished wheels" in rewrite("edit", wheel, ["-C", "jobs=2"], status=2).stderr
+    assert "is not a setting of this command" in rewrite("edit", wheel, ["-C", "jobs=2"], status=2).stderr
     assert len(written(rewrite("edit", wheel, env={"WHEELSET_JOBS": "many"}))) == 1
 
 

@@ -69,7 +69,10 @@ def test_all_mistakes_are_reported_together_with_path_and_nearest_spelling(proje
             OPTIONS + "[[tool.wheelset.when]]\nif = { USE_Y = true }\ncmake.defines.A = 1",
             "cannot change cmake",
         ),
-        (OPTIONS + "[tool.wheelset.variants.a]\noptions = { USE_Z = true }", '"USE_Z", which is unknown'),
+        (
+            OPTIONS + "[tool.wheelset.variants.a]\noptions = { USE_Z = true }",
+            '"USE_Z", which is neither a setting nor an option',
+        ),
         ("options = { use_x = { default = true } }", "rename it to USE_X"),
         ('env = { X = "precompield" }', '"precompiled"?'),
         ('build-type = "Debug"', "[tool.wheelset.settings]"),

@@ -69,6 +69,6 @@ def test_a_correct_edit_is_accepted(arguments, site, tmp_path):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_wrong_edit_is_an_error_and_leaves_no_wheel(arguments, fault, site, tmp_path):
     result = run_with_patchelf(FAULTS[fault], arguments, site, tmp_path / "out", status=1)
-    assert "did not give the planned result" in result.stderr
+    assert "did not give it the run paths and library names that it needs" in result.stderr
     assert "Traceback" not in result.stderr
     assert list(tmp_path.glob("out/*")) == []

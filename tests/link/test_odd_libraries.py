@@ -109,7 +109,7 @@ def test_two_libraries_of_one_name_that_differ(project, tmp_path):
         shared_library(project / f"out/libtop{number}.so", USER, deep, f"-Wl,-rpath,{deep.parent}")
     wheel = project.configure(FROM_OUT).build()
     assert len([name for name in payload(wheel) if "libdeep" in name]) == 1
-    assert f"would load {deep}, and gets the bundled" in project.log
+    assert f"would load {deep} on this machine, but in the wheel it gets the bundled" in project.log
 
 
 @settings(max_examples=6)

@@ -55,7 +55,7 @@ def test_a_package_that_preloads_later_gets_a_warning(calling_base, site, tmp_pa
 def test_a_package_that_cannot_be_imported_here_gets_a_warning(calling_base):
     project = calling_base.write({"demo/__init__.py": "import some_host"})
     project.configure(EXTENSION, 'version = "1.0"\ndependencies = ["some-host"]').build()
-    assert "a requirement that is not at hand" in project.log
+    assert "a requirement that is not installed here" in project.log
 
 
 def test_a_global_preload_group_defines_symbols(calling_base, site):

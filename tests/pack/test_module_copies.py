@@ -19,7 +19,7 @@ def test_one_prebuilt_module_is_not_tagged_for_two_pythons(project, two_pythons)
     project.configure()
     shared_library(project / "demo/_m.so", MODULE)
     refusal = project.refuse(*two_pythons)
-    assert "the same demo/_m.so would be tagged for both" in refusal
+    assert "the same demo/_m.so would be in the wheels for both" in refusal
     assert "python-tag" in refusal
 
     project.configure('python-tag = "cp310-abi3"')

@@ -93,7 +93,7 @@ def test_files_keep_their_shape_below_the_first_wildcard(project):
 @pytest.mark.parametrize(
     ("target", "words"),
     [
-        ("nowhere", "leads nowhere"),
+        ("nowhere", "points to a file that does not exist"),
         ("link", "loops"),
         (".", "leads back"),
         ("../../outside", "leads out of the project"),

@@ -118,7 +118,7 @@ def test_a_wheel_whose_files_depend_on_python_is_tagged_for_one(project):
     assert "demo/old.py" in names(wheel)
     assert f"-cp3{MINOR}-cp3{MINOR}-" in wheel.name
     project.configure('python-tag = "py3-none"\n' + files).build()
-    assert "lets in Pythons for which a condition chooses other files" in project.log
+    assert "install this wheel, but a `when` block chooses different files" in project.log
 
 
 def test_a_precompiled_wheel_answers_for_the_machine_that_built_it(project):

@@ -36,7 +36,7 @@ def test_includes_that_are_too_deep(with_requirements):
     [
         ("-f " + "x" * (8 << 20), "longer than 1 MiB"),
         ("x \\\n" * 2_000_000, "longer than 1 MiB"),
-        ("!\n" * 5_000_000, "is not read further"),
+        ("!\n" * 5_000_000, "the rest of it was not read"),
         ("x; " + "(" * 100_000, "is not a requirement"),
         ("-r " + "x" * 5000, "does not exist"),
     ],

@@ -94,7 +94,7 @@ def test_a_near_miss_stays_and_gets_a_warning(project, capsys, written, hint):
     [
         ('options.D = ".."\nfiles = [{ from = "a", to = "{options.D}/x" }]', "must stay inside the wheel"),
         ('options.D = "auto"\ncmake.args = ["{options.D}"]', 'that option is "auto"'),
-        ('local = "{project.version}"', "names itself"),
+        ('local = "{project.version}"', "contains the label itself"),
         ('cmake.args = ["{project.commit}"]', "not a git checkout"),
     ],
 )

@@ -113,4 +113,4 @@ def test_another_toolkit_on_the_machine_does_not_get_in(project, site):
     assert site.install(project.build(env={"CUDACXX": nvcc})).execute(VALUE) == "13050"
     assert "this build is for 13.5" in project.refuse(env={"CMAKE_ARGS": f"-DCMAKE_CUDA_COMPILER={nvcc}"})
     project.configure()
-    assert "the project asks for none" in project.refuse("--cuda-toolkit=pypi")
+    assert "the project does not declare that it needs CUDA" in project.refuse("--cuda-toolkit=pypi")

@@ -163,7 +163,9 @@ def _pinned_codec(item: str) -> str:
     codec = codec.strip()
     version = version.strip()
     if codec not in _CODECS:
-        raise WheelsetError(f'codec names "{codec}", which is unknown', f"use any of: {', '.join(_CODECS)}")
+        raise WheelsetError(
+            f'the codec setting names "{codec}", which is unknown', f"use any of: {', '.join(_CODECS)}"
+        )
     if not _load(codec):
         fault = "it is not installed"
     elif version and version != _version(codec):

@@ -40,7 +40,11 @@ def split_wheel(
     whole = open_wheel(path)
     names = [normalize(name) for name in (whole.id.name, *parts)]
     if len(set(names)) < len(names) or not all(map(is_valid_name, parts)):
-        raise UsageError("each part needs a valid name of its own", "write --part NAME=GLOB,GLOB")
+        raise UsageError(
+            "each --part needs a valid distribution name that differs from the wheel's and "
+            "from the other parts'",
+            "write --part NAME=GLOB,GLOB",
+        )
     wheel_set = _divide(whole, parts)
     target = Target.probe(None, env)
     system = system_for(stated_platform(whole) or target.platform)

@@ -109,7 +109,10 @@ def read_wheel_settings(invocation: Invocation) -> Settings:
     """The settings of a command for finished wheels. Variables that only steer builds are not looked at."""
     for name in invocation.config_settings:
         if name not in WHEEL_SETTINGS:
-            raise UsageError(f"-C {name} does not apply to finished wheels", suggest(name, WHEEL_SETTINGS))
+            raise UsageError(
+                f"-C {name} is not a setting of this command, which works on wheels that are already built",
+                suggest(name, WHEEL_SETTINGS),
+            )
     variables = [variable_of(name) for name in WHEEL_SETTINGS]
     env = {name: value for name, value in invocation.env.items() if name in variables}
     return read_overrides(invocation._replace(env=env), BuildConfig(), options={}, forwarded=[]).settings
@@ -149,7 +152,8 @@ def _assign(
     else:
         hint = (
             suggest(name, [*Settings.keys, *options])
-            or "`wheelset build --help` lists them; CMAKE_ARGS passes anything to CMake"
+            or "`wheelset build --help` lists the settings and options; to set a CMake variable, "
+            'use CMAKE_ARGS="-DNAME=VALUE"'
         )
         raise UsageError(f"unknown setting or option: {source}", hint)
 
@@ -211,4 +215,7 @@ def _from_setting_variables(env: Mapping[str, str]) -> Iterator[_Assignment]:
             if text.strip():
                 yield _Assignment(settings[variable], text, f"the variable {variable}")
         elif variable.startswith("WHEELSET_") and variable not in _OTHER_VARIABLES:
-            report.warn(f"unknown variable {variable}", suggest(variable, [*settings, *_OTHER_VARIABLES]))
+            report.warn(
+                f"unknown variable {variable} in the environment is ignored",
+                suggest(variable, [*settings, *_OTHER_VARIABLES]),
+            )

@@ -65,8 +65,10 @@ def _report_unknown_key(name: str, cls: type[Table], path: str, problems: Proble
             f"{message}; did you mean {path}.settings.{name}?",
             f"give it a default under [tool.wheelset.settings], or pass -C {name}=VALUE",
         )
+    elif name in Settings.keys:
+        problems.add(message, f"{name} is a setting: write it under [tool.wheelset.settings]")
     else:
-        problems.add(message, suggest(name, cls.keys))
+        problems.add(message, suggest(name, cls.keys) or "the manual's reference.md lists the keys")
 
 
 def _toml_type(annotation: Any) -> type:
@@ -111,6 +113,8 @@ def _read_as(value: Any, annotation: Any, declared: Key, path: str, problems: Pr
 
 
 def _type_hint(value: Any, wanted: list[type], path: str) -> str | None:
+    if list in wanted and isinstance(value, str) and path.endswith(".run"):
+        return 'no shell is involved, so list the program and each argument, as in ["make", "all"]'
     if list in wanted and isinstance(value, str):
         return f'write ["{value}"]'
     if list in wanted and isinstance(value, dict):
@@ -119,4 +123,6 @@ def _type_hint(value: Any, wanted: list[type], path: str) -> str | None:
         return "write true or false, without quotes"
     if str in wanted and isinstance(value, int | float) and not isinstance(value, bool):
         return f'write "{value}", with quotes'
+    if dict in wanted and path.endswith((".if", ".unless")):
+        return 'write the conditions like { USE_CUDA = true, platform = "linux" }'
     return None

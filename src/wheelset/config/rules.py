@@ -90,7 +90,7 @@ def need_dynamic(table: Mapping[str, Any], field: str, cause: str) -> None:
     hint = f"under [project], write dynamic = [{names}]"
     if field in table and field in ("readme", "version"):
         hint += f", and move project.{field} to [tool.wheelset]"
-    raise WheelsetError(f'{cause} changes "{field}", which project.dynamic does not name', hint)
+    raise WheelsetError(f'{cause} changes "{field}", which is not listed in project.dynamic', hint)
 
 
 def check_rules(config: Config, table: Mapping[str, Any], problems: Problems) -> None:
@@ -142,8 +142,11 @@ def _check_assignments(
 
 def _check_name(path: str, name: str, known: list[str]) -> None:
     if name not in known:
-        declare_it = f"declare it: {name} = {{ default = false }} under [{TOP}.options]"
-        raise WheelsetError(f'{path} names "{name}", which is unknown', suggest(name, known) or declare_it)
+        declare_it = f"to make it an option, write {name} = {{ default = false }} under [{TOP}.options]"
+        raise WheelsetError(
+            f'{path} names "{name}", which is neither a setting nor an option',
+            suggest(name, known) or declare_it,
+        )
 
 
 def _check_value(path: str, name: str, value: Scalar, options: dict[str, Option]) -> None:
@@ -178,7 +181,9 @@ def condition_value(
         return parse_choice(text, list(config.variants), source)
     if name == "build-type":
         return parse_choice(text, BUILD_TYPES, source)
-    raise UsageError(f"{source} is not a condition", suggest(name, [*FACTS, *options]))
+    raise UsageError(
+        f"{source} is neither an option nor a built-in condition", suggest(name, [*FACTS, *options])
+    )
 
 
 def _version_range(text: str, source: str) -> str:
@@ -207,7 +212,8 @@ def _check_generate(where: str, layer: BuildConfig, problems: Problems) -> None:
     for index, table in enumerate(layer.generate):
         if (table.template is None) == (not table.template_file):
             problems.add(
-                f'{where}.generate[{index}] needs either "template" or "template-file"', "give one of the two"
+                f'{where}.generate[{index}] needs either "template" or "template-file"',
+                "write exactly one of the two keys",
             )
 
 
@@ -215,7 +221,7 @@ def _check_conditions(
     where: str, block: When, config: Config, options: dict[str, Option], problems: Problems
 ) -> None:
     if not block.if_ and not block.unless:
-        problems.add(f"{where} has no condition", 'add "if" or "unless", or move its keys to the top table')
+        problems.add(f"{where} has no condition", f'add "if" or "unless", or move its keys to [{TOP}]')
     for keyword, conditions in (("if", block.if_), ("unless", block.unless)):
         for name, wanted in conditions.items():
             source = f"{where}.{keyword}.{name}"
@@ -223,7 +229,11 @@ def _check_conditions(
             for value in values:
                 with problems.collect():
                     if condition_value(name, value, config, options, source) == AUTO:
-                        problems.add(f'{source} cannot be "auto"', "conditions see what CMake decided")
+                        problems.add(
+                            f'{source} cannot be "auto"',
+                            "a condition sees the value that CMake chose for the option, "
+                            "so test for true or false",
+                        )
 
 
 def _check_auto_conditions(where: str, block: When, options: dict[str, Option], problems: Problems) -> None:
@@ -244,7 +254,8 @@ def _check_variants(config: Config, problems: Problems) -> None:
     defaults = [name for name, variant in config.variants.items() if variant.default]
     if len(defaults) > 1:
         problems.add(
-            f"{FILE}: the variants {' and '.join(defaults)} are all the default", "keep default = true on one"
+            f"{FILE}: the variants {' and '.join(defaults)} are all marked as the default",
+            "keep default = true on one",
         )
     for name, variant in config.variants.items():
         _check_variant(name, variant, config, problems)
@@ -254,14 +265,14 @@ def _check_variant(name: str, variant: Variant, config: Config, problems: Proble
     where = f"{FILE}: " + child(f"{TOP}.variants", name)
     if name in ("all", AUTO) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         problems.add(
-            f"{where} cannot have that name",
+            f"{where} is not a valid name for a variant",
             'use letters, digits, ".", "_" and "-"; "all" and "auto" are reserved',
         )
     if not variant.properties:
         return
     if name == "null" or not re.fullmatch(r"[0-9a-z_.]+", name):
         problems.add(
-            f"{where} has properties, so its name is a file name label",
+            f"{where} has properties, so its name goes into the wheel's file name, and is not valid there",
             'use a-z, digits, "_" and "."; "null" is reserved',
         )
     namespaces = {item.partition("::")[0].strip() for item in variant.properties}

@@ -58,7 +58,8 @@ def skbuild_defines(env: Mapping[str, str]) -> list[tuple[CMakeArgument, str]]:
         argument = _define(item)
         if argument.define is None:
             raise UsageError(
-                f'{_DEFINE} holds "{item}", which defines nothing', 'write "NAME=VALUE;OTHER=VALUE"'
+                f'{_DEFINE} holds "{item}", which is not of the form NAME=VALUE',
+                'write "NAME=VALUE;OTHER=VALUE"',
             )
         found.append((argument, _DEFINE))
     found += [(argument, _ARGS) for argument in parse_cmake_args(_items(env, _ARGS)) if argument.define]

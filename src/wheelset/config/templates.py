@@ -170,7 +170,10 @@ class _Mapper(NamedTuple):
         try:
             return key.normalize(mapped)
         except ValueError as error:
-            raise WheelsetError(f"{FILE}: {path} {error}", "a template gave it that value") from None
+            raise WheelsetError(
+                f"{FILE}: {path} {error}",
+                "that is the value after its {...} templates were filled in; check what they expand to",
+            ) from None
 
     def _value(self, value: Any, path: str) -> Any:
         if isinstance(value, Table):

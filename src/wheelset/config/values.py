@@ -176,7 +176,9 @@ def packages(value: list[str] | dict[str, str]) -> dict[str, str]:
         if name in (".", "..", ""):
             raise ValueError(f'cannot take a name from "{source}"; write packages = {{ NAME = "{source}" }}')
         if table.setdefault(name, source) != source:
-            raise ValueError(f'names two folders called "{name}"; add the second with a files rule')
+            raise ValueError(
+                f'names two folders called "{name}"; add the second with a [[tool.wheelset.files]] rule'
+            )
     return table
 
 

@@ -51,7 +51,8 @@ class Outputs:
         """The temporary path at which to write the file that will be called `name`."""
         if name in self.names:
             raise WheelsetError(
-                f"two outputs would both be called {name}", "give them different names or labels"
+                f"two outputs would both be called {name}",
+                "give each variant or part its own name or local version label",
             )
         if self._lock is None:
             self._open()

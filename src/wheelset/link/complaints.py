@@ -24,7 +24,8 @@ def complain(graph: LibraryGraph, options: LinkOptions) -> None:
             complaints.about_dependency(finding)
     for user, file, bundled in graph.conflicts:
         report.warn(
-            f"{user.label} would load {file}, and gets the bundled {bundled.label}, which differs",
+            f"{user.label} would load {file} on this machine, "
+            f"but in the wheel it gets the bundled {bundled.label}, which is a different file",
             "a process loads one library of each name, so build everything against the same one",
         )
     complaints.problems.raise_any()
@@ -61,7 +62,8 @@ class _Complaints:
         elif finding.kind is Kind.OTHER_SYSTEM and self._is_meant_to_load(node):
             self.problems.add(
                 f"{node.path} is not a binary for {platform.os}",
-                f"set target to its platform; if it is only data, {ignore}",
+                "if the wheel is meant for that binary's platform, build it with --target; "
+                f"if it is only data, {ignore}",
             )
         elif finding.kind is Kind.EXECUTABLE_STACK and self._keeps_executable_stack(node):
             clear = self._remedy("write libraries.clear-execstack = true", "pass --clear-execstack")
@@ -92,7 +94,7 @@ class _Complaints:
             case Kind.NOT_BUNDLED, Outside() as library if self._will_not_outlast_build(library):
                 report.warn(
                     f"{asks}, which is in the build dir and not in the wheel",
-                    "install it from CMake, or add it with a files rule",
+                    "give it an install() rule in CMake, or add it with a [[tool.wheelset.files]] rule",
                 )
             case Kind.IN_UNREQUIRED_WHEEL, Node() as library:
                 self._unrequired(finding, library)
@@ -113,7 +115,9 @@ class _Complaints:
             return
         where = "cannot be found"
         if library.file:
-            where = f"is only in {library.file.parent}, from where nothing is bundled"
+            where = (
+                f"is only in {library.file.parent}, and wheelset does not bundle libraries from that folder"
+            )
         bundle = "add a folder that has it to " + self._remedy("libraries.search", "--add-path")
         if is_asked_for:
             self.problems.add(f"{library.name} is to be bundled, and {where}", bundle)
@@ -136,7 +140,7 @@ class _Complaints:
     def _unrequired(self, finding: DependencyFinding, library: Node) -> None:
         wheel = finding.wheel
         user = finding.user.path if finding.user else wheel.id.name
-        hint = f"add {library.path} to the files of that part"
+        hint = f"add {library.path} to `files` in that part's table"
         if library.wheel.part:
             hint = f'add dependencies = ["{library.wheel.part}"] to the part {wheel.part}'
         self.problems.add(

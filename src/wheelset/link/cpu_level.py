@@ -8,7 +8,8 @@ from wheelset.binary import Binary
 from wheelset.link.graph import Node
 
 REMEDY = (
-    "installers cannot see this. Unless it is meant, or the package chooses its code by the processor, "
+    "pip cannot check this, so the wheel would crash on older processors. Unless that is meant, "
+    "or the package picks its code at run time, "
     "build with -march=x86-64 on a system whose own libraries are built that way"
 )
 _FEATURES = {2: "SSE4.2", 3: "AVX2", 4: "AVX-512"}

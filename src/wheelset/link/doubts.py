@@ -32,7 +32,7 @@ class Doubt(Enum):
     PLUG_IN = "nothing links to this library, and a plug-in takes symbols from its host"
     LAZY = "a program looks for a library's functions only when they are called"
     PRELOAD = "the package may load another library first, with RTLD_GLOBAL"
-    REQUIREMENT = "a requirement that is not at hand may define it"
+    REQUIREMENT = "a requirement that is not installed here may define it"
     OTHER_VERSION = "users may have another version of a library than this machine has"
 
 

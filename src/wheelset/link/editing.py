@@ -108,7 +108,9 @@ def _check_needless(node: Node, change: Change) -> None:
     """A binary finds its libraries without a change that only takes entries out of its run path."""
     adds_entries = not set(change.run_path or ()) <= set(node.binary.run_path)
     if adds_entries or replace(change, run_path=None):
-        raise WheelsetError(f"{node.path} must be edited, and the patcher is none", "pass --patcher patchelf")
+        raise WheelsetError(
+            f"{node.path} must be edited, and --patcher none forbids that", "pass --patcher patchelf"
+        )
 
 
 def has_symbols(binary: Binary) -> bool:
@@ -120,7 +122,7 @@ def _adopt(node: Node, content: Content, change: Change) -> None:
     edited = read_binary(content, f"after editing, {node.path}")
     if edited is None or not _is_as_planned(node.binary, edited, change):
         raise WheelsetError(
-            f"editing {node.path} did not give the planned result",
+            f"editing {node.path} did not give it the run paths and library names that it needs",
             "try the latest version of the tool that edits it, such as patchelf",
         )
     node.binary = edited

@@ -53,7 +53,8 @@ class _Loaders:
             added.append(path)
         if self._is_main and libraries.preload and not added:
             raise WheelsetError(
-                "libraries.preload needs a package in which to run",
+                "libraries.preload is set, "
+                "but the wheel has no Python package whose import could load those libraries",
                 "add a package, or name a module in libraries.loader",
             )
         return added
@@ -154,8 +155,9 @@ class _Loaders:
     def _add_stand_in(self, package: str, node: Node) -> None:
         if node.name.startswith("__init__."):
             report.warn(
-                f"{node.path} is its own package, so nothing can run the library loader before it",
-                "give it an __init__.py",
+                f"{node.path} is a package's compiled __init__, "
+                "so the libraries that it needs cannot be preloaded",
+                "rename the extension module, and import it from an __init__.py",
             )
             return
         self._write(f"{package}/__init__.py", "stand_in", {"file": node.name})

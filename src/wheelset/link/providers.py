@@ -211,8 +211,9 @@ class Providers:
         if known := self._known(name):
             return [posixpath.dirname(known.path)]
         raise WheelsetError(
-            f"where {distribution} keeps {name} is unknown, since it is not installed",
-            'add dir = "..." to the from-wheel rule, or add it to build-requires',
+            f"cannot tell in which folder {distribution} has {name}, since {distribution} is not installed",
+            f"add {distribution} to tool.wheelset.build-requires, "
+            'or add dir = "..." to its libraries.from-wheel rule',
         )
 
     def _adds_dll_folder_of(self, requirement: str) -> bool:
@@ -259,14 +260,15 @@ def _without_marker(requirement: str) -> str:
 def _installed_folder(rule: FromWheel, installed: Distribution, name: str, path: str | None) -> str:
     if not path:
         raise WheelsetError(
-            f"a from-wheel rule says that {installed.name} supplies {name}, "
+            f"a libraries.from-wheel rule says that {installed.name} supplies {name}, "
             f"and the installed {installed.version} does not",
             "correct the rule's pattern or requirement",
         )
     folder = posixpath.dirname(path)
     if rule.dir not in (None, folder):
         raise WheelsetError(
-            f'a from-wheel rule has dir = "{rule.dir}", but {installed.name} keeps {name} in {folder}',
+            f'a libraries.from-wheel rule has dir = "{rule.dir}", '
+            f"but {installed.name} keeps {name} in {folder}",
             "correct dir, or remove it",
         )
     return folder

@@ -88,7 +88,12 @@ def _outside_the_abi(node: Node, use: AbiUse, claimed: Series) -> FalseClaim | N
         return None
     message = f"{_claim(node)}, but {node.label} uses symbols outside Python's stable ABI:" + listing(names)
     if claimed > max(_additions().values()):
-        return FalseClaim(message, f"if Python {dotted(claimed)} added them, upgrade abi3info", False)
+        return FalseClaim(
+            message,
+            f"if Python {dotted(claimed)} added them to the stable ABI, run `pip install -U abi3info`, "
+            "which has the list",
+            False,
+        )
     unread = _unread_libraries(node)
     if unread and node.binary.bindings.keys().isdisjoint(names):
         return FalseClaim(message, f"that is fine if {unread[0]}, which is not here, defines them", False)

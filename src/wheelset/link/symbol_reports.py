@@ -120,7 +120,8 @@ class _Causes:
                 wanted = int(_has_new_abi(overload))
                 return Cause(
                     f"it was compiled for the other C++ ABI than {_described(library)}",
-                    f"compile it with -D_GLIBCXX_USE_CXX11_ABI={wanted}, or use a build of that library with the other",
+                    f"compile it with -D_GLIBCXX_USE_CXX11_ABI={wanted}, "
+                    "or use a build of that library for the other C++ ABI",
                 )
         return None
 

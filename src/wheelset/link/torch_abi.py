@@ -95,7 +95,8 @@ def _against_extension(
         yield FalseClaim(
             f"{name} is built with torch-stable, but uses symbols outside torch's stable ABI:"
             + listing(demangle(use.unstable).values()),
-            'call only torch::stable and the C shim, or write uses = ["torch"], which requires one release',
+            'call only torch::stable and the C shim, or write uses = ["torch"], '
+            "which ties the wheel to one release of torch",
             claimed is not None or not is_pinned,
         )
     if claimed and (lines := use.newer_than(claimed)):

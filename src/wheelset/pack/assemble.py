@@ -48,11 +48,16 @@ def _check_required(build: Build, manifest: Manifest) -> None:
         glob = patterns.compile_glob(rule.pattern)
         if not any(glob.match(path) for path in paths):
             problems.add(
-                f'the wheel must hold "{rule.pattern}", and nothing matches',
-                rule.hint or "`wheelset plan` lists the files, and those that are skipped",
+                f'tool.wheelset.require says that the wheel must hold "{rule.pattern}", and nothing matches',
+                rule.hint
+                or "check the pattern and the install() rules; "
+                "`wheelset plan` lists the files that are packed and skipped",
             )
     if not paths and not _is_only_metadata(build):
-        problems.add("the wheel would hold no file", "name the Python package in tool.wheelset.packages")
+        problems.add(
+            "the wheel would hold no file, since no Python package was found and nothing was built",
+            'name the package\'s folder under [tool.wheelset], as in packages = ["src/NAME"]',
+        )
     problems.raise_any()
 
 

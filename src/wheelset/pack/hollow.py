@@ -72,8 +72,9 @@ def _check_modules(build: Build, produced: Produced, entries: list[Entry], packe
     if not left_out:
         return
     hint = (
-        "add an install() rule or a [[tool.wheelset.files]] rule, and see that exclude does not match it; "
-        "if it is not wanted, do not build it, for which cmake.targets can name the others"
+        "add an install() rule or a [[tool.wheelset.files]] rule, "
+        "and check that tool.wheelset.exclude does not match it; to skip building a module, "
+        "list the other targets in cmake.targets"
     )
     if packed:
         report.warn("these Python modules were compiled, and are not in the wheel:" + listing(left_out), hint)
@@ -108,7 +109,8 @@ def _warn_of_shared_folders(entries: list[Entry]) -> None:
     if shared := [f"{name}/" for name in _SHARED_FOLDERS if name in tops]:
         report.warn(
             f"the wheel puts {', '.join(shared)} at the top of site-packages, where other distributions may clash with it",
-            "move those files into your package, as cmake.install-dir does for all of CMake's, or exclude them",
+            "install those files into your package (cmake.install-dir moves all that CMake installs), "
+            "or list them in tool.wheelset.exclude",
         )
 
 

@@ -55,7 +55,7 @@ def _serves_every_python(node: Node, nodes: list[Node], plan: Plan) -> bool:
 
 
 def _complain(node: Node, first: _Copy, second: _Copy) -> None:
-    message = f"the same {node.path} would be tagged for both {first.abi} and {second.abi}"
+    message = f"the same {node.path} would be in the wheels for both {first.abi} and {second.abi}"
     hint = (
         "supply a module for each Python, or build for one Python at a time; "
         'if it was compiled with Py_LIMITED_API, say so with a python-tag such as "cp310-abi3"'

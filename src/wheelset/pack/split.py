@@ -71,14 +71,14 @@ def _check(
     for claims, paths in contested.items():
         problems.add(
             f"the parts {' and '.join(claims)} all claim these files:" + listing(paths),
-            'take them out of one with a "!" pattern',
+            'exclude them from all but one part, with a pattern that starts with "!"',
         )
     for key, part in parts.items():
         if owned[key] or key in may_be_empty or any(key in claims for claims in contested):
             continue
         problems.add(
             f"the files of the part {key} match nothing: {', '.join(part.files) or 'it has no patterns'}",
-            "the patterns are globs on paths in the wheel",
+            "write globs for paths inside the wheel, not in the source tree",
         )
     problems.raise_any()
 

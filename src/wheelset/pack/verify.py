@@ -39,7 +39,7 @@ def verify(build: Build, linked: list[LinkedWheel]) -> None:
     target = build.plan.target
     if target.cross:
         raise WheelsetError(
-            "verify cannot import what was built for another platform", "leave it out of cross builds"
+            "--verify cannot import what was built for another platform", "leave out --verify in cross builds"
         )
     env = {name: value for name, value in target.env.items() if name not in _SEARCH_VARIABLES}
     wheels = [*build.prebuilt_parts.wheels.values(), *(result.wheel for result in linked)]
@@ -78,7 +78,8 @@ def _import(module: str, python: Path, env: dict[str, str], cwd: Path, left_to_t
         absent = [name for name in sorted(left_to_the_system) if name in last_line]
         if not absent or _MISSING_SYMBOL.search(last_line):
             raise WheelsetError(
-                f"{module} does not import once it is installed: {last_line}", "no wheel was written"
+                f"{module} does not import once it is installed: {last_line}",
+                "fix that import error and build again; no wheel was written",
             ) from None
         report.warn(f"{module} was not verified: it needs {absent[0]}, which this machine lacks")
 

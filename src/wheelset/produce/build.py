@@ -124,7 +124,7 @@ class Build:
             if not glob.startswith("!") and not patterns.expand_files(self.plan.root, [glob]):
                 problems.add(
                     f'"{pattern}" in {key} matches no file',
-                    "correct the pattern; it is relative to the project",
+                    "correct the pattern; it is relative to the project's folder",
                 )
         problems.raise_any()
         return patterns.expand_files(self.plan.root, expanded)

@@ -183,8 +183,8 @@ class BuildDir:
             return
         if names - {_LOCK} and BUILD_DIR_MARKER not in names:
             raise WheelsetError(
-                f"{self.root} exists, and wheelset did not make it",
-                "move it away, or choose another build-dir",
+                f"{self.root} exists, and wheelset did not make it, so it cannot be the build dir",
+                "move it away, or choose another folder with -C build-dir=DIR",
             )
 
     def _reset(self) -> None:

@@ -28,7 +28,10 @@ def collect_files(build: Build, rules: list[Files], generated: Generated, *, is_
             if generated.leftovers:
                 matches = generated.leftovers.drop_matches(matches)
             if is_built and _must_match(build, rule) and all(map(_is_empty_folder, matches)):
-                usual = "correct the path, or build those files first; optional = true allows their absence"
+                usual = (
+                    "correct `from` in that [[tool.wheelset.files]] rule, or build those files first; "
+                    "if they may be absent, add optional = true"
+                )
                 raise WheelsetError(f'the files rule "{rule.from_}" matches nothing', rule.hint or usual)
             base, _ = patterns.split_at_wildcard(build.plan.root, pattern)
             produced.entries += generated.without_leftovers(_entries(build, rule, base, matches))
@@ -61,7 +64,10 @@ def _entries(build: Build, rule: Files, base: Path, matches: list[Path]) -> list
     origin = f'the files rule "{rule.from_}"'
     folders = {match for match in matches if match.is_dir()}
     if rule.rename and (len(matches) > 1 or folders):
-        raise WheelsetError(f"{origin} has rename, but matches more than one file", "name one file")
+        raise WheelsetError(
+            f"{origin} has rename, but matches more than one file",
+            "make `from` match a single file, or remove `rename`",
+        )
     entries: list[Entry] = []
     for match in matches:
         # A folder that matches brings all that is below it.

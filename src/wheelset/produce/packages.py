@@ -29,7 +29,7 @@ def _collect_package(build: Build, path: str, spelling: str, generated: Generate
     source = build.path(spelling)
     subject = f'tool.wheelset.packages names "{spelling}"'
     if not os.path.lexists(source):
-        hint = None
+        hint = 'give the path of its folder, relative to pyproject.toml, such as "src/NAME"'
         if source.parent.is_dir() and (match := nearest(source.name, os.listdir(source.parent))):
             hint = f'did you mean "{match}"?'
         raise WheelsetError(f"{subject}, which does not exist", hint)
@@ -53,7 +53,10 @@ def _collect_package(build: Build, path: str, spelling: str, generated: Generate
         assert isinstance(entry.content, OnDisk)
         entry.native = entry.content.path in generated.current
     if not packed:
-        raise WheelsetError(f"{subject}, which has no file to pack", "`wheelset plan` shows what is skipped")
+        raise WheelsetError(
+            f"{subject}, which has no file to pack",
+            "run `wheelset plan` to see which files are skipped, and why",
+        )
     return packed
 
 
@@ -75,7 +78,7 @@ def without_replaced(entries: list[Entry], built: list[Entry]) -> list[Entry]:
     }
     if replaced:
         report.note(
-            "CMake installs its own version of these, which is the one that is packed:"
+            "CMake installs its own version of these files, which is the one that is packed:"
             + listing(sorted(replaced))
         )
     return [entry for entry in entries if entry.path not in replaced]
@@ -89,7 +92,7 @@ def report_ignored(build: Build, packed: set[str]) -> None:
     left_out = [path for path in dict.fromkeys(ignored) if path not in folders]
     if left_out:
         report.note(
-            "git ignores these, so they are left out; a [[tool.wheelset.files]] rule would add them:"
+            "git ignores these files, so they are left out; a [[tool.wheelset.files]] rule would add them:"
             + listing(left_out)
         )
 

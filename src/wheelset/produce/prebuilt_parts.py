@@ -51,7 +51,8 @@ def load_prebuilt_parts(plan: Plan, folder: Path) -> PrebuiltParts:
 def _check(plan: Plan, planned: WheelPlan, wheel: Wheel) -> None:
     if plan.version not in (wheel.id.version, wheel.id.version.partition("+")[0]):
         raise WheelsetError(
-            f"prebuilt-part is {planned.name} {wheel.id.version}, and this build is {plan.version}",
+            f"prebuilt-part names {planned.name} {wheel.id.version}, "
+            f"and this build is of version {plan.version}",
             "supply the part of the same version",
         )
     if wheel.record is None:

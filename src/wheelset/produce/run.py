@@ -136,8 +136,9 @@ def _with_options(build: Build, decided: dict[str, Scalar]) -> Build:
     if plan.cmake != draft.cmake or plan.settings != draft.settings:
         names = ", ".join(name for name in decided if name in draft.tested)
         raise WheelsetError(
-            f"CMake changed {names}, which decides how CMake itself is configured",
-            "set the option to the value that CMake settles on",
+            f"CMake changed the option {names}, "
+            "and a `when` block that tests it changes how CMake itself is configured",
+            "set the option yourself to the value that CMake chooses, with -C NAME=VALUE or as its default",
         )
     return build.with_plan(spec, plan)
 
@@ -150,4 +151,6 @@ def _check_decided(build: Build) -> None:
     reason = "there is no CMake build to decide it"
     if build.precompiled:
         reason = "the precompiled wheel has no record of it"
-    raise WheelsetError(f'{use} {name}, which is "auto", and {reason}', f"set it, such as with -C {name}=on")
+    raise WheelsetError(
+        f'{use} the option {name}, which is "auto", and {reason}', f"set it, such as with -C {name}=on"
+    )

@@ -201,9 +201,9 @@ class _Walk:
         try:
             real = os.path.realpath(link, strict=True)
         except (FileNotFoundError, NotADirectoryError):
-            raise WheelsetError(f"{subject} leads nowhere", hint) from None
+            raise WheelsetError(f"{subject} points to a file that does not exist", hint) from None
         except OSError:
-            raise WheelsetError(f"{subject} loops", hint) from None
+            raise WheelsetError(f"{subject} is part of a loop of symbolic links", hint) from None
         if not self._is_inside(Path(real)):
             raise WheelsetError(
                 f"{subject} leads out of the project, to {real}",

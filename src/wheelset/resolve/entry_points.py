@@ -23,9 +23,15 @@ def entry_points_text(groups: Mapping[str, Mapping[str, str]]) -> str:
         section = f"[{group}]\n"
         for name, value in entries.items():
             if not _NAME.fullmatch(name) or not _GROUP.fullmatch(group):
-                problems.add(f'"{name}" in {group} is not a name for an entry point')
+                problems.add(
+                    f'"{name}" in {group} is not a name for an entry point',
+                    'write the name and its group with letters, digits, "_", "." and "-"',
+                )
             if not _is_valid_reference(group, value):
-                problems.add(f'the entry point {name} is "{value}"', 'write it as "package.module:function"')
+                problems.add(
+                    f'the entry point {name} is "{value}", which is not a reference to a Python object',
+                    'write it as "package.module:function"',
+                )
             section += f"{name} = {value}\n"
         sections.append(section)
     problems.raise_any()

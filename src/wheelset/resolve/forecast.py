@@ -113,9 +113,13 @@ def _expected(kind: str, accepted: str, request: Request, draft: BuildSpec) -> s
     if any(name.startswith(f"{kind}.") for name in used) and not draft.settings.precompiled:
         if lowest is None:
             raise WheelsetError(
-                f"{subject} is named after its {kind} version, which nothing here tells", hint
+                f"{subject} has its {kind} version in the wheel's name, "
+                "and that version is not known on this machine",
+                hint,
             )
-        report.warn(f"{subject} is named after its {kind} version, and the plan assumes {lowest}", hint)
+        report.warn(
+            f"{subject} has its {kind} version in the wheel's name, and the plan assumes {lowest}", hint
+        )
     return lowest
 
 

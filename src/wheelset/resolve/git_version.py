@@ -66,11 +66,12 @@ def describe(project: Project, match: list[str], checkout: Checkout | None) -> D
     _refuse_shallow(checkout)
     if match:
         raise WheelsetError(
-            f"the version comes from git, and no version tag that matches {' or '.join(match)} leads to this commit",
+            "the version comes from git, "
+            f"and there is no version tag that matches {' or '.join(match)} in this commit's history",
             "run `git fetch --tags`, or correct tool.wheelset.version.match",
         )
     raise WheelsetError(
-        "the version comes from git, and no version tag of this project leads to this commit",
+        "the version comes from git, and there is no version tag of this project in this commit's history",
         "run `git fetch --tags` or `git tag v0.1.0`, or choose other tags with tool.wheelset.version.match",
     )
 

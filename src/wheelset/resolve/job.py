@@ -79,7 +79,8 @@ def load_specs(job: Job) -> list[BuildSpec]:
         specs.append(resolve_spec(for_cell(request, cell)))
     if job.goal is Goal.EDITABLE and (specs[0].release or specs[0].target.cross):
         raise UsageError(
-            "an editable install is one whole wheel for this machine", "leave out release, part and target"
+            "an editable install cannot be a release build, a single part or a cross build",
+            "leave out the settings release, part and target",
         )
     check_target_python(specs)
     return one_for_each_abi(specs)
@@ -207,12 +208,12 @@ def _check_pair(first: Plan, second: Plan, stem: str, *, is_part: bool) -> None:
     if first.variant != second.variant:
         raise WheelsetError(
             f'the variants "{first.variant}" and "{second.variant}" would both write {stem}',
-            "give each its own name, local or properties",
+            'give each variant its own local version label (local = "..."), name or properties',
         )
     abis = {_abi_served(plan.config.python_tag, plan.target.python) for plan in (first, second)}
     if len(abis) > 1 and first.compiles and not is_part:
         return
-    message = f"two cells would both write {stem}:" + listing([first.cell, second.cell])
+    message = f"two builds would both write {stem}:" + listing([first.cell, second.cell])
     if first.cell.torch != second.cell.torch:
         raise WheelsetError(
             message, 'put torch in the version, such as with local-suffix = "torch{torch.version}"'
@@ -234,6 +235,6 @@ def check_promise(job: Job, plan: Plan) -> None:
         changed = [line for line in (*after, *before) if line not in before or line not in after]
         what = changed[0] if changed else "the order of lines"
         raise WheelsetError(
-            f"{name} has changed since the installer asked for it: {what}",
+            f"the wheel's {name} differs from the one that the installer was given before the build: {what}",
             'if CMake may overrule an option that a condition tests, give that option default = "auto"',
         )

@@ -32,7 +32,9 @@ def matrix_cells(config: Config) -> list[Cell]:
     for rule in matrix.include:
         cells += _combinations(rule, matrix)
     if not cells:
-        raise WheelsetError(f"{_WHERE}.exclude leaves no cell", "remove one of its entries")
+        raise WheelsetError(
+            f"{_WHERE}.exclude excludes every build of the matrix", "remove one of its entries"
+        )
     return list(dict.fromkeys(cells))
 
 
@@ -52,12 +54,13 @@ def picked_cells(cells: list[Cell], job: Job) -> list[Cell]:
             continue
         for value in named:
             if value not in known:
-                hint = f"it has {', '.join(sorted(known))}; for another, leave out --matrix"
+                hint = f"it has {', '.join(sorted(known))}; to build another, leave out --matrix"
                 raise UsageError(f'the matrix has no {axis} "{value}"', hint)
     cells = [cell for cell in cells if _covers(picked, cell)]
     if not cells:
         raise UsageError(
-            "the matrix has no cell with all of these values", "`wheelset plan --matrix` lists them"
+            "no build of the matrix has all the values that were asked for",
+            "`wheelset plan --matrix` lists its builds",
         )
     return cells
 

@@ -136,7 +136,7 @@ class MergedConfig:
             return
         if name in self.tested and value != self.options[name].value:
             raise WheelsetError(
-                f"{FILE}: {path} sets {name} after a block has tested it",
+                f"{FILE}: {path} sets {name} after an earlier `when` block has tested it",
                 "move this block above the ones that test it",
             )
         self.options[name] = self.options[name]._replace(value=value, source=path, demanded=not is_default)

@@ -102,7 +102,8 @@ class Parts:
         commonest = max(names, key=names.count)
         if names.count(commonest) > 1:
             raise WheelsetError(
-                f"two wheels of the set are called {commonest}", "give the part another key or name"
+                f"two wheels of this build would both be called {commonest}",
+                "give the part another key or name",
             )
 
     def _supplied(self) -> dict[str, str]:

@@ -41,7 +41,8 @@ def static_table(written: ProjectTable, config: BuildConfig) -> ProjectTable:
     if config.readme:
         if "readme" in table:
             raise WheelsetError(
-                "pyproject.toml: project.readme is both static and dynamic", "move it to [tool.wheelset]"
+                "pyproject.toml: project.readme has a value, and is also listed in project.dynamic",
+                'remove "readme" from project.dynamic, or move the readme key to [tool.wheelset]',
             )
         table["readme"] = config.readme
     return table
@@ -52,7 +53,8 @@ def _check_fields(table: ProjectTable) -> None:
     for name in table:
         if name not in KNOWN_PROJECT_FIELDS:
             problems.add(
-                f"pyproject.toml: project.{name} is not a field", suggest(name, KNOWN_PROJECT_FIELDS)
+                f"pyproject.toml: project.{name} is not a field of [project]",
+                suggest(name, KNOWN_PROJECT_FIELDS),
             )
 
     dynamic = table.get("dynamic", [])
@@ -63,12 +65,15 @@ def _check_fields(table: ProjectTable) -> None:
             continue
         message = f'pyproject.toml: project.dynamic names "{name}", which wheelset cannot supply'
         if name in KNOWN_PROJECT_FIELDS:
-            problems.add(message, "give it a value in [project]")
+            problems.add(message, "remove it from project.dynamic, and give it a value in [project]")
         else:
             problems.add(message, suggest(name, suppliable))
 
     if "version" in table and "version" in dynamic:
-        problems.add("pyproject.toml: project.version is both static and dynamic", "remove one of the two")
+        problems.add(
+            "pyproject.toml: project.version has a value, and is also listed in project.dynamic",
+            "remove one of the two",
+        )
     if "\n" in str(table.get("description", "")).strip():
         problems.add(
             "pyproject.toml: project.description has several lines",
@@ -91,7 +96,8 @@ def _add_entry_points(table: ProjectTable, group: str, entries: Mapping[str, str
             return
         if present.get(name, value) != value:
             raise WheelsetError(
-                f'pyproject.toml: "{name}" in {group} is static, and cannot be changed',
+                f'pyproject.toml: "{name}" in {group} is set in [project], '
+                "so [tool.wheelset] cannot change it",
                 "move it from [project] to [tool.wheelset]",
             )
         present[name] = value

@@ -136,7 +136,9 @@ class RequirementCollector:
         """The requirements that follow from pins and from `libraries.from-wheel`."""
         found = []
         for name, kind in pin_kinds(self._config).items():
-            self.require_dynamic(None, f"pyproject.toml: the pin on {name}")
+            self.require_dynamic(
+                None, f"pyproject.toml: the pin on {name} (a requirement on the version built against)"
+            )
             try:
                 found.append(WheelRequirement(name + pin_range(name, kind, self._config, self._templates)))
             except Unavailable as error:

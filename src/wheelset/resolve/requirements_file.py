@@ -89,7 +89,7 @@ class RequirementsReader:
         if path in parents or len(parents) >= MAX_DEPTH:
             chain = " -> ".join(map(self._label, (*parents, path)))
             raise WheelsetError(
-                f"requirements files include each other without end: {chain}", "remove one -r or -c line"
+                f"requirements files include each other in a cycle: {chain}", "remove one -r or -c line"
             )
         if (path, constraint) in self._done:
             return
@@ -98,7 +98,10 @@ class RequirementsReader:
         label = self._label(path)
         for number, line in _logical_lines(read_text(path, label), label):
             if len(self._problems.found) >= MAX_MISTAKES:
-                raise WheelsetError(f"{label} is not read further", "check that it is a requirements file")
+                raise WheelsetError(
+                    f"{label} has too many mistakes, so the rest of it was not read",
+                    "check that it is a requirements file",
+                )
             with self._problems.collect():
                 self._read_line(line, f"{label}:{number}", constraint, (*parents, path))
 
@@ -131,7 +134,8 @@ class RequirementsReader:
         path = parents[-1].parent / name
         if not os.path.isfile(path):
             raise WheelsetError(
-                f"{where} includes {name}, which does not exist", "the path is relative to the including file"
+                f"{where} includes {name}, which does not exist",
+                "correct the path; it is relative to the including file",
             )
         self._read_file(path, constraint, parents)
 

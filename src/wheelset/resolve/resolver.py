@@ -121,7 +121,8 @@ def _check_templates(spec: BuildSpec) -> None:
             if option in spec.undecided_options and not spec.settings.precompiled:
                 raise WheelsetError(
                     f'{FILE}: {site.path} holds {{{name}}}, and that option is "auto"',
-                    "CMake must be configured before it is known; set the option, or give it another default",
+                    "this value is needed before CMake has decided the option; "
+                    "set the option with -C NAME=VALUE, or give it another default",
                 )
 
 
@@ -285,7 +286,8 @@ def _differs_by_python(spec: BuildSpec) -> bool:
     if not tag.endswith("-none") and not spec.target.python.stable_abi(tag):
         return True
     report.warn(
-        f"the tag {tag} lets in Pythons for which a condition chooses other files than for this one",
+        f"the tag {tag} lets other Python versions install this wheel, "
+        "but a `when` block chooses different files for some of them",
         "set python-tag under the same condition, or leave it out",
     )
     return False

@@ -178,7 +178,7 @@ def resolve_spec(request: Request) -> BuildSpec:
                 return spec.compiling()
             return spec
     raise WheelsetError(
-        f"{FILE}: blocks keep switching each other on and off",
+        f"{FILE}: the `when` blocks keep switching each other on and off",
         "do not set a setting in a block whose condition tests it",
     )
 

@@ -125,7 +125,8 @@ class Templates:
         text = ".".join(piece.strip(".+") for piece in (label, config.local_suffix) if piece)
         if any(name in _HOLD_THE_LABEL for name in BRACES.findall(text)):
             raise WheelsetError(
-                f'the local label "{text}" names itself', "use local-suffix to extend a label"
+                f'the local version label "{text}" uses a template that contains the label itself',
+                "remove that template; to add to a variant's label, use local-suffix",
             )
         return self._expand_in_name(text) or None
 
@@ -217,7 +218,8 @@ class Templates:
         if not self.commit:
             raise Unavailable(
                 f'"{text}" needs the commit, and this is not a git checkout',
-                "build from a clone or an sdist; if it is for the label, pass -C local=none",
+                "build from a clone or an sdist; if only the local version label needs it, "
+                "pass -C local=none",
             )
         return self.commit
 

@@ -13,14 +13,20 @@ _REMEDY = f"do what each entry says, and then delete it from `unfinished` in {FI
 def refuse_unfinished(config: BuildConfig) -> None:
     if config.unfinished:
         raise WheelsetError(
-            "the configuration is unfinished, so the wheel would be wrong:" + _entries(config), _REMEDY
+            "tool.wheelset.unfinished lists steps that are still to do, "
+            "without which the wheel would be wrong:" + _entries(config),
+            _REMEDY,
         )
 
 
 def warn_of_unfinished(config: BuildConfig) -> None:
     """For a plan and an sdist. The sdist keeps the entries, so no wheel can come of it."""
     if config.unfinished:
-        report.warn("the configuration is unfinished, so no wheel can be built:" + _entries(config), _REMEDY)
+        report.warn(
+            "tool.wheelset.unfinished lists steps that are still to do, so no wheel can be built:"
+            + _entries(config),
+            _REMEDY,
+        )
 
 
 def _entries(config: BuildConfig) -> str:

@@ -34,7 +34,7 @@ def choose_variant(
         if asked not in (None, "auto", project.sdist.variant):
             raise UsageError(
                 f'this sdist builds the variant "{project.sdist.variant}", not "{asked}"',
-                "use the plain sdist",
+                "use an sdist that was built without --variant",
             )
         return VariantChoice(project.sdist.variant, "the sdist")
     if asked is None or (asked == "auto" and not variants):
@@ -106,7 +106,7 @@ def _pick_for_this_machine(
     if not without_toolkit:
         raise WheelsetError(
             f"variant=auto finds no variant for this machine: {explanation}",
-            "install a toolkit, or name a variant",
+            "install the CUDA or ROCm toolkit that a variant needs, or choose a variant with -C variant=NAME",
         )
     default = _default_variant(project)
     if default in without_toolkit:

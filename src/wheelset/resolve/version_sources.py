@@ -65,11 +65,20 @@ def with_segments(version: Version, *, post: int | None, dev: int | None) -> Ver
 def _check_source(project: Project, source: VersionSource) -> None:
     """Refuse a project whose version has no source, or more than one."""
     if source.file and source.git:
-        raise WheelsetError("pyproject.toml: tool.wheelset.version has both file and git", "keep one")
+        raise WheelsetError(
+            "pyproject.toml: tool.wheelset.version has both file and git", "keep only one of them"
+        )
     if source.regex and not source.file:
-        raise WheelsetError("pyproject.toml: tool.wheelset.version.regex needs a file", 'add file = "..."')
+        raise WheelsetError(
+            "pyproject.toml: tool.wheelset.version.regex needs a file",
+            'add file = "..." under [tool.wheelset.version]',
+        )
     if source.match and not source.git:
-        raise WheelsetError("pyproject.toml: tool.wheelset.version.match chooses git tags", "add git = true")
+        raise WheelsetError(
+            "pyproject.toml: tool.wheelset.version.match chooses git tags, "
+            "but the version does not come from git",
+            "add git = true under [tool.wheelset.version], or remove match",
+        )
     if source.file or source.git:
         if "version" in project.table:
             raise WheelsetError(
@@ -80,7 +89,8 @@ def _check_source(project: Project, source: VersionSource) -> None:
     elif "version" not in project.table:
         raise WheelsetError(
             "pyproject.toml: the project has no version",
-            "set project.version, or file or git under [tool.wheelset.version]",
+            'write version = "1.0" under [project]; or list "version" in project.dynamic, '
+            'and write version.file = "PATH" or version.git = true under [tool.wheelset]',
         )
 
 
@@ -109,7 +119,8 @@ def _assigned_version(text: str, label: str) -> str:
         module = ast.parse(text)
     except (SyntaxError, RecursionError) as error:
         raise WheelsetError(
-            f"{label} is not valid Python: {error}", "correct it, or find the version with regex"
+            f"{label} is not valid Python: {error}",
+            "correct it, or find the version with tool.wheelset.version.regex",
         ) from None
     value = None
     for statement in module.body:
@@ -125,7 +136,8 @@ def _assigned_version(text: str, label: str) -> str:
         return value.value
     raise WheelsetError(
         f"{label} does not assign a plain string to __version__",
-        "the file is read, never run; write a literal, or use regex",
+        'the file is read, never run; write __version__ = "1.0", '
+        "or find the version with tool.wheelset.version.regex",
     )
 
 

@@ -221,7 +221,9 @@ def macos_platform(arch: str, default_version: str, env: Mapping[str, str]) -> P
     archs = {arch_name(name) for name in named} or {arch}
     if not archs <= {"x86_64", "aarch64", "universal2"}:
         raise WheelsetError(
-            f"ARCHFLAGS names {' and '.join(sorted(archs))}", 'use "-arch arm64", "-arch x86_64" or both'
+            f"ARCHFLAGS names {' and '.join(sorted(archs))}, "
+            "and only arm64 and x86_64 can be built for macOS",
+            'use "-arch arm64", "-arch x86_64" or both',
         )
     version = _major_minor(env.get("MACOSX_DEPLOYMENT_TARGET") or default_version, "MACOSX_DEPLOYMENT_TARGET")
     if len(archs) > 1:

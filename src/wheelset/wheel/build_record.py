@@ -159,7 +159,10 @@ def parse_record(text: str | None, label: str) -> BuildRecord | None:
     try:
         data = json.loads(text)
         if data["format"] > FORMAT:
-            raise WheelsetError(f"{label} has a build record of a newer wheelset", "upgrade wheelset")
+            raise WheelsetError(
+                f"{label} was built by a newer wheelset, whose build record this one cannot read",
+                "upgrade wheelset",
+            )
         return _read_record(data)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise WheelsetError(

@@ -133,7 +133,10 @@ class Manifest:
         for first, second in _case_clashes([*folders, *self._entries]):
             message = f"{first} and {second} differ only in letter case or accents"
             if platform == "linux":
-                report.warn(message, "they would overwrite each other on Windows and macOS")
+                report.warn(
+                    message,
+                    "rename or exclude one, since they would overwrite each other on Windows and macOS",
+                )
             else:
                 problems.add(message, "rename or exclude one: they are one path on Windows and macOS")
         if platform == "windows":
@@ -143,7 +146,8 @@ class Manifest:
     def _check_folder_clashes(self, folders: dict[str, Entry], problems: Problems) -> None:
         for path in sorted(folders.keys() & self._entries.keys()):
             problems.add(
-                f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})"
+                f"{path} is both a file (from {self[path].origin}) and a folder (from {folders[path].origin})",
+                "rename or exclude one of them",
             )
 
     def _check_reserved_names(self, folders: dict[str, Entry], problems: Problems) -> None:
@@ -157,7 +161,8 @@ class Manifest:
         for path, entry in reserved.items():
             problems.add(
                 f"{path} (from {entry.origin}) has a name that installers reserve",
-                "exclude it; {scripts}, {headers} and {data} lead to the other install folders",
+                "exclude it; to install outside site-packages, start the destination with {scripts}, "
+                "{headers} or {data}",
             )
 
     def _check_windows_names(self, problems: Problems) -> None:

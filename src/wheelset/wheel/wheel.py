@@ -33,7 +33,10 @@ class Tag(NamedTuple):
     def expand(self) -> list[str]:
         choices = [part.split(".") for part in (self.python, self.abi, self.platform)]
         if prod(map(len, choices)) > MAX_TAGS:
-            raise WheelsetError(f"one tag stands for more than {MAX_TAGS:,}", "retag it with `wheelset edit`")
+            raise WheelsetError(
+                f"the wheel's compressed tag set expands to more than {MAX_TAGS:,} tags",
+                "retag it with `wheelset edit`",
+            )
         return ["-".join(parts) for parts in product(*choices)]
 
 

@@ -15,7 +15,9 @@ class TestPublishedNames:
     def test_other_bytes_are_refused_under_any_spelling(self, root, dist, name, version):
         add(root, plain_wheel(dist))
         changed = plain_wheel(dist / "again", version, name, code="changed = True")
-        assert "is not the demo-1.0-py3-none-any.whl" in refusal(root, plain_wheel(dist, "2.0"), changed)
+        assert "differs from the demo-1.0-py3-none-any.whl" in refusal(
+            root, plain_wheel(dist, "2.0"), changed
+        )
 
     def test_two_files_of_one_run_cannot_share_a_name(self, root, dist):
         assert "would both be" in refusal(root, plain_wheel(dist), plain_wheel(dist / "b", code="b = 1"))

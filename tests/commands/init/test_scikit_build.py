@@ -194,7 +194,10 @@ def test_a_package_in_a_namespace_and_a_wheel_of_metadata_alone_are_kept(project
         ("overrides = [{ if.platform-system = '(' }]", "is not a regular expression"),
         ("overrides = [{ if.python-version = 'new' }]", "is not a range of versions"),
         ("overrides = [{ if.config-setting.'a.b' = true }]", "is not declared"),
-        ("overrides = [{ if.from-sdist = true, inherit.cmake.args = 'x', cmake.args = [] }]", "is no mode"),
+        (
+            "overrides = [{ if.from-sdist = true, inherit.cmake.args = 'x', cmake.args = [] }]",
+            'which is not "none"',
+        ),
         ("overrides = [{ if.env.A = true, cmake.define = 1 }]", "has a value of the wrong type"),
         ("overrides = 1", "has a value of the wrong type"),
         ("sdist.include = 'a'", "has a value of the wrong type"),

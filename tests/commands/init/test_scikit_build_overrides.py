@@ -190,4 +190,4 @@ def test_config_settings_packages_and_refusals_follow_their_conditions(project):
     translated(project.write({"demo/__init__.py": "", "lite/__init__.py": ""}), table)
     assert payload(project.build()) == ["demo/__init__.py"]
     assert payload(project.build(env={"LITE": "1"})) == ["lite/__init__.py"]
-    assert "refuses this build" in project.write({"PKG-INFO": "Name: demo\nVersion: 1.0\n"}).refuse()
+    assert "refuse this build" in project.write({"PKG-INFO": "Name: demo\nVersion: 1.0\n"}).refuse()

@@ -26,7 +26,7 @@ def test_the_projects_folder_and_wheelset_are_data(project, command):
 def test_a_folder_that_github_would_evaluate_is_refused(project, command):
     inner = Project(project / "${{ github.token }}").configure(MATRIX)
     project.commit()
-    assert "plain text" in command("ci", "github", inner.root, status=1).err
+    assert "cannot be written in a GitHub workflow" in command("ci", "github", inner.root, status=1).err
 
 
 def test_cells_without_a_python_get_one_that_the_project_supports(project, command):

@@ -94,7 +94,7 @@ def test_the_link_to_python_is_removed_and_its_symbols_come_from_the_process(
     first = macho(tmp_path / "first.dylib", ANSWER, name="/usr/lib/libfirst.dylib")
     second = macho(tmp_path / "second.dylib", OTHER, name="/usr/lib/libsecond.dylib")
     wheel = wheel_of(tmp_path, macho(tmp_path / "_m.so", USES_BOTH, *before, python, first, second))
-    assert f"{name} is absent from many Pythons" in wheelset("check", wheel).stdout
+    assert f"{name} is missing from many Python installations" in wheelset("check", wheel).stdout
 
     result = repaired(wheel, tmp_path)
     assert name not in load_commands(result, "_m.so", tmp_path)["LOAD_DYLIB"]

@@ -131,7 +131,7 @@ class TestEditsInTheTree:
         develop(demo.append('build-info = "demo/_info.py"'), site)
         Path(site.execute("import demo._info as i; print(i.__file__)")).write_text("mine")
         messages = demo.run("develop", "--no-deps", "--python", site.python).stderr
-        assert "was edited, and the build makes it" in messages
+        assert "was edited, but it is a generated file" in messages
         assert [path.read_text() for path in demo.root.rglob("kept/_info.py")] == ["mine"]
 
 

@@ -76,7 +76,7 @@ def test_scikit_build_cores_variables_and_config_settings_are_obeyed_or_named(pr
     assert member(wheel, "seen") == b"x;y own c  a b ON"
     assert "SKBUILD_WHEEL_PY_API is set" in project.log
     assert member(project.build(), "seen") == b"own own  1  OFF"
-    assert "defines nothing" in project.refuse(env={"SKBUILD_CMAKE_DEFINE": "A"}, status=2)
+    assert "is not of the form NAME=VALUE" in project.refuse(env={"SKBUILD_CMAKE_DEFINE": "A"}, status=2)
 
 
 def test_a_project_include_in_cmake_args_is_included(project):

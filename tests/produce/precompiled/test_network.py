@@ -79,7 +79,7 @@ class TestListing:
         [
             ((401,), "put credentials"),
             ((500,), "answered 500"),
-            ((302, b"", {"Location": PAGE}), "redirects without end"),
+            ((302, b"", {"Location": PAGE}), "redirects too many times"),
             ((302, b"", {"Location": "http://["}), "not a valid URL"),
             ((200, b'{"files": 1}', JSON), "not a project's page"),
             ((200, b"<a", {"Content-Length": 99}), "cut off"),

@@ -153,7 +153,7 @@ def test_metadata_that_waits_for_cmake_does_not_download(project, machine, tmp_p
     project.write({"CMakeLists.txt": ""}).configure(tool, 'version = "1.0"\ndynamic = ["dependencies"]')
     env = {**machine, **offline(tmp_path)}
     said = project.call_hook("prepare_metadata_for_build_wheel", tmp_path / "out", env=env, status=1)
-    assert "a metadata hook downloads nothing" in said
+    assert "not downloaded while an installer only asks for metadata" in said
 
 
 def test_a_download_is_announced_and_made_once(project, machine, tmp_path):

@@ -89,7 +89,11 @@ def _check_versions(wheel: Wheel, against: list[Distribution], verdict: Verdict)
         version = versions.get(requirement_name(line))
         with suppress(InvalidRequirement, InvalidVersion):
             if version and not Requirement(line).specifier.contains(Version(version), prereleases=True):
-                verdict.add(NOTE, "requirement", f"it requires {line}, which {version} does not meet")
+                verdict.add(
+                    NOTE,
+                    "requirement",
+                    f"it requires {line}, which the version {version} given with --against does not meet",
+                )
 
 
 @contextmanager

@@ -25,24 +25,24 @@ _ABOUT_DEPENDENCIES = {
         ERROR,
         "missing-library",
         "is not in the wheel, and neither the platform nor a requirement supplies it",
-        "`wheelset repair` bundles it; --exclude accepts it",
+        "run `wheelset repair` to bundle it, or pass --exclude with its name if users must supply it",
     ),
     Kind.UNREACHED: Finding(
         ERROR,
         "unreachable-library",
         "is in the wheel, but no run path leads to it",
-        "`wheelset repair` adds one",
+        "run `wheelset repair` to add one",
     ),
     Kind.UNPROVEN: Finding(
         NOTE,
         "unproven-library",
-        "is in the wheel, and only running the package would show whether Windows is led to it",
+        "is in the wheel, and only running the package would show whether Windows finds it",
     ),
     Kind.NOT_BUNDLED: Finding(
         WARNING,
         "outside-library",
         "is not in the wheel, which therefore works only on machines like this one",
-        "`wheelset repair` bundles it",
+        "run `wheelset repair` to bundle it",
     ),
     Kind.UNDECLARED: Finding(
         WARNING,
@@ -51,7 +51,10 @@ _ABOUT_DEPENDENCIES = {
         "add it with `wheelset edit --add-requirement`",
     ),
     Kind.LIBPYTHON: Finding(
-        WARNING, "libpython", "is absent from many Pythons", "`wheelset repair` removes the link"
+        WARNING,
+        "libpython",
+        "is missing from many Python installations, so the import would fail there",
+        "run `wheelset repair` to remove the dependency",
     ),
     Kind.FROM_REQUIREMENT: Finding(
         NOTE, "required-library", "may be supplied by the requirement {distribution}"
@@ -62,13 +65,13 @@ _UNREACHED_DLL = Finding(
     ERROR,
     "unreachable-library",
     "is in the wheel, but in no folder that Windows will search",
-    "`wheelset repair` adds a loader, or call os.add_dll_directory in __init__.py",
+    "run `wheelset repair` to add code that loads it, or call os.add_dll_directory in __init__.py",
 )
 
 
 def check_binaries(graph: LibraryGraph, verdict: Verdict) -> None:
     for fault in platform_faults(graph):
-        verdict.add(ERROR, "platform-tag", fault, "`wheelset repair` gives it the tag that fits")
+        verdict.add(ERROR, "platform-tag", fault, "run `wheelset repair` to give it the tag that fits")
     for fault in tags.python_tag_faults(graph.writable_nodes, graph.wheel_set.main.id.tag):
         verdict.add(ERROR, "python-tag", fault)
     check_abis(graph, verdict)
@@ -183,7 +186,7 @@ def _check_stacks(nodes: list[Node], verdict: Verdict) -> None:
 def _check_defects(nodes: list[Node], verdict: Verdict) -> None:
     for node in nodes:
         for defect in node.binary.defects:
-            verdict.add(ERROR, "unloadable", f"{node.path} {defect}", "`wheelset repair` mends it")
+            verdict.add(ERROR, "unloadable", f"{node.path} {defect}", "run `wheelset repair` to fix it")
 
 
 def _check_run_paths(graph: LibraryGraph, nodes: list[Node], verdict: Verdict) -> None:
@@ -199,7 +202,9 @@ def _check_run_paths(graph: LibraryGraph, nodes: list[Node], verdict: Verdict) -
         else:
             level = ERROR
             subject = f'the run path "{run_path}", which depends on the working directory,'
-        verdict.add(level, "run-path", f"{subject} is in {_some(paths)}", "`wheelset repair` removes it")
+        verdict.add(
+            level, "run-path", f"{subject} is in {_some(paths)}", "run `wheelset repair` to remove it"
+        )
 
 
 def _some(paths: list[str]) -> str:

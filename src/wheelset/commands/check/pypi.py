@@ -70,13 +70,13 @@ def _advice(nodes: list[Node], size: int) -> str:
 
 def _name_refusals(file: WheelFile) -> Iterator[Refusal]:
     name, version, _ = file.filename.split("-", 2)
-    hint = "`wheelset edit -o DIR` writes it again with the usual spelling"
+    hint = "run `wheelset edit -o DIR` to write the wheel again with the normalized name"
     if name != escape(name):
         yield Refusal(f"PyPI refuses a file name that starts with {name} and not with {escape(name)}", hint)
     elif file.dist_info != f"{name}-{version}.dist-info":
         yield Refusal(f"PyPI looks for {name}-{version}.dist-info, and the folder is {file.dist_info}", hint)
     if "+" in file.id.version:
-        hint = "build with local=none, or run `wheelset edit --local none`"
+        hint = "build with -C local=none, or run `wheelset edit --local none`"
         yield Refusal(f"PyPI refuses the local version {file.id.version}", hint)
 
 

@@ -83,7 +83,9 @@ def _email_refusals(raw: RawMetadata) -> Iterator[Refusal]:
         # A list of several addresses gives none here, or the first, as it does on PyPI.
         _, address = parseaddr(text)
         if address and (not _EMAIL.fullmatch(address) or address.lower().endswith(_RESERVED_DOMAINS)):
-            yield Refusal(f'PyPI refuses the email address "{address}"', "give a real one, or none")
+            yield Refusal(
+                f'PyPI refuses the email address "{address}"', "write a valid address, or remove it"
+            )
 
 
 def _classifier_refusals(raw: RawMetadata) -> Iterator[Refusal]:
@@ -94,7 +96,8 @@ def _classifier_refusals(raw: RawMetadata) -> Iterator[Refusal]:
             yield Refusal(f'PyPI refuses the deprecated classifier "{classifier}"', hint)
         elif classifier.startswith("Private ::"):
             yield Refusal(
-                f'the classifier "{classifier}" keeps it off PyPI', "remove it, if it is to be public"
+                f'the classifier "{classifier}" keeps it off PyPI',
+                "remove that classifier if the package is meant for PyPI",
             )
         elif classifier not in trove_classifiers.classifiers:
             hint = "see https://pypi.org/classifiers/; if it is new, upgrade trove-classifiers"

@@ -22,14 +22,17 @@ def check_zip(file: WheelFile, verdict: Verdict, pypi: bool) -> None:
     """Check for features of the zip format that tools read differently or PyPI refuses."""
     archive = file.archive
     if stray := archive.stray_bytes():
-        message = f"{stray} bytes belong to no member, so tools may disagree about its content"
+        message = (
+            f"{stray} bytes of the zip file belong to no member, "
+            "so tools may disagree about what the wheel holds"
+        )
         verdict.add(ERROR, "zip", message)
     if archive.comment:
         severity = ERROR if pypi else WARNING
         verdict.add(severity, "zip", "it has an archive comment, which PyPI refuses")
     if pypi and any(member.flags & zf.DESCRIPTOR_FLAG for member in archive.members):
-        message = "it uses data descriptors, which PyPI refuses"
-        verdict.add(ERROR, "zip", message, "`wheelset edit -o DIR` writes it again without them")
+        message = "its zip file uses data descriptors, which PyPI refuses"
+        verdict.add(ERROR, "zip", message, "run `wheelset edit -o DIR` to write the wheel again without them")
 
 
 def check_metadata(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
@@ -73,7 +76,12 @@ def _check_tags(wheel: Wheel, wheel_fields: Fields, verdict: Verdict) -> None:
         verdict.add(ERROR, "identity", message, "retag wheels with `wheelset edit`")
     build_tag = wheel_fields.get("Build") or None
     if build_tag != wheel.id.build:
-        verdict.add(ERROR, "identity", "the file name and WHEEL disagree about the build tag")
+        verdict.add(
+            ERROR,
+            "identity",
+            "the file name and WHEEL disagree about the build tag",
+            "set build tags with `wheelset edit`, which changes both",
+        )
 
 
 def _check_requirements(wheel: Wheel, verdict: Verdict) -> None:
@@ -98,7 +106,9 @@ def _check_license_files(wheel: Wheel, verdict: Verdict) -> None:
         return
     for path in wheel.metadata.all("License-File"):
         if f"{METADATA}/licenses/{path}" not in wheel.manifest:
-            verdict.add(ERROR, "metadata", f"METADATA names the licence file {path}, which is absent")
+            verdict.add(
+                ERROR, "metadata", f"METADATA names the licence file {path}, which is not in the wheel"
+            )
 
 
 def check_files(wheel: Wheel, platform: str, verdict: Verdict) -> None:
@@ -120,4 +130,9 @@ def _check_duplicates(wheel: Wheel, verdict: Verdict) -> None:
         if len(paths) > 1:
             size = report.size(wheel.manifest[paths[0]].content.size)
             message = f"{' and '.join(paths)} are the same {size}"
-            verdict.add(WARNING, "duplicate", message, "links become copies in a wheel; keep one")
+            verdict.add(
+                WARNING,
+                "duplicate",
+                message,
+                "a wheel stores each symbolic link as a full copy; keep only one of these paths",
+            )

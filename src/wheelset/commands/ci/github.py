@@ -76,5 +76,7 @@ def _wheelset_requirement(project: Project) -> str:
 
 def _yaml_string(text: str) -> str:
     if "${{" in text or not text.isprintable():
-        raise WheelsetError(f"a workflow cannot hold {text!r} as plain text", "rename it")
+        raise WheelsetError(
+            f"{text!r} has characters that cannot be written in a GitHub workflow", "rename it"
+        )
     return json.dumps(text, ensure_ascii=False)

@@ -104,7 +104,8 @@ def _installed_files(wheels: list[Wheel]) -> dict[str, Entry]:
                 first = files.setdefault(installed_path(entry.path), entry)
                 if first is not entry:
                     raise UsageError(
-                        f"{first.origin} and {entry.origin} both hold {entry.path}, so they are not one set",
+                        f"{first.origin} and {entry.origin} both hold {entry.path}, "
+                        "so they are not the wheels of one build",
                         _ONE_SET,
                     )
             elif not _is_bookkeeping(entry.path.removeprefix(f"{METADATA}/")):
@@ -122,7 +123,9 @@ def _main_of(wheels: list[Wheel]) -> Wheel:
     name, count = Counter(normalize(wheel.id.name) for wheel in wheels).most_common(1)[0]
     if count > 1:
         filenames = [wheel.id.filename for wheel in wheels if normalize(wheel.id.name) == name]
-        raise UsageError(f"one side has {count} wheels of {name}:" + listing(filenames), _ONE_SET)
+        raise UsageError(
+            f"one side of the comparison has {count} wheels of {name}:" + listing(filenames), _ONE_SET
+        )
     parts = {wheel: parts_among(wheel, wheels) for wheel in wheels}
     pinned = {part for own in parts.values() for part in own}
     return max(wheels, key=lambda wheel: (wheel not in pinned, len(parts[wheel])))

@@ -94,7 +94,8 @@ def _overlap(installation: Installation, other: Distribution, shared: list[str])
         return Finding(
             WARNING,
             "two-versions",
-            f"{label_of(other)} is recorded beside {installation.label}, so files of both may be there",
+            f"{label_of(other)} and {installation.label} are both listed as installed, "
+            "so their files may be mixed",
             f"run `pip uninstall {own.name}` until none is left, then install it again",
         )
     if other.name == own.name or not _are_flavours(installation, other, shared):
@@ -194,7 +195,7 @@ def _hidden_packages(installation: Installation, target: Target) -> Iterator[Fin
                 yield Finding(
                     WARNING,
                     "shadowed-package",
-                    f"`import {package}` gets {folder / package}, which comes before {site} on the module path",
+                    f"`import {package}` gets {folder / package}, which comes before {site} on sys.path",
                     "remove that copy, or take its folder out of PYTHONPATH",
                 )
         if _is_another_copy(Path(init), site / init):

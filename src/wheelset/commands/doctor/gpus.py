@@ -171,8 +171,9 @@ def check_pruning(record: BuildRecord, gpus: list[Gpu]) -> Iterator[Finding]:
             yield Finding(
                 WARNING,
                 "gpu-pruned",
-                f"this wheel was pruned for {', '.join(record.gpu_archs)}, and the {gpu} is not among those",
-                f"install the wheel for {gpu.arch}, or one that was not pruned",
+                f"this wheel keeps GPU code only for {', '.join(record.gpu_archs)}, "
+                f"and the {gpu} is not among those",
+                f"install the wheel for {gpu.arch}, or one that was built without gpu-archs",
             )
     driver = _driver_of(gpus)
     if driver and driver < record.gpu_driver:

@@ -192,7 +192,10 @@ def check_preload_groups(main: Installation, graph: LibraryGraph) -> Iterator[Fi
             hint = f"install it, or add its folder to {graph.system.search_variable}"
             if library.install:
                 hint = f'run `pip install "{library.install}"`'
-            message = f"{library.name} is not found; {main.label} preloads it in the group {group.name}"
+            message = (
+                f"{library.name} is not found; {main.label} loads it at import, "
+                f"as part of its preload group {group.name}"
+            )
             yield Finding(NOTE if group.optional else ERROR, "missing-library", message, hint)
 
 

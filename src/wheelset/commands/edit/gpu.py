@@ -34,7 +34,8 @@ def edit_gpus(wheels: list[Wheel], options: GpuOptions, settings: Settings, scra
     if not nodes:
         raise WheelsetError(
             f"no library or program in {', '.join(wheel.id.filename for wheel in wheels)} has CUDA code",
-            "if it is in a part, name that wheel too; loose cubins and AMD's code are not changed",
+            "if the CUDA code is in another wheel of the same build, name that wheel too; "
+            "loose cubins and AMD's code are not changed",
         )
     for node in nodes:
         ensure_record(node.wheel)
@@ -42,7 +43,8 @@ def edit_gpus(wheels: list[Wheel], options: GpuOptions, settings: Settings, scra
     if not edit_gpu_code(nodes, GpuEdit(pruning, level, scratch, threads)):
         report.warn(
             "the CUDA code is no smaller than it was",
-            "it has nothing to spare, or the library keeps most of it outside its fat binaries, as cuFFT does",
+            "there was no code for other GPUs to remove, "
+            "or the library keeps most of it outside its fat binaries, as cuFFT does",
         )
     if options.compress:
         report.warn(
@@ -54,7 +56,10 @@ def edit_gpus(wheels: list[Wheel], options: GpuOptions, settings: Settings, scra
 def _pruning(options: GpuOptions) -> Pruning | None:
     if not options.archs:
         if options.optional:
-            raise UsageError("--gpu-optional goes with --gpu-archs", "add that, or leave it out")
+            raise UsageError(
+                "--gpu-optional has no effect without --gpu-archs",
+                "add --gpu-archs, or leave out --gpu-optional",
+            )
         return None
     try:
         archs = listed_archs(options.archs, "--gpu-archs")

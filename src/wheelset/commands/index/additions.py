@@ -76,7 +76,7 @@ def _add(upload: Upload, channel: Channel, options: IndexOptions, upload_time: s
         page.files[entry.filename] = _updated(published, entry)
     elif options.skip_existing:
         report.note(
-            f"{channel.name} keeps the {published.filename} that it has, and {upload.path} is left out"
+            f"{upload.path} is skipped, since the channel {channel.name} already has {published.filename}"
         )
         return Addition(upload, channel, is_new=False, is_skipped=True)
     elif published.upload_time == upload_time:
@@ -86,9 +86,10 @@ def _add(upload: Upload, channel: Channel, options: IndexOptions, upload_time: s
         )
     else:
         raise WheelsetError(
-            f"{upload.path} is not the {published.filename} that {channel.name} has published, "
-            "and lock files and caches hold that one's hash",
-            "raise the version, as with build-number, or pass --skip-existing to keep the published file",
+            f"{upload.path} differs from the {published.filename} that {channel.name} has published, "
+            "and replacing it would break the lock files and caches that hold its hash",
+            "raise the version, build with --build-number, "
+            "or pass --skip-existing to keep the published file",
         )
     if upload.variant_document:
         _list_variant(page, upload, upload_time)

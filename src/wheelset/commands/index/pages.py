@@ -169,7 +169,9 @@ class ChannelPage:
     @classmethod
     def read(cls, path: Path) -> ChannelPage:
         page = cls()
-        with _reading(path, "delete it, and it is made again from the projects' pages") as data:
+        with _reading(
+            path, "delete it and run the command again, which rebuilds it from the projects' pages"
+        ) as data:
             for item in _checked(data["projects"], list):
                 name = _checked(item["name"], str)
                 if not is_valid_name(name):

@@ -77,7 +77,7 @@ def from_git(existing: Existing, draft: Draft, match: list[str], fallback: str |
         draft.by_hand.append("The version comes from git. Run `git add pyproject.toml` before you build.")
     if not Checkout(root, os.environ).ask("tag", "--merged", "HEAD", "--list", *match):
         draft.by_hand.append(
-            "The version comes from git, and no version tag leads to this commit. "
+            "The version comes from git, and there is no version tag in this commit's history. "
             "Run `git fetch --tags`, or make the first tag, before you build."
         )
     return True

@@ -19,7 +19,7 @@ from wheelset.target.cross import python_objection
 def why_not_planned(job: Job, cell: Cell) -> str | None:
     """Why the steps of a cell cannot be worked out here. Its forecast must have shown that it is valid."""
     if cell.torch:
-        return "a plan installs no torch"
+        return "`wheelset plan` does not install torch"
     try:
         (spec,) = load_specs(job.narrowed_to([cell]))
         if spec.settings.precompiled:

@@ -40,5 +40,6 @@ def warn_of_newer_macos(wheel: Wheel, deployment_target: tuple[int, int] | None)
     if platform and expected and platform.version > expected.version:
         report.warn(
             f"{wheel.id.filename} needs a newer macOS than MACOSX_DEPLOYMENT_TARGET says",
-            "pass --require-target-macos-version, which gives the wheel that tag or names the binary in the way",
+            "pass --require-target-macos-version, "
+            "which gives the wheel that tag or names the binary that needs a newer macOS",
         )

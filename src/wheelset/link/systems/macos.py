@@ -261,7 +261,7 @@ def _sign(file: Path, target: Target) -> None:
     slices = macho.slices_of(OnDisk(file))
     if any(item.arch == "aarch64" and not item.is_signed for item in slices):
         raise WheelsetError(
-            f"{file.name} has no code signature, and LLVM can only renew one",
+            f"{file.name} has no code signature, and LLVM's tools can only update an existing one",
             "run `codesign --sign -` on it on a Mac, or link it without -no_adhoc_codesign",
         )
     if any(item.is_signed for item in slices):

@@ -91,6 +91,7 @@ def _move_aside_if_loaded(home: Path, file: Path, successor: Entry | None) -> No
 def _keep_if_edited(home: Path, file: Path, stamp: list[int]) -> None:
     if stamp and file.is_file() and stamp_of(file)[:2] != stamp:
         report.warn(
-            f"{file} was edited, and the build makes it; the edited text is now in {keep(str(file), str(home))}",
-            "change what it is made from",
+            f"{file} was edited, but it is a generated file that the build overwrites; "
+            f"the edited text is now in {keep(str(file), str(home))}",
+            "edit the source that it is generated from",
         )

@@ -55,7 +55,8 @@ def units_of(path: str, content: Content, binary: Binary) -> Iterator[Unit]:
             unit = Unit(section, container, name in fatbin.RELOCATABLE_SECTIONS)
             if oddity := container.oddity:
                 raise WheelsetError(
-                    f"{path}: the container at {unit.position:#x} has {oddity}, which wheelset does not understand",
+                    f"{path}: the fat binary at {unit.position:#x} has {oddity}, "
+                    "which wheelset does not understand",
                     _LEAVE,
                 )
             yield unit

@@ -80,7 +80,7 @@ def _refuse_stranded(path: str, unit: Unit, arch: CudaArch, kernels: set[str], p
         return
     has = ", ".join(dict.fromkeys(image.name or "" for image in unit.container.images))
     raise WheelsetError(
-        f"{path}: the container at {unit.position:#x} has {has}, and nothing for {arch}. It holds the kernels:"
-        + listing([text[:200] for text in stranded], _KERNELS_NAMED),
+        f"{path}: the fat binary at {unit.position:#x} has {has}, and nothing for {arch}. "
+        "It holds the kernels:" + listing([text[:200] for text in stranded], _KERNELS_NAMED),
         f"leave {arch} out; or, if the package does not use these kernels on that GPU, name them in {pruning.key}",
     )

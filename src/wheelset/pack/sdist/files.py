@@ -24,7 +24,7 @@ from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 _NEVER = ("/dist/", "/.venv/", "/venv/", "/.tox/", "/.nox/")
-_SECRET = "git does not track it, and its name is that of a secret"
+_SECRET = "git does not track it, and its name suggests that it holds a secret"
 
 
 class SdistFiles(NamedTuple):
@@ -280,7 +280,10 @@ class _Files:
         """Add what a pattern matches, which must be something."""
         paths = patterns.expand(self._root, pattern)
         if not paths:
-            self.problems.add(f'"{pattern}" should go in the sdist, and matches nothing', "correct the path")
+            self.problems.add(
+                f'"{pattern}" is named in pyproject.toml as a file for the sdist, but matches nothing',
+                "correct the path",
+            )
         for path in paths:
             is_absolute = os.path.isabs(pattern) and not path.is_relative_to(self._root)
             if is_absolute or (self._plan.project.sdist and not path.is_relative_to(self._plan.project.top)):
@@ -314,7 +317,7 @@ class _Files:
         left_out = [label for label in map(self._label, self._surroundings.left_out) if label not in above]
         if left_out := [label for label in dict.fromkeys(left_out) if not self._is_excluded(f"{label}/")]:
             report.note(
-                "these are large and the build seems not to use them, so they are left out; "
+                "these files are large and the build seems not to use them, so they are left out; "
                 "sdist.include would add them:" + listing(left_out)
             )
         self._refer_to_skipped()
@@ -322,8 +325,8 @@ class _Files:
         config = self._plan.tables[0]
         if self._references.absent and not config.commands and not self._plan.cmake:
             report.warn(
-                "the configuration names these, which match nothing, so a build from the sdist will fail:"
-                + listing(self._references.absent),
+                "pyproject.toml names these paths, which match nothing, "
+                "so a build from the sdist will fail:" + listing(self._references.absent),
                 "correct the paths",
             )
 
@@ -353,8 +356,8 @@ class _Files:
         }
         if linked := [path for path, place in places.items() if place.resolve() != place]:
             report.note(
-                "these lead to files that git ignores, so they are left out; sdist.include would add them:"
-                + listing(linked)
+                "these links lead to files that git ignores, so they are left out; "
+                "sdist.include would add them:" + listing(linked)
             )
 
     def _why_not(self, reference: Reference) -> str:

@@ -29,14 +29,14 @@ def warn_of_gaps(
             gaps.setdefault(label, f"{label}, which {reference.origin} uses: {why_not(reference)}")
     if gaps:
         report.warn(
-            "the sdist lacks these, so a build from it may fail or give another wheel:"
-            + listing(gaps.values()),
+            "the sdist lacks these files that the build uses, "
+            "so a build from it may fail or give another wheel:" + listing(gaps.values()),
             "name them in sdist.include, and keep sdist.exclude from matching them",
         )
     if references.unclear:
         report.warn(
-            "these paths lead above the project, and only a build can tell where, so the sdist may lack them:"
-            + listing(references.unclear),
+            "these paths point outside the project's folder and cannot be resolved without a build, "
+            "so the sdist may lack them:" + listing(references.unclear),
             "name the folders in sdist.include",
         )
 

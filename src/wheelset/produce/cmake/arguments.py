@@ -90,11 +90,11 @@ def _kept_edits(project: CMakeProject) -> dict[str, str]:
     lines = [f"{name}={value}" for name, value in edits.items()]
     if plan.release and not plan.settings.configure_only:
         raise WheelsetError(
-            "the CMake cache has been edited, and a release must follow from the project alone:"
+            "the CMake cache has been edited, and a release build must not depend on such edits:"
             + listing(lines, 100),
-            "pass these as options or defines, and discard the edits with --fresh",
+            "set these in cmake.defines or as options, and pass --fresh to discard the edits",
         )
-    report.note("keeping these edits of the CMake cache until fresh=true:" + listing(lines))
+    report.note("keeping these edits of the CMake cache until a build with -C fresh=true:" + listing(lines))
     return edits
 
 

@@ -187,9 +187,10 @@ def _write_scripts(build: Build, arguments: Arguments) -> None:
 def _failure_hint(build: Build, arguments: Arguments) -> str | None:
     """The likeliest remedy, should CMake fail."""
     if arguments.edits:
-        return "fresh=true discards the edits of the cache"
+        return "the CMake cache was edited by hand; -C fresh=true discards those edits"
     try:
         build.toolchain.compiler("CXX")
+        build.toolchain.compiler("CC")
     except WheelsetError as error:
         message, hint = error.problems[0]
         if hint:

@@ -59,7 +59,8 @@ class Copies:
         kept = [entry for entry in entries if self._admit(entry)]
         if self._unexplained:
             report.warn(
-                "git ignores these and no build was seen to make them, but CMake installs them, so they are packed:"
+                "CMake installs these files, so they are packed, "
+                "although git ignores them and this build did not generate them:"
                 + listing(self._unexplained),
                 "name them in install(FILES) if that is meant, and in tool.wheelset.exclude if it is not",
             )

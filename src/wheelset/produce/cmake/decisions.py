@@ -34,13 +34,14 @@ def decided_options(project: CMakeProject) -> dict[str, Scalar]:
         if option.demanded:
             problems.add(
                 f"{option.source} asks for {name}={asked}, but CMake settled on {spell(actual)}",
-                f"CMake's output says why; provide what it lacks, or do not ask for {name}",
+                "look for the reason in CMake's output and install what is missing, "
+                f"or do not ask for {name}",
             )
         decided[name] = actual
     if plan.release and _compiles_for_local_gpu(reported):
         problems.add(
             "a release must not depend on this machine's GPU, but the CUDA architectures are `native`",
-            "set TORCH_CUDA_ARCH_LIST",
+            'list the architectures in TORCH_CUDA_ARCH_LIST, such as "8.0;9.0+PTX"',
         )
     problems.raise_any()
     return decided
@@ -147,6 +148,7 @@ def _check_cuda_source(project: CMakeProject, used: str) -> None:
         )
     if not wheels and plan.settings.cuda_toolkit == "pypi":
         raise WheelsetError(
-            f"cuda-toolkit is pypi, and CMake uses this machine's CUDA {used}, since the project asks for none",
+            f"cuda-toolkit is pypi, but CMake uses this machine's CUDA {used}, "
+            "since the project does not declare that it needs CUDA",
             'write toolkit = "cuda" in [tool.wheelset] or in the variant, or pass -C cuda-toolkit=auto',
         )

@@ -121,6 +121,8 @@ def _report_lost(build: Build, lost: list[Path], binaries: set[Path]) -> None:
     missed = [path for path in lost if path in binaries and not _is_in_source_tree(build, path)]
     if missed or not staged_files(build.build_dir):
         paths = [str(path) for path in missed or lost]
-        raise WheelsetError("CMake would install these outside the wheel:" + listing(paths), HINT)
+        raise WheelsetError("CMake would install these files outside the wheel:" + listing(paths), HINT)
     paths = [str(path) for path in lost]
-    report.warn("CMake would install these outside the wheel, so they are left out:" + listing(paths), HINT)
+    report.warn(
+        "CMake would install these files outside the wheel, so they are left out:" + listing(paths), HINT
+    )

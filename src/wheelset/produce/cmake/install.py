@@ -165,5 +165,7 @@ def _check_that_something_is_installed(build: Build) -> None:
     if not staged_files(build.build_dir) and not config.files and not config.extensions:
         raise WheelsetError(
             "CMake installed nothing",
-            "add install() rules, or write install = false and pick from {cmake} with a files rule",
+            "add a rule such as install(TARGETS NAME DESTINATION PACKAGE) to CMakeLists.txt; "
+            "or set cmake.install = false, and copy files from {cmake}, CMake's build folder, "
+            "with a [[tool.wheelset.files]] rule",
         )

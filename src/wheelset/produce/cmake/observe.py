@@ -34,8 +34,10 @@ def observe(project: CMakeProject, arguments: Arguments, trace: Trace) -> Config
     scripts = _own_inputs(project, api.configure_inputs())
     if not (project.folder / replies.REPORT).exists():
         raise WheelsetError(
-            "CMAKE_PROJECT_INCLUDE was replaced, and wheelset needs its own",
-            "set it in tool.wheelset.cmake.defines, where both are kept",
+            "CMAKE_PROJECT_INCLUDE was overridden, "
+            "so the script with which wheelset follows CMake did not run",
+            "set it in tool.wheelset.cmake.defines instead, "
+            "so that both your script and wheelset's are included",
         )
     reported = replies.read_report(project.folder)
     # Another variant may write other contents to a file in the source tree.

@@ -33,7 +33,8 @@ class CMakeProject:
         if not (source / "CMakeLists.txt").is_file():
             raise WheelsetError(
                 f"there is no CMakeLists.txt in {source}",
-                "correct cmake.source-dir, or write cmake = false",
+                "under [tool.wheelset], set cmake.source-dir to the folder that has it, "
+                "or write cmake = false",
             )
         program = build.tool("cmake", versions, "this project")
 
@@ -44,7 +45,7 @@ class CMakeProject:
         if config.extra_build_types and generator != MULTI_CONFIG_NINJA:
             raise WheelsetError(
                 f'several build types need the generator "{MULTI_CONFIG_NINJA}", and "{generator}" is chosen',
-                "leave the generator to wheelset, or build one type",
+                "do not choose a generator, or remove cmake.extra-build-types",
             )
         env["CMAKE_GENERATOR"] = generator
         ninja = None

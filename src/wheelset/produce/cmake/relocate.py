@@ -46,8 +46,8 @@ def relocate(build: Build, cmake: CMake, entries: Iterable[Entry]) -> None:
             dangling.append(entry.path)
     if dangling:
         report.warn(
-            f"these name files of the build dir that the wheel lacks, and now say {_NOWHERE} instead:"
-            + listing(dangling),
+            "these installed files named paths in the build dir that the wheel lacks, "
+            f"and now say {_NOWHERE} instead:" + listing(dangling),
             "if their users need those files, install them, and put the old paths in $<BUILD_INTERFACE:...>",
         )
 

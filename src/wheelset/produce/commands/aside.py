@@ -52,7 +52,8 @@ class Aside:
         except stored.DamagedState:
             for file in self._folder.glob("[0-9]*"):
                 report.warn(
-                    f"a file that was set aside cannot be put back; it is now {keep(self._build, file)}"
+                    "a file that was moved away while a command ran cannot be put back, "
+                    f"since the record of its path is damaged; it is now {keep(self._build, file)}"
                 )
             paths = []
             precious = set()
@@ -92,5 +93,5 @@ def keep(build: Build, file: Path, name: str | None = None) -> Path:
 def report_replaced(build: Build, path: str, copy: Path) -> None:
     report.warn(
         f"a command has replaced {relative_path(path, build.plan.root)}, which may have been edited by hand",
-        f"what it held is in {copy}",
+        f"the earlier contents are saved in {copy}",
     )

@@ -167,7 +167,7 @@ class Attempt:
         if glob is not None:
             raise WheelsetError(
                 f'{self.job.label} did not make its output "{glob}"',
-                "correct outputs, which is relative to the project",
+                "correct the command's `outputs`; those paths are relative to the project's folder",
             )
 
     def _claim(self, before: Scan) -> dict[str, Product]:

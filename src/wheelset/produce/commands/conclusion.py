@@ -33,7 +33,7 @@ def warn_of_unwritten(situation: Situation, paths: set[str]) -> None:
     if paths:
         job = situation.job
         report.warn(
-            f"{job.label} did not write these, so they may be out of date:"
+            f"{job.label} did not write these outputs, so they may be out of date:"
             + listing(sorted(map(job.relative, paths))),
             "delete them if they are left from another build; `git add` them if they are sources",
         )

@@ -45,7 +45,7 @@ def retire_absent_commands(build: Build, record: Record) -> None:
     record.write()
     if altered:
         report.warn(
-            "a command that this build lacks wrote to these, but did not create them:"
+            "a command of an earlier build, which this build does not run, changed these existing files:"
             + listing(sorted(altered)),
             "they now count as sources; delete those that are not",
         )

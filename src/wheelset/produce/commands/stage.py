@@ -58,7 +58,10 @@ def _bring_up_to_date(situation: Situation) -> Produced:
     job = situation.job
     glob = unmatched(job, job.command.inputs)
     if glob is not None:
-        raise WheelsetError(f'the input "{glob}" of {job.label} matches no file', "correct the pattern")
+        raise WheelsetError(
+            f'the input "{glob}" of {job.label} matches no file',
+            "correct the command's `inputs`; those paths are relative to the project's folder",
+        )
 
     reason = situation.why_run()
     if reason is None and situation.upstream != situation.state.upstream:
@@ -119,7 +122,7 @@ def _run_until_settled(situation: Situation) -> Situation:
         changed = _unsettled(job, attempt.state)
     if changed:
         report.warn(
-            f"these changed each time that {job.label} ran, so the wheel may not match them:"
+            f"these inputs changed each time that {job.label} ran, so the wheel may not match them:"
             + listing(changed),
             "build again; if the command itself writes one, name it in outputs and not in inputs",
         )
@@ -162,7 +165,8 @@ def _note_hidden_sources(attempt: Attempt) -> None:
     hidden = [path for path in attempt.not_remade & attempt.hidden if kinds.is_written_by_people(path)]
     if hidden:
         report.note(
-            "these were set aside during the run, as an earlier build's; if one is yours, edit it or `git add` it:"
+            "these files were hidden from the command, since an earlier build generated them; "
+            "if one is a source of yours, edit it or `git add` it:"
             + listing(sorted(map(attempt.job.relative, hidden)))
         )
 

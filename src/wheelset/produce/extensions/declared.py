@@ -49,7 +49,9 @@ def _add_source(build: Build, recipe: Recipe, origin: Path, text: str) -> None:
     subject = f'{relative(origin, root)} names the source "{text}"'
     if not path.is_file():
         # The extension's table may list it under the right path. If not, its symbols will be missed.
-        report.warn(f"{subject}, which does not exist", "such paths are relative to the project")
+        report.warn(
+            f"{subject}, which does not exist", "correct the path; it is relative to the project's folder"
+        )
         return
     language = language_of(path.name)
     if not language or not language.in_extensions or language in (CYTHON, SWIG, CFFI):

@@ -152,7 +152,8 @@ def _file_arch_flags(build: Build, recipe: Recipe, toolkit: Toolkit) -> dict[Pat
     source = f"file-cuda-archs of {extension.name}"
     if extension.file_cuda_archs and _own_arch_flags(build, recipe):
         raise WheelsetError(
-            f"{source} cannot replace architectures that a flag names", "move those to cuda-archs"
+            f"{source} cannot replace architectures that the extension's compiler flags already name",
+            "remove those flags, and list the architectures in cuda-archs",
         )
     kernels = {item.path for item in recipe.sources if item.language == CUDA}
     found: dict[Path, list[str]] = {}
@@ -243,7 +244,9 @@ def _local_gpu_archs(build: Build, name: str) -> str:
     output = process.try_capture(query, env=build.toolchain.env)
     found = set(re.findall(r"\d+\.\d", output or ""))
     if not found:
-        raise WheelsetError(f"{problem}, and this machine has no GPU to go by", hint)
+        raise WheelsetError(
+            f"{problem}, and this machine has no GPU whose architecture could be the default", hint
+        )
     return ";".join(sorted(found, key=float)) + "+PTX"
 
 

@@ -33,7 +33,10 @@ class Failures:
             self._errors.setdefault(name, error)
             return
         if name in self._optional:
-            report.note(f"{name} is optional only in an install build, and a release must have it")
+            report.note(
+                f"{name} is optional only in an install build (`pip install .`), "
+                "and a release build must have it"
+            )
         raise error
 
     @contextmanager

@@ -90,7 +90,7 @@ def compile_shard(build: Build) -> None:
             raise
         message, _ = error.problems[0]
         report.warn(
-            f"this shard leaves the extensions to the joining build: {message}",
+            f"this shard leaves the extensions to the final build that joins the shards: {message}",
             "they may need files that only the whole CMake build writes",
         )
 
@@ -180,7 +180,8 @@ def _check_exports(extension: Extension, path: str, output: Path) -> None:
     if binary.modules:
         raise WheelsetError(
             f"{name} exports PyInit_{binary.modules[0]}, so it cannot be imported under its name",
-            "make the module's name in the source agree with the extension's",
+            "make the module's name in the source (PyInit_NAME, or PYBIND11_MODULE(NAME, "
+            "...)) equal to the last part of the extension's name",
         )
     # A suffix of its own is the mark of a library that is opened by path.
     if not extension.suffix:

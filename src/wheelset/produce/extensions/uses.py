@@ -23,11 +23,15 @@ _FIRST_STABLE_TORCH = (2, 9)
 def apply_uses(build: Build, recipe: Recipe) -> None:
     extension = recipe.extension
     if "torch" in extension.uses and "torch-stable" in extension.uses:
-        raise WheelsetError(f"{extension.name} uses both torch and torch-stable", "keep one")
+        raise WheelsetError(
+            f"{extension.name} uses both torch and torch-stable",
+            "keep only one of them in the extension's `uses`",
+        )
     if extension.torch_minimum and "torch-stable" not in extension.uses:
         raise WheelsetError(
-            f"{extension.name} has torch-minimum, which only torch-stable can promise",
-            'write uses = ["torch-stable"], or use pins',
+            f"{extension.name} has torch-minimum, which applies only to an extension that uses torch-stable",
+            'write uses = ["torch-stable"], '
+            "or remove torch-minimum and choose the range of torch in tool.wheelset.pins",
         )
     for use in dict.fromkeys(extension.uses):
         _USES[use](build, recipe)

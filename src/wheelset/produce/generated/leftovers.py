@@ -93,6 +93,7 @@ class Leftovers:
         if dropped and not build.precompiled and not build.build_dir.is_read_only:
             names = sorted(relative_path(path, build.plan.root) for path in dropped)
             report.warn(
-                "an earlier build wrote these and this one does not, so they are left out:" + listing(names),
-                "delete them; if one is yours, edit it or `git add` it",
+                "an earlier build wrote these files and this one does not, so they are left out:"
+                + listing(names),
+                "delete them; if one is a source of yours, edit it or `git add` it",
             )

@@ -61,7 +61,8 @@ def _locked(folder: Path, build: Build) -> Iterator[None]:
     holder = folder / "holder"
     if _is_started_by(holder, build):
         raise WheelsetError(
-            f"a build of {build.plan.root} has started another, and each would wait for the other",
+            f"a build of {build.plan.root} has started another build of the same project, "
+            "and each would wait for the other",
             "do not build the project, or import an editable install of it that rebuilds, from its own build",
         )
     with storage.locked(folder / "lock", f"the generated files of {build.plan.root}"):

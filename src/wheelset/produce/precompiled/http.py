@@ -91,7 +91,7 @@ class Client:
                 target = urlsplit(urljoin(address, location or ""))
             except ValueError:
                 raise WheelsetError(
-                    f"{redact(url)} is not a valid URL", "check it, and any proxy's"
+                    f"{redact(url)} is not a valid URL", "check that URL, and the proxy's if one is set"
                 ) from None
             except exceptions.HTTPError as error:
                 raise _connection_error(url, error) from None
@@ -106,7 +106,7 @@ class Client:
                     "use that address directly if you trust it",
                 )
             address = target.geturl()
-        raise WheelsetError(f"{redact(url)} redirects without end", "check the address")
+        raise WheelsetError(f"{redact(url)} redirects too many times", "check the address")
 
     def _request(self, url: str, extra_headers: Mapping[str, str]) -> BaseHTTPResponse:
         headers = {"User-Agent": f"wheelset/{__version__}"}

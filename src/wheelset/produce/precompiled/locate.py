@@ -257,7 +257,7 @@ class Search:
             return urljoin(main_location, quote(name.filename))
         raise WheelsetError(
             f"{wheel.main.filename} is split, and its part {name.filename} is not beside it",
-            "keep the wheels of a set together",
+            "put all wheels of that build in one folder",
         )
 
     def _stores_for_parts(self, main_location: str) -> Iterator[Store]:
@@ -279,7 +279,10 @@ class Search:
     def _newest_in_stores_hint(self) -> str:
         newest = next(self._candidates(self._links_in_stores()), None)
         if newest is None:
-            return "list where wheels are kept in tool.wheelset.precompiled.stores, or name a wheel"
+            return (
+                "list the folders or indexes that have built wheels in tool.wheelset.precompiled.stores, "
+                "or pass -C precompiled=WHEEL"
+            )
         wheel = newest.wheel
         hint = f"the newest is {wheel.describe()}: use precompiled={wheel.main.id.version}"
         if wheel.commit:

@@ -29,7 +29,8 @@ def parse_page(content: bytes, content_type: str, url: str) -> list[PageLink]:
             return _json_links(text, url)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise WheelsetError(
-                f"{redact(url)} is not a project's page of a package index", "check the store's address"
+                f"{redact(url)} is not a project's page of a package index",
+                "check that address in tool.wheelset.precompiled.stores, or in pip's or uv's index settings",
             ) from None
     parser = _AnchorParser(url)
     parser.feed(text)

@@ -30,7 +30,10 @@ def take_binaries(build: Build, produced: Produced) -> None:
     wheels |= {key: file.load() for key, file in precompiled.parts.items()}
     for wheel in wheels.values():
         if wheel.record and wheel.record.gpu_archs and not build.plan.config.gpu_archs:
-            report.warn(f"{wheel.id.filename} has CUDA code only for {', '.join(wheel.record.gpu_archs)}")
+            report.warn(
+                f"{wheel.id.filename} has CUDA code only for {', '.join(wheel.record.gpu_archs)}",
+                "its kernels may not run on other GPUs; for those, build without precompiled",
+            )
     if sources := precompiled.sources:
         outputs = [entry for key, wheel in wheels.items() for entry in _recorded_outputs(wheel, key, root)]
         kept, taken = _choose(produced.entries, outputs)

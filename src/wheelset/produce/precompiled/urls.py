@@ -80,5 +80,6 @@ class Digest(NamedTuple):
             name = self.algorithm.upper().replace("SHA", "SHA-")
             raise WheelsetError(
                 f"{redact(url)} has the {name} {actual}, and {self.value} was expected",
-                f"correct the #{self.algorithm}= part, or distrust that file",
+                f"correct the #{self.algorithm}= part, or do not use that file, "
+                "which may be damaged or replaced",
             )

@@ -120,7 +120,7 @@ class Toolchain:
         path = process.which(program, self._target.env)
         if not path:
             raise WheelsetError(
-                f"the launcher {program} is not installed", "install it, or pass launcher=none"
+                f"the compiler launcher {program} is not installed", "install it, or pass -C launcher=none"
             )
         return [os.path.abspath(path), *arguments]
 
@@ -182,7 +182,8 @@ class Toolchain:
         command = self.stated(variable) or self.default(variable)
         if not process.which(command[0], self.env):
             raise WheelsetError(
-                f"the compiler {command[0]} is not installed", f"{self._how_to_install()}, or set {variable}"
+                f"the compiler {command[0]} is not installed",
+                f"{self._how_to_install()}, or set {variable} to a compiler that is installed",
             )
         return command
 

@@ -78,9 +78,11 @@ def _downloaded(target: Target, wheels: CudaWheels, may_download: bool) -> list[
         if not (site / ROOT / "bin" / executable_name("nvcc")).is_file():
             if not may_download:
                 raise WheelsetError(
-                    f"the metadata waits for CMake, which needs CUDA {wheels.version}, "
-                    "and a metadata hook downloads nothing",
-                    f'set the "auto" options, or add "{wheels.requirement}" to the build environment',
+                    'the metadata depends on an "auto" option, so CMake must run; '
+                    f"it needs CUDA {wheels.version}, "
+                    "which is not downloaded while an installer only asks for metadata",
+                    'set the "auto" options with -C NAME=VALUE, '
+                    f'or add "{wheels.requirement}" to the build environment',
                 )
             _download(target, wheels, site)
     return list(Installed([str(site)], {}))

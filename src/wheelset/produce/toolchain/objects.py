@@ -71,7 +71,11 @@ class ObjectStore(ABC):
             message = f"cannot write objects to {self._store}: {error.strerror}"
             if is_shard:
                 raise WheelsetError(message, "name a folder that can be written") from None
-            report.warn(message, "what is compiled now is not kept there")
+            report.warn(
+                message,
+                "this build goes on without saving its objects; to save them, "
+                "give --objects a folder that can be written",
+            )
         # CI services unpack each job's artifact into a folder of its own.
         for nested in self.folder.glob(f"*/{self.name}"):
             with suppress(OSError):
@@ -188,7 +192,7 @@ def object_store(folder: Path, launcher: list[str], scratch: Path, env: Mapping[
         return Ccache(ccache, folder, scratch, prefix=[] if name == Ccache.name else launcher)
     if sccache := process.which(Sccache.name, env):
         return Sccache(sccache, folder, scratch)
-    raise WheelsetError("objects needs sccache, or ccache 4.4 or newer, and neither is installed", _INSTALL)
+    raise WheelsetError("--objects needs sccache, or ccache 4.4 or newer, and neither is installed", _INSTALL)
 
 
 def _version_of(ccache: str, env: Mapping[str, str]) -> tuple[int, ...]:

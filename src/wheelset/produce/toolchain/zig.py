@@ -26,7 +26,10 @@ def write_script(target: Target, name: str, build_dir: BuildDir) -> Path:
         )
     zig = target.installed.get("ziglang")
     if zig is None:
-        raise WheelsetError(f"{target.cross.zig} is compiled with zig", "run `pip install ziglang`")
+        raise WheelsetError(
+            f"the target {target.cross.zig} is compiled with zig, which is not installed",
+            "run `pip install ziglang`",
+        )
 
     words = [str(zig.site / "ziglang" / executable_name("zig")), name]
     if name in ("cc", "c++"):

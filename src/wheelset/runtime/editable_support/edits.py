@@ -51,7 +51,10 @@ def rescue(view: View, folder: str, name: str, home: str, take_all: bool) -> str
     else:
         other = _free_path(f"{source}.edited")
         shutil.move(path, other)
-        _tell(f"{path} was edited, and {source} after it; the first edit is now in {other}")
+        _tell(
+            f"both {path} and its source {source} were edited; the source is newer and stays, "
+            f"and the other edit is now in {other}"
+        )
     return source
 
 

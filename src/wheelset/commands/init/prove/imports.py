@@ -68,7 +68,7 @@ def compare_imports(
         )
     if supplier.unavailable:
         verdict.doubts.append(
-            f"the imports ran without {short_list(list(supplier.unavailable))}, which could not be had"
+            f"the imports ran without {short_list(list(supplier.unavailable))}, which could not be installed"
         )
 
 

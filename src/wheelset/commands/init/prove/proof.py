@@ -21,7 +21,10 @@ def prove(
     """Build copies of the project with each set of files laid over them. The project itself is only read."""
     verdict = Verdict()
     if project.config.unfinished:
-        verdict.losses += [f"unfinished, so nothing was built: {text}" for text in project.config.unfinished]
+        verdict.losses += [
+            f"the configuration is unfinished, so nothing was built: {text}"
+            for text in project.config.unfinished
+        ]
         return verdict
 
     with ProjectCopy.of(project.root) as old_copy:

@@ -168,7 +168,9 @@ class KeyTranslator:
 
     def _fail(self, fails: bool) -> None:
         if fails:
-            self._draft.blockers.append(f"{self._where} refuses this build. Delete this entry to allow it.")
+            self._draft.blockers.append(
+                f"{self._where} made scikit-build-core refuse this build. Delete this entry to allow it."
+            )
 
     def _build_types(self, names: str | list[str]) -> None:
         if isinstance(names, str):

@@ -150,7 +150,10 @@ def _add_field(existing: Existing, draft: Draft, field: str, provider: str, sett
         return _add_template(existing, draft, field, settings.get("result"))
     if provider.endswith(".regex") and field in _TEXT_FIELDS and (text := _regex_result(existing, settings)):
         draft.project[field] = text
-        draft.by_hand.append(f"project.{field} was read from {settings['input']}. Keep the two alike.")
+        draft.by_hand.append(
+            f"project.{field} was read from {settings['input']}. It is now a fixed value, "
+            "so update it when that file changes."
+        )
         return True
     return False
 

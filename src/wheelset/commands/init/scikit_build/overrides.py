@@ -83,7 +83,10 @@ def _joined(earlier: list[Value], new: Value, mode: object) -> list[Value]:
     if mode == "prepend":
         return [new, *earlier]
     if mode != "none":
-        raise WheelsetError(f'pyproject.toml: {new.where}.inherit has "{mode}", which is no mode', CORRECT_IT)
+        raise WheelsetError(
+            f'pyproject.toml: {new.where}.inherit has "{mode}", which is not "none", "append" or "prepend"',
+            CORRECT_IT,
+        )
     if isinstance(new.value, list | dict) or new.condition.is_always:
         earlier = outside(earlier, new.condition)
     return [*earlier, new]

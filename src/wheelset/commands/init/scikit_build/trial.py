@@ -171,7 +171,9 @@ def _read_stacks(log: Path) -> list[list[Call]]:
             if "cmd" not in item:
                 continue
             if "global_frame" not in item:
-                raise WheelsetError("this CMake is too old to say what led to each command")
+                raise WheelsetError(
+                    "this CMake is too old to trace where each of its commands was called from"
+                )
             arguments = [word for argument in item["args"] for word in argument.split(";")]
             call = Call(item["cmd"].lower(), arguments, os.path.normpath(item["file"]), item["line"])
             del stack[item["global_frame"] - 1 :]

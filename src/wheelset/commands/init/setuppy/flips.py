@@ -82,8 +82,9 @@ class Flipper:
                 self._templates[item.site] = template
             else:
                 self._draft.blockers.append(
-                    f"setup.py computes {item.path[-1]} ({item.old[:60]}) from the version, in a way that has no "
-                    "template. Write it with {project.version.major} and its siblings, or it will go stale."
+                    f"setup.py computes {item.path[-1]} ({item.old[:60]}) from the version, "
+                    "in a way that has no template. "
+                    "Write it with templates such as {project.version.major}, or it will go stale."
                 )
 
     def _files_at(self, other: str) -> dict[str, str]:

@@ -162,6 +162,6 @@ class Generators:
         )
         setup_command(self._existing, self._observed, how, self._outputs(needed), self._draft)
         self._draft.advice.append(
-            f"setup.py still generates {names}, in every build, so keep it. "
-            "To drop it, move that code to a script, and give its command inputs."
+            f"setup.py still generates {names}, in every build, so keep it. To drop it, "
+            "move that code to a script, and list the inputs of its [[tool.wheelset.commands]] entry."
         )

@@ -56,7 +56,7 @@ def _is_missing(line: str, env: Mapping[str, str]) -> bool:
         return version is None or not requirement.specifier.contains(version, prereleases=True)
     if version is None:
         raise WheelsetError(
-            "the old build needs torch, which is not installed, and is too large to fetch unasked",
+            "the old build needs torch, which is not installed, and is too large to download automatically",
             f"install the torch that you build against for {sys.executable}, and run `wheelset init` again",
         )
     return False

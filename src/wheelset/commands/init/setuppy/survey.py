@@ -189,7 +189,8 @@ class Survey:
             )
         elif with_gpu.tool is None and not any(map(has_kernels, _extensions(self.default))):
             self.draft.by_hand.append(
-                f"setup.py failed when it was shown a GPU ({with_gpu.reason}), so its CUDA build is not translated. "
+                f"setup.py failed when it was run with a simulated GPU ({with_gpu.reason}), "
+                "so its CUDA build is not translated. "
                 "Add that in a variant or a [[tool.wheelset.when]] block."
             )
 

@@ -199,8 +199,8 @@ class _RunTranslator:
             }
         if self._cmake_outputs and "build" in needed.values():
             self._draft.blockers.append(
-                f"setup.py generated {short_list(list(map(self._spell, needed)), 3)} around its call of CMake. "
-                "Generate that in CMakeLists.txt, or in [[tool.wheelset.commands]]."
+                f"setup.py generated {short_list(list(map(self._spell, needed)), 3)} before or after it ran "
+                "CMake. Generate that in CMakeLists.txt, or in [[tool.wheelset.commands]]."
             )
             return
         generators = Generators(self._existing, self._earlier, self._places, self._draft)

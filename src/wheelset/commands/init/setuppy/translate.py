@@ -162,8 +162,8 @@ def _notes(root: Path, survey: Survey, script: str, draft: Draft) -> Iterator[st
     ]
     if unread:
         yield (
-            f"setup.py reads {short_list(unread)} only where it did not go by default, so that is not translated. "
-            "Declare an option for each that matters."
+            f"setup.py reads {short_list(unread)} only in code that the default build does not run, "
+            "so that is not translated. Declare an option for each that matters."
         )
     sources = [
         source for table in _in_every_block(draft, "extensions") for source in table.get("sources", ())

@@ -68,7 +68,7 @@ def _parse(file: Path) -> configparser.RawConfigParser:
         parser.read_string(read_text(file))
     except configparser.Error:
         raise WheelsetError(
-            f"{file} is not a valid pip configuration", "`pip config list` shows the fault"
+            f"{file} is not a valid pip configuration", "run `pip config list` to see what is wrong"
         ) from None
     return parser
 

@@ -52,7 +52,9 @@ class _Table(NamedTuple):
         return str(self.file.parent / text)
 
     def error(self, key: str) -> WheelsetError:
-        return WheelsetError(f"{self.file}: uv's {key} is not valid", "`uv pip list` shows the fault")
+        return WheelsetError(
+            f"{self.file}: uv's {key} is not valid", "run `uv pip list` to see what is wrong"
+        )
 
     def _checked(self, key: str, value: object, kind: type[T]) -> T:
         if not isinstance(value, kind):
