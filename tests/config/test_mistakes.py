@@ -7,6 +7,12 @@ import pytest
     ("tool", "words"),
     [
         ("build_info = 'demo/i.py'", '"build-info"'),
+        ("cmake.build-type = 'Debug'", "write it under [tool.wheelset.settings]"),
+        ("zzz = 1", "reference.md lists the keys"),
+        ("cmake.target = ['a']", 'did you mean "targets"'),
+        ("commands = [{ run = 'make all' }]", "list the program and each argument"),
+        ("when = [{ if = 'USE_X', exclude = ['x'] }]", "write the conditions like"),
+        ("packages = ['elsewhere/demo']", "relative to pyproject.toml"),
         ("max-size = 1.5", "not a float"),
         ("version = 2027-01-05", "must be a table"),
         ("options.USE_X = { default = false, choices = ['a'] }", "cannot be"),

@@ -94,7 +94,7 @@ def test_files_keep_their_shape_below_the_first_wildcard(project):
     ("target", "words"),
     [
         ("nowhere", "points to a file that does not exist"),
-        ("link", "loops"),
+        ("link", "is part of a loop"),
         (".", "leads back"),
         ("../../outside", "leads out of the project"),
     ],

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 from wheelset.config.settings import Settings
 from wheelset.config.table import REQUIRED, Key, Table
-from wheelset.host.errors import Problems, suggest
+from wheelset.host.errors import Problems, nearest, suggest
 
 T = TypeVar("T", bound=Table)
 
@@ -65,7 +65,7 @@ def _report_unknown_key(name: str, cls: type[Table], path: str, problems: Proble
             f"{message}; did you mean {path}.settings.{name}?",
             f"give it a default under [tool.wheelset.settings], or pass -C {name}=VALUE",
         )
-    elif name in Settings.keys:
+    elif name in Settings.keys and not nearest(name, cls.keys, cutoff=0.8):
         problems.add(message, f"{name} is a setting: write it under [tool.wheelset.settings]")
     else:
         problems.add(message, suggest(name, cls.keys) or "the manual's reference.md lists the keys")

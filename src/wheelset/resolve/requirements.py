@@ -70,8 +70,9 @@ def pin_range(name: str, kind: str, config: BuildConfig, templates: Templates) -
     installed = templates.installed_version(name)
     if installed is None:
         raise Unavailable(
-            f"{name} is pinned to the version built against, but it is not installed",
-            f"run `pip install {name}`",
+            f"the wheel must require the version of {name} that it is built against, "
+            f"but {name} is not installed",
+            f"run `pip install {name}` in the build environment, with the version to build against",
         )
     version = Version(installed)
     series = f"{version.major}.{version.minor}"

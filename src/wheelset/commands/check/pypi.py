@@ -86,7 +86,7 @@ def _tag_refusals(wheel: Wheel) -> Iterator[Refusal]:
             continue
         hint = "retag it with `wheelset edit`, or publish it on an index of your own"
         if tag.startswith("linux_"):
-            hint = "run `wheelset repair`"
+            hint = "build it with `wheelset build`, or run `wheelset repair`, to get a manylinux tag"
         yield Refusal(f"PyPI refuses the tag {tag}", hint)
     if wheel.id.label:
         yield Refusal("PyPI does not take variant wheels while PEP 825 is a draft")
