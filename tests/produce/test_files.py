@@ -93,8 +93,8 @@ def test_files_keep_their_shape_below_the_first_wildcard(project):
 @pytest.mark.parametrize(
     ("target", "words"),
     [
-        ("nowhere", "leads nowhere"),
-        ("link", "loops"),
+        ("nowhere", "points to a file that does not exist"),
+        ("link", "is part of a loop"),
         (".", "leads back"),
         ("../../outside", "leads out of the project"),
     ],

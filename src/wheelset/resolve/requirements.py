@@ -70,8 +70,9 @@ def pin_range(name: str, kind: str, config: BuildConfig, templates: Templates) -
     installed = templates.installed_version(name)
     if installed is None:
         raise Unavailable(
-            f"{name} is pinned to the version built against, but it is not installed",
-            f"run `pip install {name}`",
+            f"the wheel must require the version of {name} that it is built against, "
+            f"but {name} is not installed",
+            f"run `pip install {name}` in the build environment, with the version to build against",
         )
     version = Version(installed)
     series = f"{version.major}.{version.minor}"
@@ -136,7 +137,9 @@ class RequirementCollector:
         """The requirements that follow from pins and from `libraries.from-wheel`."""
         found = []
         for name, kind in pin_kinds(self._config).items():
-            self.require_dynamic(None, f"pyproject.toml: the pin on {name}")
+            self.require_dynamic(
+                None, f"pyproject.toml: the pin on {name} (a requirement on the version built against)"
+            )
             try:
                 found.append(WheelRequirement(name + pin_range(name, kind, self._config, self._templates)))
             except Unavailable as error:
