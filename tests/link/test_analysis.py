@@ -244,7 +244,7 @@ def test_findings_about_one_binary(binary, kinds):
         ("@loader_path/lib/libown.dylib", {}, "in demo demo/lib/libown.dylib", []),
         ("/build/libown.dylib", {}, "in demo demo/lib/libown.dylib", ["UNREACHED"]),
         ("/usr/lib/libSystem.B.dylib", {}, "PLATFORM", []),
-        ("@rpath/libpython3.12.dylib", {}, "SYSTEM", ["FROM_SYSTEM"]),
+        ("@rpath/libpython3.12.dylib", {}, "INTERPRETER", ["LIBPYTHON"]),
         ("@rpath/libweak.dylib", {"weak": frozenset(["@rpath/libweak.dylib"])}, "SYSTEM", ["FROM_SYSTEM"]),
         ("@rpath/libweak.dylib", {}, "NOBODY", ["MISSING"]),
     ],

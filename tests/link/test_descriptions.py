@@ -135,6 +135,7 @@ def test_every_field_is_kept(library, monkeypatch):
         executable_stack=True,
         build_id="ab",
         isa_level=3,
+        defects=("repeats a run path",),
         forwards_to=("b",),
         search_flags=0x800,
         linker_version=(14, 40),

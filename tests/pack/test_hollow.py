@@ -68,3 +68,13 @@ def test_a_package_that_plainly_exists(project):
     assert "src/other" in project.log
     project.append('exclude = ["/other/"]').build()
     assert "warning" not in project.log
+
+
+def test_a_setup_py_with_extensions_is_not_passed_over(project):
+    project.write(
+        {"setup.py": "from setuptools import *\nsetup(ext_modules=[Extension('demo._c', ['c.c'])])"}
+    )
+    assert "`wheelset init` translates it" in project.configure("").refuse()
+    assert project.configure("pure = true").build().name.endswith("-none-any.whl")
+    project.write({"setup.py": "from setuptools import setup\nsetup()  # no ext_modules"})
+    assert project.configure("").build().name.endswith("-none-any.whl")

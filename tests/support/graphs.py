@@ -40,6 +40,9 @@ class FakeMachine:
         self.files = {}
         self.target = SimpleNamespace(cross=None, host=platform, installed=Installed([], {}), env={})
 
+    def read(self, file):
+        return self.files.get(str(file))
+
     def locate(self, user, dependency):
         for path, binary in self.files.items():
             if posixpath.basename(path) == posixpath.basename(dependency):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ BAZEL = OtherBuild(
 OTHER_BUILDS = (MESON, CARGO, BAZEL)
 
 _COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, ".rs", ".f", ".f90", ".F90")
+_DECLARES_EXTENSIONS = re.compile(rb"(?m)^[^#\n]*\b(ext_modules|cffi_modules|rust_extensions)\b")
 
 
 def find_other_build(root: Path) -> OtherBuild | None:
@@ -53,6 +55,11 @@ def find_other_build(root: Path) -> OtherBuild | None:
         if other.marker_in(root) and _holds_compiled_sources(root):
             return other
     return None
+
+
+def setup_py_compiles(root: Path) -> bool:
+    script = root / "setup.py"
+    return script.is_file() and _DECLARES_EXTENSIONS.search(script.read_bytes()) is not None
 
 
 def _holds_compiled_sources(root: Path) -> bool:

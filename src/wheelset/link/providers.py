@@ -231,8 +231,10 @@ class Providers:
         return Evidence(self._wheel_set).folders_of_others()
 
     def _may_fill_folder_of(self, user: Node, requirement: str) -> bool:
-        """Whether it is named after the wheel, and a run path leads to a folder of the package that the wheel lacks."""
-        if not requirement.startswith(f"{normalize(self._wheel.id.name)}-"):
+        """Whether it is released with the wheel, and a run path leads to a folder of the package that the wheel lacks."""
+        pins = [str(item) for parsed in self._parsed_about(requirement) for item in parsed.specifier]
+        is_named_alike = requirement.startswith(f"{normalize(self._wheel.id.name)}-")
+        if not is_named_alike or f"=={self._wheel.id.version}" not in pins:
             return False
         package = "/".join(user.tree_path.split("/")[:2])
         for entry in user.binary.run_path:

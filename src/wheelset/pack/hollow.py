@@ -11,7 +11,7 @@ from wheelset.binary import read_binary
 from wheelset.config.project import layers
 from wheelset.host import patterns, report
 from wheelset.host.errors import WheelsetError, listing
-from wheelset.host.other_builds import find_other_build
+from wheelset.host.other_builds import find_other_build, setup_py_compiles
 from wheelset.link.linker import LinkedWheel
 from wheelset.produce.build import Build
 from wheelset.produce.cmake.replies import FileApi
@@ -51,12 +51,17 @@ def _check_other_build(build: Build) -> None:
         return
     if any(table.commands or table.extensions for _, table in layers(config)):
         return
-    other = find_other_build(build.plan.root)
-    if other is None:
+    root = build.plan.root
+    if other := find_other_build(root):
+        cause = f"the project has {other.marker_in(root)}, but nothing runs {other.name}"
+        remedy = other.remedy
+    elif setup_py_compiles(root):
+        cause = "setup.py declares extension modules, but wheelset does not run setup.py"
+        remedy = "`wheelset init` translates it into pyproject.toml"
+    else:
         return
-    marker = other.marker_in(build.plan.root)
-    message = f"the project has {marker}, but nothing runs {other.name}, so the wheel holds no native code"
-    hint = f"{other.remedy}. If the wheel needs no native code, write pure = true under [tool.wheelset]"
+    message = f"{cause}, so the wheel holds no native code"
+    hint = f"{remedy}. If the wheel needs no native code, write pure = true under [tool.wheelset]"
     # Whoever has only changed the backend's name cannot have meant this.
     if not config.given():
         raise WheelsetError(message, hint)

@@ -6,7 +6,11 @@ import json
 import os
 import sys
 import sysconfig
-from typing import TypedDict
+
+try:
+    from typing import TypedDict
+except ImportError:
+    sys.exit(f"it is Python {sys.version.split()[0]}, which is too old")
 
 
 class InterpreterFacts(TypedDict):

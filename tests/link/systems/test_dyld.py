@@ -227,7 +227,9 @@ def test_a_repeated_dependency_is_a_defect_with_a_new_sdk(tmp_path, sdk, is_refu
     assert bool(binary.defects) == is_refused
 
 
-@pytest.mark.parametrize(("requirement", "status"), [("demo-metal", 0), ("numpy", 1)])
+@pytest.mark.parametrize(
+    ("requirement", "status"), [("demo-metal==1.0", 0), ("demo-metal", 1), ("numpy==1.0", 1)]
+)
 def test_a_companion_distribution_may_fill_a_folder_of_the_package(tmp_path, requirement, status):
     core = macho(tmp_path / "libcore.dylib", ANSWER)
     wheel = wheel_of(tmp_path, macho(tmp_path / "_m.so", MODULE, core, "-rpath", "@loader_path/lib"))

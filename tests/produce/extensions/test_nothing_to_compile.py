@@ -1,10 +1,8 @@
 """Builds that take every object from another build, and only link."""
 
-import pytest
 from support.libraries import v_of, with_extension
 
 
-@pytest.mark.xfail(strict=True, reason="nothing makes the folder of the linker's response file")
 def test_a_variant_whose_objects_are_all_shared_is_linked(project):
     with_extension(project, {"c/a.c": "int v(void) { return 1; }"})
     project.append('variants = { a = { default = true, local = "a" }, b = { local = "b" } }')

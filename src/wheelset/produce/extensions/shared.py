@@ -74,6 +74,8 @@ class SharedObjects:
         """The file to link: `output`, or a copy of another build's."""
         item = PortableCompile(dialect, output, prefix, command)
         self._compiles[str(output)] = item
+        # Ninja makes this folder only if it compiles, and the linker's response file goes there too.
+        output.parent.mkdir(parents=True, exist_ok=True)
         copy = self._copy_of(item)
         if (
             self._is_unchanged
