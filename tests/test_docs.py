@@ -1,15 +1,15 @@
 """The manual against the product."""
 
+import os
 import re
 import runpy
 import shlex
-from typing import NamedTuple
 
 import jsonschema
 import pytest
 from support import ROOT, need, need_module, need_python
-from support.commands import run
 from support.environments import Site
+from support.manual import blocks, exchanges, run_page
 from support.projects import Project
 
 from wheelset.cli.parser import parse
@@ -21,22 +21,21 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-class Block(NamedTuple):
-    """A code block. The comment above it, if any, says how it is to be run."""
-
-    comment: str
-    language: str
-    text: str
+def blocks_of(page):
+    return blocks(page.read_text("utf-8"))
 
 
-def blocks(page):
-    found = re.findall(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    return [Block(*groups) for groups in found]
+def code_in(language):
+    """The text of the manual's code blocks in this language."""
+    return [block.text for page in PAGES for block in blocks_of(page) if block.language == language]
 
 
-def code_in(*languages):
-    """The text of the manual's code blocks in these languages."""
-    return [block.text for page in PAGES for block in blocks(page) if block.language in languages]
+def pages_that_run():
+    for page in PAGES:
+        runs = [block for block in blocks_of(page) if block.action.startswith("run")]
+        marks = [pytest.mark.slow for block in runs if "slow" in block.flags]
+        if runs:
+            yield pytest.param(page, marks=marks, id=str(page.relative_to(ROOT)))
 
 
 def anchors(page):
@@ -72,8 +71,9 @@ def test_the_toml_is_valid(project):
 
 def test_the_commands_parse():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
-    shell = "\n".join(code_in("sh", "console"))
-    lines = re.findall(r"(?m)^(?:\$ )?(?:\w+=\S+ )*wheelset ([a-z]+ [^>\n]*)", shell)
+    typed = [exchange.command for transcript in code_in("console") for exchange in exchanges(transcript)]
+    shell = "\n".join([*code_in("sh"), *typed]).replace("\\\n", " ")
+    lines = re.findall(r"(?m)^(?:\w+=\S+ )*wheelset ([a-z]+ .*?)(?: 2?>.*| [|&].*)?$", shell)
     lines += re.findall(r"`(?:\w+=\S+ )*wheelset ((?:build|develop|install|plan) -[^`]*)`", text)
     assert len(lines) > 30
     for line in lines:
@@ -93,9 +93,7 @@ def test_the_links_lead_somewhere(page):
         assert f"docs/{page.name}" in (ROOT / "README.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "<!-- run" in page.read_text("utf-8")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", list(pages_that_run()))
 def test_the_commands_run(page, tmp_path, wheelhouse):
     need("cmake", "gcc")
     site = Site(tmp_path / "venv").share("pip")
@@ -103,18 +101,58 @@ def test_the_commands_run(page, tmp_path, wheelhouse):
     site.uv("install", "--no-index", "--find-links", wheelhouse, "wheelset", "patchelf")
     Project(site.bin).write({"pip": '#!/bin/sh\nexec python -m pip "$@"'})
     (site.bin / "pip").chmod(0o755)
-    script = [f". {site.bin}/activate"]
-    for comment, _, text in blocks(page):
-        if comment.startswith("run in ") and not folder.exists():
-            Project.copy(comment.split()[-1], folder)
-        if comment == "run with torch":
+    for block in blocks_of(page):
+        if block.action.startswith("run in ") and not folder.exists():
+            Project.copy(block.action.split()[-1], folder)
+        if block.action == "run with torch":
             need_module("torch")
             site.share("torch")
-        if comment.startswith("run"):
-            script.append(text)
-            for version in re.findall(r"--python (\S+)", text):
+        if block.action.startswith("run"):
+            for version in re.findall(r"--python (\d\S+)", block.text):
                 need_python(version)
-        elif comment == "append to pyproject.toml":
-            script.append(f"printf '\\n%s' {shlex.quote(text)} >> pyproject.toml")
     folder.mkdir(exist_ok=True)
-    run("bash", "-euxc", "\n".join(script), cwd=folder, env={"PYTHONPATH": None, "PIP_NO_INDEX": 1})
+    env = {
+        "PATH": f"{site.bin}{os.pathsep}{os.environ['PATH']}",
+        "VIRTUAL_ENV": site.root,
+        "PYTHONPATH": None,
+        "PIP_NO_INDEX": 1,
+    }
+    run_page(blocks_of(page), folder, tmp_path / "logs", env)
+
+
+def run_transcript(folder, transcript, marker="run"):
+    before = "<!-- write a/b -->\n```\none 'two'\nthree\n```\n<!-- run -->\n```sh\ncd a\n```\n"
+    page = f"{before}<!-- {marker} -->\n```console\n{transcript}\n```"
+    run_page(blocks(page), folder, folder / "logs")
+
+
+@pytest.mark.parametrize(
+    ("transcript", "marker"),
+    [
+        ("$ cat b\none 'two'\nthree", "run"),
+        ("$ cat \\\n  b  # a comment\n...\no...'\n...\nthree\n...", "run"),
+        ("$ word=said\n$ echo $word >&2\nsaid", "run"),
+        ("$ echo no; false\nno\n$ true", "run, fails"),
+    ],
+)
+def test_a_true_transcript_passes(tmp_path, transcript, marker):
+    run_transcript(tmp_path, transcript, marker)
+
+
+@pytest.mark.parametrize(
+    ("transcript", "marker", "complaint"),
+    [
+        ("$ cat b\none 'too'\nthree", "run", "but printed"),
+        ("$ cat b\nthree\n...\none 'two'", "run", "but printed"),
+        ("$ cat b\none 'two'", "run", "but printed"),
+        ("$ cat b\none...three", "run", "but printed"),
+        ("$ cat b\n...\nthr.e", "run", "but printed"),
+        ("$ cat b", "run", "but printed"),
+        ("$ false", "run", "failed"),
+        ("$ true", "run, fails", "no command failed"),
+        ("$ exit\n$ true", "run", "not reached"),
+    ],
+)
+def test_a_false_transcript_fails(tmp_path, transcript, marker, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        run_transcript(tmp_path, transcript, marker)
