@@ -8,6 +8,7 @@ import shlex
 import jsonschema
 import pytest
 from support import ROOT, need, need_module, need_python
+from support.commands import wheelset
 from support.environments import Site
 from support.manual import blocks, exchanges, run_page
 from support.projects import Project
@@ -17,7 +18,7 @@ from wheelset.config.describe import json_schema
 from wheelset.config.project import load_project, parse_toml
 from wheelset.config.rules import FIELDS
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -60,9 +61,10 @@ def test_the_schema_takes_the_examples_and_refuses_mistakes():
 def test_the_toml_is_valid(project):
     texts = code_in("toml")
     assert len(texts) > 20
+    validator = jsonschema.Draft202012Validator(json_schema())
     for text in texts:
         tables = parse_toml(text)
-        jsonschema.validate(tables.get("tool", {}).get("wheelset", {}), json_schema())
+        validator.validate(tables.get("tool", {}).get("wheelset", {}))
         if "project" not in tables:
             text += f'\n[project]\nname = "ember"\ndynamic = {sorted(set(FIELDS.values()))}'
         project.write({"pyproject.toml": text})
@@ -73,7 +75,7 @@ def test_the_commands_parse():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
     typed = [exchange.command for transcript in code_in("console") for exchange in exchanges(transcript)]
     shell = "\n".join([*code_in("sh"), *typed]).replace("\\\n", " ")
-    lines = re.findall(r"(?m)^(?:\w+=\S+ )*wheelset ([a-z]+ .*?)(?: 2?>.*| [|&].*)?$", shell)
+    lines = re.findall(r"(?m)^(?:\w+=\S+ )*wheelset ([a-z].*?)(?: 2?>.*| [|&].*)?$", shell)
     lines += re.findall(r"`(?:\w+=\S+ )*wheelset ((?:build|develop|install|plan) -[^`]*)`", text)
     assert len(lines) > 30
     for line in lines:
@@ -89,24 +91,31 @@ def test_the_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             assert anchor in anchors(target), f"{path}#{anchor}"
-    if page.parent.name == "docs":
-        assert f"docs/{page.name}" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_every_page_is_in_both_tables_of_contents():
+    for page in ROOT.glob("docs/*.md"):
+        assert f"(docs/{page.name})" in (ROOT / "README.md").read_text("utf-8")
+        assert page.name == "index.md" or f"({page.name})" in (ROOT / "docs/index.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", list(pages_that_run()))
 def test_the_commands_run(page, tmp_path, wheelhouse):
     need("cmake", "gcc")
     site = Site(tmp_path / "venv").share("pip")
-    folder = tmp_path / "work"
+    folder = tmp_path / "ember"
     site.uv("install", "--no-index", "--find-links", wheelhouse, "wheelset", "patchelf")
     Project(site.bin).write({"pip": '#!/bin/sh\nexec python -m pip "$@"'})
     (site.bin / "pip").chmod(0o755)
     for block in blocks_of(page):
-        if block.action.startswith("run in ") and not folder.exists():
-            Project.copy(block.action.split()[-1], folder)
-        if block.action == "run with torch":
-            need_module("torch")
-            site.share("torch")
+        last_word = block.action.rpartition(" ")[2]
+        if block.action == "run in starter" and not folder.exists():
+            wheelset("init", folder, "--yes")
+        elif block.action.startswith("run in ") and not folder.exists():
+            Project.copy(last_word, folder)
+        elif block.action.startswith("run with "):
+            need_module(last_word)
+            site.share(last_word)
         if block.action.startswith("run"):
             for version in re.findall(r"--python (\d\S+)", block.text):
                 need_python(version)
@@ -116,6 +125,8 @@ def test_the_commands_run(page, tmp_path, wheelhouse):
         "VIRTUAL_ENV": site.root,
         "PYTHONPATH": None,
         "PIP_NO_INDEX": 1,
+        # Otherwise each command of the page would compile wheelset anew.
+        "PYTHONDONTWRITEBYTECODE": None,
     }
     run_page(blocks_of(page), folder, tmp_path / "logs", env)
 
