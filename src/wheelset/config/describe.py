@@ -15,6 +15,24 @@ Schema = dict[str, object]
 
 _JSON_TYPES = {bool: "boolean", int: "integer", str: "string"}
 
+# The page of the manual that explains each table of `[tool.wheelset]`: its title and its file.
+_GUIDES = {
+    "cmake": ("CMake", "cmake.md"),
+    "commands": ("Commands", "commands.md"),
+    "extensions": ("Extensions", "extensions.md"),
+    "files": ("Configuring a project", "projects.md"),
+    "generate": ("Templates", "templates.md"),
+    "libraries": ("Shared libraries", "libraries.md"),
+    "matrix": ("Releasing", "releasing.md"),
+    "options.NAME": ("Configuring a project", "projects.md"),
+    "parts.NAME": ("Split builds", "split.md"),
+    "precompiled": ("Development", "development.md"),
+    "sdist": ("Sdists and monorepos", "sdists.md"),
+    "variants.NAME": ("Variants and nightlies", "variants.md"),
+    "version": ("Versions", "versions.md"),
+    "when": ("Configuring a project", "projects.md"),
+}
+
 
 def json_schema() -> Schema:
     """A schema for the `[tool.wheelset]` table."""
@@ -59,8 +77,11 @@ def reference_page() -> str:
     """The text of docs/reference.md."""
     sections = [
         "# Reference",
-        "Generated from the configuration model by `scripts/generate_docs.py`, as is the "
-        "[JSON schema](wheelset.schema.json) of `[tool.wheelset]`.",
+        "This page lists every [setting](#settings), which is chosen for one run, and every key of "
+        "[`[tool.wheelset]`](#toolwheelset), which describes the project. "
+        "The [glossary](glossary.md) explains the words. "
+        "For completion in an editor, use the [JSON schema](wheelset.schema.json) of the keys.",
+        "<!-- Written by scripts/generate_docs.py. Do not edit. -->",
         *_settings_sections(),
         *_table_sections(),
     ]
@@ -71,21 +92,28 @@ def _settings_sections() -> list[str]:
     lists = [name for name, key in Settings.keys.items() if key.separator]
     return [
         "## Settings",
-        f"{Settings.__doc__} The flag is the strongest, then the config setting, that variable, a variable "
-        "named in `env`, and `[tool.wheelset.settings]`.",
-        f"A repeated flag or config setting keeps its last value. These keep every value: {_code_list(lists)}.",
+        "A setting can be given in five ways. Where several are used, the first in this list wins:",
+        "1. a flag of the `wheelset` command: `--build-type Debug`\n"
+        "2. a config setting, which pip, uv and build take too: `-C build-type=Debug`\n"
+        "3. an environment variable: `WHEELSET_BUILD_TYPE=Debug`\n"
+        "4. a variable of the project's own, which `[tool.wheelset.env]` connects to the setting\n"
+        '5. the default in `[tool.wheelset.settings]`: `build-type = "Debug"`',
+        "If a flag or a config setting is repeated, its last value counts. "
+        f"These collect all their values: {_code_list(lists)}.",
         _key_table(Settings.keys),
-        f"These variables are honoured too: {_code_list([*HONOURED, 'NO_COLOR'])}. "
-        "`WHEELSET_CACHE_DIR` moves the user's cache, and `WHEELSET_CACHE_SIZE` bounds its downloads.",
+        f"wheelset also obeys these variables of other tools: {_code_list([*HONOURED, 'NO_COLOR'])}.",
+        "`WHEELSET_CACHE_DIR` moves wheelset's cache, and `WHEELSET_CACHE_SIZE` limits the downloads kept there.",
     ]
 
 
 def _table_sections() -> list[str]:
     sections = [
         "## `[tool.wheelset]`",
-        f"{BuildConfig.__doc__} Paths are relative to `pyproject.toml`.",
+        f"{BuildConfig.__doc__} Paths are relative to `pyproject.toml`. "
+        "A key that adds to a field of `[project]` needs that field in `project.dynamic`. "
+        "[Templates](templates.md) are names in braces, such as `{cuda.major}`, that wheelset fills in.",
         _key_table(BuildConfig.keys),
-        "Only the top table takes these:",
+        "These can stand only in `[tool.wheelset]` itself:",
         _key_table(_own_keys(Config)),
     ]
     tables: dict[str, type[Table]] = {"variants.NAME": Variant, "when": When, "providers.NAME": Provider}
@@ -94,7 +122,10 @@ def _table_sections() -> list[str]:
     for path, cls in tables.items():
         summary = str(cls.__doc__)
         if issubclass(cls, BuildConfig):
-            summary += " It also takes every key of the top table."
+            summary += " It also takes the keys of [`[tool.wheelset]`](#toolwheelset)."
+        if path in _GUIDES:
+            title, page = _GUIDES[path]
+            summary += f" See [{title}]({page})."
         sections += [f"### `{path}`", summary, _key_table(_own_keys(cls))]
     return sections
 

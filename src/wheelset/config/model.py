@@ -20,7 +20,9 @@ class Required(Table):
 class Sdist(Table):
     """Changes to the files of the sdist."""
 
-    include: list[str] = key([], "Globs of more files, even ignored ones. Each must match.")
+    include: list[str] = key(
+        [], "Globs of files to add, even ones that git ignores. A glob that matches nothing is an error."
+    )
     exclude: list[str] = key([], "Files to leave out, in gitignore syntax.")
 
 
@@ -30,43 +32,57 @@ class VersionSource(Table):
     file: str | None = key(None, "A file with a bare version, or a `.py` file that assigns `__version__`.")
     regex: str | None = key(
         None,
-        "Finds the version in `file`, as the group `value`, or as `major`, `minor` and `patch`.",
+        "A regular expression that finds the version in `file`. It has a group named `value`, or groups "
+        "named `major`, `minor` and `patch`.",
         convert=values.version_regex,
     )
     git: bool = key(False, "Take the version from the latest git tag.")
     match: list[str] | str = key(
         [],
-        "Globs of the tags that count, such as `core-v*`. By default, those that name no other component.",
+        "Globs of the git tags that are this project's versions, such as `core-v*`. By default, all but "
+        "those that name another component of the repository.",
         convert=values.as_list,
     )
-    nightly: str = key("date", "The form of nightly versions.", choices=("date", "date+run"))
+    nightly: str = key(
+        "date",
+        "Whether a nightly's version holds only the date, or also the number of that day's run.",
+        choices=("date", "date+run"),
+    )
 
 
 class Option(Table):
     """A switch or choice that users set by `-C NAME=VALUE` or the variable `NAME`."""
 
     default: Scalar = key(REQUIRED, 'Its value when nobody sets it. With `"auto"`, CMake decides.')
-    help: str = key("", "Shown by `--help` and in the summary.")
+    help: str = key("", "A description, for `wheelset build --help` and the build's list of options.")
     choices: list[str] = key([], "The allowed values.")
 
 
 class Command(Table):
-    """Another build system, or a generator."""
+    """A program to run in the build, such as make, cargo or a code generator."""
 
     run: list[str] = key(
         REQUIRED, "The program and its arguments. No shell is involved.", convert=values.not_empty
     )
-    inputs: list[str] = key([], "Globs of what it reads.")
+    inputs: list[str] = key([], "Globs of the files that the command reads.")
     outputs: list[str] = key(
-        [], "Globs of what it writes. With `inputs`, it is skipped while both are unchanged."
+        [],
+        "Globs of the files that the command writes. If `inputs` is set too, the command is skipped while "
+        "both are unchanged.",
     )
-    cwd: str = key(".", "Where it runs.")
-    env: dict[str, str] = key({}, "More variables. It also gets every option as a variable.")
+    cwd: str = key(".", "The folder in which the command runs.")
+    env: dict[str, str] = key(
+        {}, "Environment variables to set for the command. It also gets every option as a variable."
+    )
     env_inputs: list[str] = key(
-        [], "Names of more variables that steer it. When one changes, it starts afresh."
+        [],
+        "Environment variables that the command reads where wheelset cannot see it. When one changes, the "
+        "command runs again without its earlier outputs.",
     )
     stage: str = key(
-        "before", "Whether it runs before CMake or after the extensions.", choices=("before", "after")
+        "before",
+        "Whether the command runs before CMake, or after CMake and the extensions.",
+        choices=("before", "after"),
     )
 
 
@@ -77,8 +93,12 @@ class CMake(Table):
     version: str | None = key(
         None, "The CMake versions that work, such as `>=3.28`.", convert=values.specifier
     )
-    defines: dict[str, Scalar | list[str]] = key({}, "Cache variables. Options are passed as well.")
-    forward_env: list[str] = key([], "Patterns of variables to pass as defines.")
+    defines: dict[str, Scalar | list[str]] = key(
+        {}, "CMake cache variables, as with `-D`. The project's options are passed without being listed."
+    )
+    forward_env: list[str] = key(
+        [], "Globs of environment variables to pass to CMake as cache variables, such as `USE_*`."
+    )
     args: list[str] = key([], "More arguments for the configure step.")
     preset: str | None = key(None, "A configure preset.")
     generator: str | None = key(
@@ -89,13 +109,23 @@ class CMake(Table):
     components: list[str] = key([], "The components to install; all by default.")
     install: bool = key(
         True,
-        "Whether to install. Without it, `files` rules pick from `{cmake}`, or CMake writes to `{cmake.platlib}`.",
+        "Whether to run CMake's install step. Without it, take the built files from `{cmake}` with "
+        "`files` rules, or have CMake write them to `{cmake.platlib}`.",
     )
-    install_dir: str = key("", "The install prefix, inside site-packages.", convert=values.wheel_folder)
-    install_targets: list[str] = key([], "Targets that install, to build in place of the default install.")
+    install_dir: str = key(
+        "",
+        "The install prefix, as a folder below site-packages, such as the package's name.",
+        convert=values.wheel_folder,
+    )
+    install_targets: list[str] = key(
+        [],
+        "Targets that do the installing, such as LLVM's `install-distribution`, in place of the default "
+        "install step.",
+    )
     move: dict[str, str] = key(
         {},
-        "Other folders in the wheel for what is installed, by folder or glob. `.` stands for all the rest.",
+        "Moves installed files within the wheel. Each key is a folder or a glob, and its value is the new "
+        "folder. The key `.` takes all the rest.",
         convert=values.wheel_folders,
     )
     scikit_build_modules: bool = key(
@@ -103,13 +133,14 @@ class CMake(Table):
     )
     unity: bool | int = key(
         False,
-        "Compile each target's sources in batches. A number is a batch's size.",
+        "A unity build: compile several of a target's sources as one. A number says how many.",
         convert=values.batch_size,
     )
     unity_exclude: list[str] = key([], "Globs of sources that are compiled alone in spite of `unity`.")
     pch: dict[str, list[str]] | list[str] = key(
         {},
-        "C++ headers to precompile, by target. A list is for every target that finds them.",
+        "C++ headers to precompile, by target. A plain list applies to every target that can find those "
+        "headers.",
         convert=values.headers_by_target,
     )
 
@@ -137,19 +168,25 @@ class Extension(Table):
 
     name: str = key(
         REQUIRED,
-        "The module's import name. With a `*`, the entry adds to every extension that it matches.",
+        "The module's import name, such as `ember._ops`. With a `*` in it, this entry adds its keys to "
+        "every extension that matches.",
         convert=values.module_name,
     )
     sources: list[str] = key(
         [],
         "Globs of C, C++, CUDA, HIP, Cython and SWIG files, or a cffi builder as `build.py:ffi`. "
-        "`!` takes matches out.",
+        "A glob that starts with `!` takes matches out.",
     )
-    optional: bool = key(False, "Whether an install build goes on without it if it cannot be built.")
+    optional: bool = key(
+        False,
+        "Whether `pip install` and other install builds go on without the module if it cannot be built.",
+    )
     suffix: str | None = key(
-        None, "The end of its file name, such as `.so`, in place of Python's.", convert=values.file_suffix
+        None,
+        "The end of the module's file name, such as `.so`, in place of the one that Python uses.",
+        convert=values.file_suffix,
     )
-    uses: list[str] = key([], "What it is built against.", choices=USES)
+    uses: list[str] = key([], "Libraries whose headers and flags wheelset supplies.", choices=USES)
     pkg_config: list[str] = key([], "Packages whose flags pkg-config gives, such as `libxml-2.0 >= 2.9`.")
     include_dirs: list[str] = key([], "Folders of headers.")
     defines: dict[str, Scalar] | list[str] = key(
@@ -160,7 +197,9 @@ class Extension(Table):
     flags: Flags = key(Flags(), "Compiler flags.")
     file_flags: dict[str, list[str]] = key({}, "More compiler flags for the sources that each glob matches.")
     unity: bool | int = key(
-        False, "Compile the sources in batches. A number is a batch's size.", convert=values.batch_size
+        False,
+        "A unity build: compile several sources as one. A number says how many.",
+        convert=values.batch_size,
     )
     unity_exclude: list[str] = key([], "Globs of sources that are compiled alone in spite of `unity`.")
     pch: list[str] = key([], "Headers to precompile, such as `torch/extension.h`.", convert=values.headers)
@@ -170,9 +209,11 @@ class Extension(Table):
     )
     library_dirs: list[str] = key([], "Folders of libraries.")
     link_flags: list[str] = key([], "Linker flags.")
-    compiler: Compilers = key(Compilers(), "Compilers.")
+    compiler: Compilers = key(Compilers(), "Compilers for this extension, in place of `CC` and `CXX`.")
     cuda_archs: list[str] | str = key(
-        [], "GPU architectures, unless `TORCH_CUDA_ARCH_LIST` is set; same syntax.", convert=values.as_list
+        [],
+        "The NVIDIA GPUs to compile for, such as `8.0` or `9.0+PTX`. `TORCH_CUDA_ARCH_LIST` overrides this.",
+        convert=values.as_list,
     )
     file_cuda_archs: dict[str, list[str] | str] = key(
         {},
@@ -180,17 +221,23 @@ class Extension(Table):
         convert=values.gpu_archs_by_glob,
     )
     cuda_compress: str | None = key(
-        None, "In place of the project's `cuda-compress`.", choices=CUDA_COMPRESS_MODES
+        None,
+        "How nvcc compresses this extension's GPU code, in place of the project's `cuda-compress`.",
+        choices=CUDA_COMPRESS_MODES,
     )
     rdc: bool = key(
         False,
         "Relocatable device code, so that kernels can call across files. `-rdc=true` in the flags says the same.",
     )
     rocm_archs: list[str] | str = key(
-        [], "GPU architectures, unless `PYTORCH_ROCM_ARCH` is set.", convert=values.as_list
+        [],
+        "The AMD GPUs to compile for, such as `gfx90a`. `PYTORCH_ROCM_ARCH` overrides this.",
+        convert=values.as_list,
     )
     torch_minimum: str | None = key(
-        None, "With `torch-stable`, the oldest torch to run on.", convert=values.major_minor
+        None,
+        "With `torch-stable` in `uses`, the oldest torch that the module must run on, such as `2.9`.",
+        convert=values.major_minor,
     )
 
     @property
@@ -200,7 +247,7 @@ class Extension(Table):
 
 
 class Files(Table):
-    """Files from anywhere, prebuilt binaries included."""
+    """A rule that adds files from anywhere to the wheel, prebuilt binaries included."""
 
     from_: str = key(REQUIRED, "A file, a folder or a glob. The folders below the first wildcard are kept.")
     to: str = key(
@@ -216,37 +263,50 @@ class Files(Table):
 class Generate(Table):
     """A file that is written into the wheel, such as the project's own version module."""
 
-    path: str = key(REQUIRED, "Its path in the wheel.", convert=values.wheel_file)
-    template: str | None = key(None, "Its text, with templates.", templates=Templating.FILE)
+    path: str = key(REQUIRED, "The file's path in the wheel.", convert=values.wheel_file)
+    template: str | None = key(None, "The file's text.", templates=Templating.FILE)
     template_file: str | None = key(None, "A file that holds that text, in place of `template`.")
 
 
 class FromWheel(Table):
     """A library that another distribution supplies."""
 
-    pattern: str = key(REQUIRED, "A glob on the names that binaries ask for.")
-    requirement: str = key(REQUIRED, "The distribution. It is added to the wheel's requirements.")
+    pattern: str = key(
+        REQUIRED, "A glob on the library's name as binaries ask for it, such as `libcudart.so*`."
+    )
+    requirement: str = key(
+        REQUIRED, "The requirement that supplies the library. It is added to the wheel's requirements."
+    )
     dir: str | None = key(
         None,
-        "Its folder in site-packages. Detected if the distribution is installed.",
+        "The library's folder in site-packages. Not needed if the distribution is installed, or is one of "
+        "NVIDIA's.",
         convert=values.wheel_folder,
     )
-    extra: str | None = key(None, "Require it only with this extra. Otherwise the system's copy is used.")
+    extra: str | None = key(
+        None,
+        "Require the distribution only under this extra. Users who go without need the library on their "
+        "system.",
+    )
 
 
 class Preload(Table):
     """Libraries to load at import, though nothing links to them."""
 
-    name: str = key(REQUIRED, "The group's name, for the loader's `available` and `error`.")
+    name: str = key(
+        REQUIRED, "The group's name, by which the loader's functions `available` and `error` report on it."
+    )
     libraries: list[str] = key(REQUIRED, "File names, in the order to load them.", convert=values.not_empty)
-    global_: bool = key(False, "Make their symbols visible to all that loads later.")
-    optional: bool = key(False, "Whether the import survives a failure.")
+    global_: bool = key(
+        False, "Make their symbols visible to whatever is loaded later, as `RTLD_GLOBAL` does."
+    )
+    optional: bool = key(False, "Whether the import goes on if they cannot be loaded.")
 
 
 class Libraries(Table):
     """Where the shared libraries that binaries depend on come from."""
 
-    system: list[str] = key([], "Globs of names that are never bundled.")
+    system: list[str] = key([], "Globs of libraries that users must supply, and that are never bundled.")
     dlopen: list[str] = key([], "Libraries opened by name at run time. They are bundled under that name.")
     keep_names: list[str] = key([], "Globs of bundled libraries that get no hash in their names.")
     ignore: list[str] = key([], "Globs of binaries in the wheel to treat as plain data.")
@@ -255,7 +315,10 @@ class Libraries(Table):
     )
     search: list[str] = key([], "More folders in which to look for libraries to bundle.")
     loader: str | None = key(
-        None, "The loader's module name, if the project imports it itself.", convert=values.module_name
+        None,
+        "A name for the generated module that loads libraries, such as `ember._libs`. Your code must then "
+        "import it, and `__init__.py` is not edited.",
+        convert=values.module_name,
     )
     clear_execstack: bool = key(False, "Clear the executable-stack flag of prebuilt libraries.")
     from_wheel: list[FromWheel] = key(
@@ -265,14 +328,22 @@ class Libraries(Table):
 
 
 class Precompiled(Table):
-    """Where binaries come from when nothing is compiled."""
+    """Where a build finds a precompiled wheel, whose binaries it takes in place of compiling."""
 
-    stores: list[str] = key([], "Folders, find-links pages and simple indexes.", templates=Templating.STRICT)
+    stores: list[str] = key(
+        [],
+        "Where to look for precompiled wheels: folders, find-links pages and simple indexes.",
+        templates=Templating.STRICT,
+    )
     inputs: list[str] = key(
-        [], "Globs of native sources that a build outside wheelset reads, so that they are compared too."
+        [],
+        "Globs of the sources of binaries that you build outside wheelset. A precompiled wheel must then "
+        "match those too.",
     )
     take: list[str] = key(
-        [], "Globs to take from a precompiled wheel that has no build record, beyond its non-Python files."
+        [],
+        "Globs of more files to take from a precompiled wheel that another tool built. By default, only "
+        "the non-Python files that the checkout lacks are taken.",
     )
 
 
@@ -286,32 +357,45 @@ class PartCMake(Table):
 class Part(Table):
     """Another distribution, made of some of the wheel's files."""
 
-    files: list[str] = key([], "Globs on paths in the wheel. `!` takes matches out.")
+    files: list[str] = key(
+        [], "The part's files, as globs on paths in the wheel. A glob that starts with `!` takes matches out."
+    )
     name: str | None = key(
         None,
-        "Its name. The default is its key, with the project's name replaced by the variant's.",
+        "The part's distribution name. The default is this table's name, in which a variant's name "
+        "replaces the project's: `libember` becomes `libember-gpu`.",
         templates=Templating.STRICT,
     )
-    package: str | None = key(None, "Move its files to this import package.", convert=values.identifier)
-    extra: str | None = key(None, "The main wheel needs it only with this extra.")
-    dependencies: list[str] = key(
-        [], "Its requirements. Naming another part pins that part.", templates=Templating.STRICT
+    package: str | None = key(
+        None,
+        "Move the part's files to an import package of this name. By default they keep their paths.",
+        convert=values.identifier,
     )
-    cmake: PartCMake = key(PartCMake(), "How to build it alone.")
+    extra: str | None = key(None, "The main wheel requires the part only under this extra.")
+    dependencies: list[str] = key(
+        [],
+        "The part's requirements. Another part among them is pinned to the same version.",
+        templates=Templating.STRICT,
+    )
+    cmake: PartCMake = key(PartCMake(), "What CMake builds when `--part` asks for this part alone.")
     prebuilt_defines: dict[str, Scalar] = key(
-        {}, "Defines for the rest of the build when `prebuilt-part` supplies it."
+        {},
+        "CMake cache variables that are set when `--prebuilt-part` supplies this part, so that your CMake "
+        "files can find it and not build it.",
     )
 
 
 class Provider(Table):
     """The plug-in that tells an installer which properties of a namespace a machine has (PEP 850)."""
 
-    requires: list[str] = key(REQUIRED, "Its distribution.", convert=values.not_empty)
-    plugin_api: str | None = key(None, "Its object, as `module:name`.")
+    requires: list[str] = key(
+        REQUIRED, "The requirements that install the plug-in.", convert=values.not_empty
+    )
+    plugin_api: str | None = key(None, "The plug-in's object, as `module:name`.")
 
 
 class Cells(Table):
-    """Some cells of the matrix. A key that is left out stands for every value in the matrix's list."""
+    """Some combinations of the matrix. A key that is left out stands for every value in the matrix's list."""
 
     python: list[str] | str = key([], "Python versions.", convert=values.python_versions)
     variant: list[str] | str = key([], "Variants.", convert=values.distinct)
@@ -326,8 +410,8 @@ class Matrix(Table):
     variant: list[str] = key([], "Variants.", convert=values.distinct)
     torch: list[str] = key([], "Exact torch versions, such as `2.9.1`.", convert=values.torch_versions)
     target: list[str] = key([], "Targets, such as `linux_aarch64` or `win_amd64`.", convert=values.distinct)
-    exclude: list[Cells] = key([], "Cells to leave out.")
-    include: list[Cells] = key([], "More cells, which `exclude` does not touch.")
+    exclude: list[Cells] = key([], "Combinations to leave out.")
+    include: list[Cells] = key([], "Combinations to add, whatever `exclude` says.")
     torch_index: dict[str, str] | str = key(
         {},
         "The index that torch is installed from, or a table of them by variant. The default is the installer's.",
@@ -352,51 +436,74 @@ def _required(items: list[str | Required]) -> list[Required]:
 
 
 class BuildConfig(Table):
-    """The keys that the top table, a variant and a `when` block share."""
+    """The keys that can stand in `[tool.wheelset]` itself, in a variant, and in a `when` block."""
 
-    name: str | None = key(None, "The name of release builds.", templates=Templating.STRICT)
-    local: str | None = key(
-        None, 'The local version label of release builds, or `"none"`.', templates=Templating.STRICT
+    name: str | None = key(
+        None,
+        "The distribution's name in a release build, in place of `project.name`.",
+        templates=Templating.STRICT,
     )
-    local_suffix: str | None = key(None, "Joined to the label with a dot.", templates=Templating.STRICT)
+    local: str | None = key(
+        None,
+        'The label after the `+` in the version of a release build, such as `cu130`, or `"none"`.',
+        templates=Templating.STRICT,
+    )
+    local_suffix: str | None = key(
+        None, "Text to add to the local version label, after a dot.", templates=Templating.STRICT
+    )
     version: VersionSource = key(VersionSource(), "Where a dynamic version comes from.")
     readme: str | None = key(None, "The readme file.", field="readme", templates=Templating.TEXT)
     license_files: list[str] = key(
         [], "Globs of more licence files.", field="license-files", templates=Templating.TEXT
     )
     classifiers: list[str] = key([], "More classifiers.", field="classifiers")
-    dependencies: list[str] = key([], "More requirements.", field="dependencies", templates=Templating.STRICT)
+    dependencies: list[str] = key(
+        [],
+        "Requirements to add to `project.dependencies`.",
+        field="dependencies",
+        templates=Templating.STRICT,
+    )
     extras: dict[str, list[str]] = key(
         {},
-        "More optional requirements, by extra.",
+        "Requirements to add to `project.optional-dependencies`, by extra.",
         field="optional-dependencies",
         templates=Templating.STRICT,
     )
     requirements: list[str] = key(
-        [], "Requirements files, in pip's format.", field="dependencies", templates=Templating.TEXT
+        [],
+        "Files in pip's format whose requirements are added to `project.dependencies`.",
+        field="dependencies",
+        templates=Templating.TEXT,
     )
     extras_requirements: dict[str, list[str]] = key(
-        {}, "Requirements files, by extra.", field="optional-dependencies", templates=Templating.TEXT
+        {},
+        "Requirements files for `project.optional-dependencies`, by extra.",
+        field="optional-dependencies",
+        templates=Templating.TEXT,
     )
     url_requirements: str = key(
-        "keep", "`name` reduces a URL requirement to its name, as PyPI demands.", choices=("keep", "name")
+        "keep",
+        "What to do with a requirement that is a URL, which PyPI refuses: keep it, or reduce it to its name.",
+        choices=("keep", "name"),
     )
     pins: dict[str, str] = key(
         {},
-        "Require build dependencies at the version built against.",
+        "Makes the wheel require a build dependency, such as torch, at the version that it was built "
+        "against. The value says how strictly.",
         choices=("exact", "minor", "minimum", "local", "none"),
     )
     scripts: dict[str, str] = key({}, "More console scripts.", field="scripts")
     entry_points: dict[str, dict[str, str]] = key({}, "More entry points, by group.", field="entry-points")
     build_requires: list[str] = key(
         [],
-        "More build requirements.",
+        "Requirements to add to `build-system.requires`, as for one variant or platform.",
         affects=Affects.METADATA | Affects.CONFIGURING,
         templates=Templating.TEXT,
     )
     packages: dict[str, str] | list[str] = key(
         {},
-        "Folders or modules, or a table from import name to folder. The default is `src/NAME`, `NAME` or `python/NAME`.",
+        "The Python packages to pack: a list of folders or modules, or a table from import name to "
+        "folder. The default is `src/NAME`, `NAME` or `python/NAME`.",
         convert=values.packages,
         affects=Affects.FILES,
         templates=Templating.TEXT,
@@ -409,19 +516,20 @@ class BuildConfig(Table):
     )
     require: list[str | Required] = key(
         [],
-        "Globs that must each match a file in the wheel.",
+        "Globs that must each match a file in the wheel, or the build fails.",
         convert=_required,
         affects=Affects.NOTHING,
         templates=Templating.TEXT,
     )
     unfinished: list[str] = key(
         [],
-        "What must be done before the wheel is right. A build stops while there is an entry.",
+        "Notes of what is still to be moved by hand, which `wheelset init` writes. Nothing is built until "
+        "you delete them.",
         affects=Affects.NOTHING,
     )
     build_info: str | None = key(
         None,
-        "The path in the wheel of a generated module that describes the build.",
+        "Generate a module with the version, the commit and the options, at this path in the wheel.",
         convert=values.module_path,
         affects=Affects.NOTHING,
         templates=Templating.TEXT,
@@ -431,7 +539,8 @@ class BuildConfig(Table):
     )
     python_tag: str | None = key(
         None,
-        "Such as `cp310-abi3`, `cp315-abi3.abi3t` or `py3-none`. The default follows from the binaries.",
+        "The wheel's Python and ABI tags, such as `cp310-abi3`, `cp315-abi3.abi3t` or `py3-none`. The "
+        "default follows from the binaries.",
         convert=values.python_tag,
         affects=Affects.METADATA | Affects.BINARIES,
     )
@@ -445,11 +554,14 @@ class BuildConfig(Table):
         affects=Affects.NOTHING,
     )
     toolkit: str | None = key(
-        None, "The GPU toolkit that is needed, such as `cuda` or `cuda>=13,<14`.", convert=values.toolkit
+        None,
+        "The GPU toolkit that the build needs, such as `cuda` or `cuda>=13,<14`.",
+        convert=values.toolkit,
     )
     gpu_archs: list[str] | str = key(
         [],
-        "The NVIDIA GPUs that the wheel keeps code for. Variants that differ only in this are cut from one compile.",
+        "The NVIDIA GPUs that the wheel keeps code for, such as `9.0`. Variants that differ only in this "
+        "share one compile.",
         convert=values.gpu_archs,
         affects=Affects.CONFIGURING | Affects.BINARIES,
     )
@@ -466,7 +578,8 @@ class BuildConfig(Table):
     )
     options: dict[str, Scalar | Option] = key(
         {},
-        "Options, declared by a table. A bare value sets one.",
+        "The project's own build switches, such as `USE_CUDA`. A table declares one. A plain value sets "
+        "it, or declares it with that default.",
         affects=Affects.METADATA | Affects.CONFIGURING,
     )
     settings: dict[str, Scalar] = key(
@@ -474,19 +587,21 @@ class BuildConfig(Table):
     )
     env: dict[str, str | dict[str, Scalar]] = key(
         {},
-        "Variables that users already know. A name passes the value to that setting, option or variable; "
-        "a table sets its entries when the variable is true, or, if one is `{value}`, when it is set.",
+        "Gives your project's own environment variables an effect. "
+        '`EMBER_JOBS = "jobs"` passes the value on to that setting, option or variable. '
+        '`DEBUG = { build-type = "Debug" }` sets those entries when the variable is true. '
+        "If an entry is `{value}`, it gets the value, and the table applies whenever the variable is set.",
         affects=Affects.METADATA | Affects.CONFIGURING,
     )
     commands: list[Command] = key(
         [],
-        "Other build systems, and generators.",
+        "Programs to run in the build, such as make, cargo or a code generator.",
         affects=Affects.FILES | Affects.BINARIES,
         templates=Templating.TEXT,
     )
     cmake: bool | CMake = key(
         True,
-        "The CMake build.",
+        "How CMake is run, or `false` not to run it.",
         affects=Affects.METADATA | Affects.FILES | Affects.CONFIGURING | Affects.BINARIES,
         templates=Templating.TEXT,
     )
@@ -496,17 +611,26 @@ class BuildConfig(Table):
         affects=Affects.METADATA | Affects.FILES | Affects.BINARIES,
         templates=Templating.TEXT,
     )
-    files: list[Files] = key([], "Files from anywhere.", affects=Affects.FILES, templates=Templating.TEXT)
+    files: list[Files] = key(
+        [],
+        "Rules that add files from outside the packages, such as prebuilt binaries.",
+        affects=Affects.FILES,
+        templates=Templating.TEXT,
+    )
     libraries: Libraries = key(
         Libraries(),
         "Where the shared libraries that binaries depend on come from.",
         templates=Templating.TEXT,
     )
     precompiled: Precompiled = key(
-        Precompiled(), "Where binaries come from when nothing is compiled.", templates=Templating.TEXT
+        Precompiled(),
+        "Where a build finds a precompiled wheel, whose binaries it takes in place of compiling.",
+        templates=Templating.TEXT,
     )
     parts: dict[str, Part] = key(
-        {}, "More distributions, each made of some of the files.", templates=Templating.TEXT
+        {},
+        "More distributions, each made of some of the wheel's files, such as a native core.",
+        templates=Templating.TEXT,
     )
 
     @property
@@ -531,18 +655,21 @@ class Variant(BuildConfig):
     default: bool = key(False, "Build this variant when none is named.")
     properties: list[str] | None = key(
         None,
-        "Makes it a PEP 825 variant wheel: `namespace :: feature :: value` strings. Empty is the null variant.",
+        "Makes a standard variant wheel (draft PEP 825) with these `namespace :: feature :: value` "
+        "strings. An empty list makes the null variant, which suits any machine.",
         convert=values.properties,
     )
-    when: list[When] = key([], "Blocks that apply to this variant only, after the top table's.")
+    when: list[When] = key([], "Blocks that apply to this variant only, after those of `[tool.wheelset]`.")
 
 
 class Config(BuildConfig):
     """`[tool.wheelset]`."""
 
-    when: list[When] = key([], "Conditional blocks, applied in turn.")
-    variants: dict[str, Variant] = key({}, "The project's flavours.")
+    when: list[When] = key([], "Blocks of keys that apply only under a condition, in the order written.")
+    variants: dict[str, Variant] = key({}, "The project's flavours, such as `cpu` and `cu130`.")
     matrix: Matrix = key(Matrix(), "The builds of a release, for `--matrix`.")
     providers: dict[str, Provider] = key(
-        {}, "For PEP 825 variants: providers by namespace. `nvidia` is known already."
+        {},
+        "For standard variant wheels: the plug-in for each namespace of `properties`. `nvidia` is known "
+        "already.",
     )
