@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -10,6 +11,9 @@ from support import ROOT
 from support.commands import source_env, wheelset
 
 from wheelset.cli.arguments import COMMANDS
+from wheelset.cli.invocation import invocation_from
+from wheelset.cli.parser import parse
+from wheelset.config.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -60,3 +64,47 @@ def test_a_terminal_gets_a_progress_bar(project):
         check=True,
     )
     assert b"\rdemo [#" in os.read(leader, 4096)
+
+
+def help_of(capsys, *words):
+    with pytest.raises(SystemExit):
+        parse([*words, "--help"])
+    return capsys.readouterr().out
+
+
+def flags_by_heading(text):
+    groups = re.findall(r"^(\w.*):\n((?:  .*\n|\n(?=  ))+)", text, re.MULTILINE)
+    return {heading: re.findall(r"^  (?:-\w, )?(\S+)", body, re.MULTILINE) for heading, body in groups}
+
+
+def test_the_overview_groups_every_command(capsys):
+    groups = flags_by_heading(help_of(capsys))
+    assert groups["release"][0] == "build"
+    assert sorted(name for names in groups.values() for name in names) == sorted(COMMANDS)
+
+
+def test_help_groups_flags_by_purpose(capsys):
+    build = flags_by_heading(help_of(capsys, "build"))
+    assert {"--variant", "--python", "--sdist"} < set(build["what to build"])
+    assert {"--jobs", "--fresh"} < set(build["compiling"])
+    assert {"--[no-]repair", "--strip"} < set(build["packing"])
+    repair = flags_by_heading(help_of(capsys, "repair"))
+    assert "--ldpaths" in repair["as in auditwheel repair (Linux)"]
+    assert "--add-path" in repair["as in delvewheel repair (Windows)"]
+    assert "--require-archs" in repair["as in delocate-wheel (macOS)"]
+
+
+def test_every_setting_has_a_purpose_and_a_name_for_its_value():
+    for key in Settings.keys.values():
+        assert key.purpose, key.name
+        assert bool(key.metavar) != bool(key.choices or key.type is bool), key.name
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [("build", "--rebuild"), ("plan", "--fresh"), ("develop", "--verify"), ("clean", "--strip")],
+)
+def test_a_setting_that_does_not_apply_is_not_listed_and_still_taken(capsys, command, flag):
+    assert flag not in help_of(capsys, command)
+    assert invocation_from(parse([command, flag])).flags == {flag[2:]: "true"}
+    assert invocation_from(parse([command, flag, "off"])).flags == {flag[2:]: "false"}

@@ -6,7 +6,8 @@ from argparse import Action, ArgumentParser, Namespace
 
 import shtab
 
-from wheelset.cli.arguments import COMMANDS, destination_of
+from wheelset.cli.arguments import COMMANDS
+from wheelset.cli.arguments.settings import destination_of
 from wheelset.config.settings import Settings
 
 _WHEELS = shtab.glob("*.whl")
@@ -20,11 +21,9 @@ _PATHS_BY_METAVAR = {
     "B": _WHEELS,
 }
 _PATHS_BY_SETTING = {
-    "build-dir": shtab.DIRECTORY,
     "debug-files": shtab.FILE,
     "prebuilt-part": _WHEELS,
     "precompiled": _WHEELS,
-    "target-python": shtab.DIRECTORY,
 }
 
 # bash makes three words of `--flag=value` and of `-C NAME=VALUE`, and shtab would count them as
@@ -82,7 +81,7 @@ def _attach_completers(parser: ArgumentParser) -> None:
         paths = _PATHS_BY_METAVAR.get(str(action.metavar))
         if key := settings.get(action.dest):
             action.choices = key.choices
-            paths = _PATHS_BY_SETTING.get(key.name)
+            paths = _PATHS_BY_SETTING.get(key.name, paths)
         if paths:
             action.complete = paths  # type: ignore[attr-defined]
         if action.nargs == "?":

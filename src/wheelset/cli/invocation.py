@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from wheelset.cli.arguments import destination_of
+from wheelset.cli.arguments.settings import destination_of
 from wheelset.config.overrides import Invocation
 from wheelset.config.settings import Settings, combine_repeated
 from wheelset.config.table import Key

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 
 from wheelset import __version__
 from wheelset.cli.arguments import COMMANDS
+from wheelset.cli.help import Formatter, command_help, overview
 from wheelset.config.settings import parse_switch
 from wheelset.host.errors import UsageError, suggest
 
@@ -24,14 +25,14 @@ def parse(argv: list[str]) -> Namespace:
         print(f"wheelset {__version__}")
         raise SystemExit(0)
     if name in ("-h", "--help", "help"):
-        print(_overview())
+        print(overview())
         raise SystemExit(0)
     if name not in COMMANDS:
         raise UsageError(f'"{name}" is not a command', suggest(name, COMMANDS) or _HELP_HINT)
 
     parser = command_parser(name)
     if "-h" in words or "--help" in words:
-        print(_command_help(name, parser, words), end="")
+        print(command_help(name, parser, words), end="")
         raise SystemExit(0)
     flags = [flag for action in parser._actions for flag in action.option_strings]
     arguments, unknown = parser.parse_known_intermixed_args(_normalize_switches(words, flags))
@@ -45,41 +46,17 @@ def command_parser(name: str) -> ArgumentParser:
     command = COMMANDS[name]
     parser = ArgumentParser(
         prog=f"wheelset {name}",
+        # argparse's own would list every flag.
+        usage=f"wheelset {name} {command.operands} [OPTION]...",
         description=command.summary[0].upper() + command.summary[1:] + ".",
-        epilog=f"example:\n  wheelset {name} {command.example}",
-        formatter_class=RawDescriptionHelpFormatter,
+        formatter_class=Formatter,
         allow_abbrev=False,
         add_help=False,
     )
-    if command.takes_settings:
-        # argparse's own usage line would list every setting.
-        parser.usage = f"wheelset {name} [DIR] [OPTION]..."
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     parser.set_defaults(command=name, module=command.module)
     command.add_arguments(parser)
     return parser
-
-
-def _overview() -> str:
-    lines = [
-        "usage: wheelset COMMAND [OPTION]...",
-        "",
-        "Builds wheels for libraries with a large native core.",
-        "",
-        "commands:",
-        *(f"  {name:<11} {command.summary}" for name, command in COMMANDS.items()),
-        "",
-        "`wheelset COMMAND --help` has the options and an example. `wheelset --version` prints the version.",
-    ]
-    return "\n".join(lines)
-
-
-def _command_help(name: str, parser: ArgumentParser, words: list[str]) -> str:
-    if not COMMANDS[name].takes_settings:
-        return parser.format_help()
-    from wheelset.cli.project_help import project_help
-
-    return parser.format_help() + project_help(words)
 
 
 def _normalize_switches(words: list[str], flags: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelset.cli.arguments import PATCHERS, ZIP_LEVELS
+from wheelset.cli.arguments.repair import PATCHERS, ZIP_LEVELS
 from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
 from wheelset.commands.edit.command import GpuOptions, edit_wheels
 from wheelset.commands.edit.identity import NewIdentity

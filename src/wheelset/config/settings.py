@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from wheelset.config import values
-from wheelset.config.table import Affects, Key, Table, key
+from wheelset.config.table import Affects, Key, Purpose, Table, key
 from wheelset.host.errors import UsageError, suggest
 from wheelset.host.text import BOOLEAN_WORDS, as_boolean
 
@@ -24,6 +24,11 @@ HONOURED = (
 _DEFAULT_EPOCH = 946684800  # 2000-01-01
 PREFER = "prefer"
 _DATE_DIGITS = 8
+
+# The commands to which a setting may be limited.
+_BUILDING = ("build", "develop", "install")
+_RELEASING = ("build", "plan", "install")
+_PACKING = ("build", "install", "repair", "split", "edit")
 
 
 def _is_number(text: str) -> bool:
@@ -107,129 +112,279 @@ def _toolkit_version(text: str) -> str:
 class Settings(Table):
     """Each is a flag `--NAME`, a config setting `-C NAME=VALUE` and a variable `WHEELSET_NAME`."""
 
-    release: bool = key(False, "Make a release build from a hook.")
+    release: bool = key(False, "Make a release build from a hook.", purpose=Purpose.CHOOSING, commands=())
     variant: str | None = key(
-        None, "The variant to build, or `auto` to pick by the toolkit and torch that are present."
+        None,
+        "The variant to build, or `auto` to pick by the toolkit and torch that are present.",
+        purpose=Purpose.CHOOSING,
+        metavar="NAME",
     )
-    part: str | None = key(None, "Build only this part. Implies `release`.")
-    name: str | None = key(None, "The name of a release build.", release_only=True)
-    name_suffix: str | None = key(None, "Joined to the name with a hyphen.", release_only=True)
+    part: str | None = key(
+        None,
+        "Build only this part. Implies `release`.",
+        purpose=Purpose.CHOOSING,
+        metavar="NAME",
+        commands=_RELEASING,
+    )
+    name: str | None = key(
+        None,
+        "The name of a release build.",
+        release_only=True,
+        purpose=Purpose.NAMING,
+        metavar="NAME",
+        commands=_RELEASING,
+    )
+    name_suffix: str | None = key(
+        None,
+        "Joined to the name with a hyphen.",
+        release_only=True,
+        purpose=Purpose.NAMING,
+        metavar="SUFFIX",
+        commands=_RELEASING,
+    )
     version: str | None = key(
-        None, "The version, in place of the project's.", affects=Affects.METADATA | Affects.VERSION
+        None,
+        "The version, in place of the project's.",
+        affects=Affects.METADATA | Affects.VERSION,
+        purpose=Purpose.NAMING,
+        metavar="VERSION",
     )
     exact_version: str | None = key(
         None,
         "The whole version, with or without a label. Only `build-number` adds to it.",
         affects=Affects.METADATA | Affects.VERSION,
+        purpose=Purpose.NAMING,
+        metavar="VERSION",
     )
     local: str | None = key(
-        None, "The local version label of a release build; `none` drops it.", release_only=True
+        None,
+        "The local version label of a release build; `none` drops it.",
+        release_only=True,
+        purpose=Purpose.NAMING,
+        metavar="LABEL",
+        commands=_RELEASING,
     )
     build_number: int = key(
-        1, "A number above 1 makes a post release.", affects=Affects.METADATA | Affects.VERSION
+        1,
+        "A number above 1 makes a post release.",
+        affects=Affects.METADATA | Affects.VERSION,
+        purpose=Purpose.NAMING,
+        metavar="N",
     )
     nightly: bool = key(
-        False, "Make a dated development version.", affects=Affects.METADATA | Affects.VERSION
+        False,
+        "Make a dated development version.",
+        affects=Affects.METADATA | Affects.VERSION,
+        purpose=Purpose.NAMING,
     )
     nightly_run: str | None = key(
         None,
         "The nightly's run, 0 to 999, alone or after its date, with or without a dot.",
         convert=_nightly_run,
+        purpose=Purpose.NAMING,
+        metavar="[DATE.]RUN",
     )
-    extra_requires: str | None = key(None, "More requirements, separated by `|`.", separator="|")
+    extra_requires: str | None = key(
+        None,
+        "More requirements, separated by `|`.",
+        separator="|",
+        purpose=Purpose.NAMING,
+        metavar="REQUIREMENT",
+    )
     cuda_toolkit: str = key(
         "auto",
         "Where CUDA comes from. `auto` takes NVIDIA's wheels from PyPI if the machine lacks what `toolkit` asks for.",
         choices=("auto", "system", "pypi"),
+        purpose=Purpose.TARGETING,
     )
     cuda_version: str | None = key(
-        None, "The CUDA version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
+        None,
+        "The CUDA version of prebuilt files, where no toolkit is present.",
+        convert=_toolkit_version,
+        purpose=Purpose.TARGETING,
+        metavar="X.Y",
     )
     rocm_version: str | None = key(
-        None, "The ROCm version of prebuilt files, where no toolkit is present.", convert=_toolkit_version
+        None,
+        "The ROCm version of prebuilt files, where no toolkit is present.",
+        convert=_toolkit_version,
+        purpose=Purpose.TARGETING,
+        metavar="X.Y",
     )
-    build_type: str = key("Release", "The native build's type.", choices=BUILD_TYPES)
+    build_type: str = key(
+        "Release", "The native build's type.", choices=BUILD_TYPES, purpose=Purpose.COMPILING
+    )
     build_dir: str | None = key(
-        None, "Where build dirs are kept. The default is `build/wheelset`.", is_path=bool
+        None,
+        "Where build dirs are kept. The default is `build/wheelset`.",
+        is_path=bool,
+        purpose=Purpose.COMPILING,
+        metavar="DIR",
+        commands=(*_BUILDING, "plan", "clean"),
     )
     jobs: int | None = key(
         None,
         "How many compilers run at once. The default follows the CPU and memory limits.",
         convert=_positive,
         short="-j",
+        purpose=Purpose.COMPILING,
+        metavar="N",
     )
-    fresh: bool = key(False, "Discard the native build first.", one_time=True)
-    configure_only: bool = key(False, "Configure CMake and stop.", one_time=True)
+    fresh: bool = key(
+        False, "Discard the native build first.", one_time=True, purpose=Purpose.COMPILING, commands=_BUILDING
+    )
+    configure_only: bool = key(
+        False, "Configure CMake and stop.", one_time=True, purpose=Purpose.COMPILING, commands=_BUILDING
+    )
     launcher: str | None = key(
-        None, "A compiler launcher, or `none`. The default is ccache or sccache, if present."
+        None,
+        "A compiler launcher, or `none`. The default is ccache or sccache, if present.",
+        purpose=Purpose.CACHING,
+        metavar="PROGRAM",
     )
     objects: str | None = key(
         None,
         "A folder that carries compiled objects from one build to another, through ccache or sccache.",
         is_path=bool,
         one_time=True,
+        purpose=Purpose.CACHING,
+        metavar="DIR",
+        commands=_BUILDING,
     )
     shard: str | None = key(
         None,
         "Compile one share of the sources, such as `2/4`, into `objects`, and write no wheel.",
         convert=_shard,
         one_time=True,
+        purpose=Purpose.CACHING,
+        metavar="K/N",
+        commands=("build",),
     )
     time_limit: str | None = key(
         None,
         "Stop compiling after a time such as `5h30m`, keep the objects, and exit with status 75.",
         convert=_duration,
         one_time=True,
+        purpose=Purpose.CACHING,
+        metavar="DURATION",
+        commands=_BUILDING,
     )
     profile: bool = key(
-        False, "Report where the compilers' time and memory went, and write a trace.", one_time=True
+        False,
+        "Report where the compilers' time and memory went, and write a trace.",
+        one_time=True,
+        purpose=Purpose.REPORTING,
+        commands=_BUILDING,
     )
     debug_files: str | None = key(
-        None, "Sources that get debug info in an otherwise unchanged build, separated by `;`.", separator=";"
+        None,
+        "Sources that get debug info in an otherwise unchanged build, separated by `;`.",
+        separator=";",
+        purpose=Purpose.COMPILING,
+        metavar="SOURCES",
     )
     precompiled: str | None = key(
         None,
         "Compile nothing, and take the binaries from a precompiled wheel. Name a wheel, an archive, a folder, a URL, a version, `same` or `auto`. `prefer` compiles if no wheel in `precompiled.stores` matches.",
         convert=_precompiled_source,
         is_path=_names_precompiled_file,
+        purpose=Purpose.REUSING,
+        metavar="SOURCE",
     )
-    precompiled_check: bool = key(True, "Refuse a precompiled wheel that was built from other sources.")
+    precompiled_check: bool = key(
+        True, "Refuse a precompiled wheel that was built from other sources.", purpose=Purpose.REUSING
+    )
     prebuilt_part: str | None = key(
         None,
         "A part's wheel, or the name of an installed part: build only the rest.",
         separator=";",
         is_path=_names_wheel,
+        purpose=Purpose.REUSING,
+        metavar="WHEEL|NAME",
     )
-    repair: bool = key(True, "Bundle outside libraries in a release build.")
-    platform_tag: str | None = key(None, "The platform tag that a release build must meet.")
+    repair: bool = key(
+        True, "Bundle outside libraries in a release build.", purpose=Purpose.PACKING, commands=_RELEASING
+    )
+    platform_tag: str | None = key(
+        None,
+        "The platform tag that a release build must meet.",
+        purpose=Purpose.TARGETING,
+        metavar="TAG",
+        commands=_RELEASING,
+    )
     target: str | None = key(
         None,
         "A cross target, such as `linux_aarch64` or `manylinux_2_17_x86_64`. `build` and `plan` take several.",
         separator=",",
+        purpose=Purpose.TARGETING,
+        metavar="PLATFORM",
+        commands=("build", "plan"),
     )
     target_python: str | None = key(
-        None, "The folder of the cross target's Python installation.", is_path=os.path.exists
+        None,
+        "The folder of the cross target's Python installation.",
+        is_path=os.path.exists,
+        purpose=Purpose.TARGETING,
+        metavar="DIR",
+        commands=("build", "plan"),
     )
-    strip: bool = key(False, "Strip symbols from binaries.")
-    debug_symbols: bool = key(False, "Strip, and write the symbols to an archive beside the wheel.")
+    strip: bool = key(False, "Strip symbols from binaries.", purpose=Purpose.PACKING)
+    debug_symbols: bool = key(
+        False,
+        "Strip, and write the symbols to an archive beside the wheel.",
+        purpose=Purpose.PACKING,
+        commands=("build", "plan"),
+    )
     verify: bool = key(
-        False, "After a release build, install the set in a clean environment and import every extension."
+        False,
+        "After a release build, install the set in a clean environment and import every extension.",
+        purpose=Purpose.PACKING,
+        commands=("build", "install"),
     )
     compression: str = key(
         "release",
         "The balance of speed and size.",
         choices=("release", "fast", "small", "none"),
-        for_wheels=True,
+        purpose=Purpose.PACKING,
+        commands=_PACKING,
     )
     codec: str | None = key(
-        None, "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`.", for_wheels=True
+        None,
+        "Pin the compressors, such as `zlib` or `libdeflate==0.9.0,zlib-ng==1.1.0`.",
+        purpose=Purpose.PACKING,
+        metavar="CODECS",
+        commands=_PACKING,
     )
-    rebuild: bool = key(False, "In an editable install, compile on import when a native input has changed.")
-    verbose: bool = key(False, "Show every command and decision.", short="-v", one_time=True, for_wheels=True)
-    quiet: bool = key(False, "Show only warnings and errors.", short="-q", one_time=True, for_wheels=True)
+    rebuild: bool = key(
+        False,
+        "In an editable install, compile on import when a native input has changed.",
+        purpose=Purpose.COMPILING,
+        commands=("develop",),
+    )
+    verbose: bool = key(
+        False,
+        "Show every command and decision.",
+        short="-v",
+        one_time=True,
+        purpose=Purpose.REPORTING,
+        commands=(*_PACKING, "plan", "develop", "clean"),
+    )
+    quiet: bool = key(
+        False,
+        "Show only warnings and errors.",
+        short="-q",
+        one_time=True,
+        purpose=Purpose.REPORTING,
+        commands=(*_PACKING, "plan", "develop", "clean", "check", "index"),
+    )
 
 
-WHEEL_SETTINGS = [name for name, declared in Settings.keys.items() if declared.for_wheels]
+def settings_of(command: str) -> list[str]:
+    return [name for name, declared in Settings.keys.items() if command in declared.commands]
+
+
+WHEEL_SETTINGS = settings_of("repair")
+"""Those that the commands for finished wheels obey."""
 
 
 def variable_of(name: str) -> str:

@@ -6,7 +6,7 @@ These are not dataclasses because merging must tell a default from a given value
 
 import copy
 from collections.abc import Callable
-from enum import Flag, auto
+from enum import Enum, Flag, auto
 from typing import Any, ClassVar, TypeVar
 
 T = TypeVar("T", bound="Table")
@@ -41,6 +41,19 @@ class Templating(Flag):
     """It is the text of a file, and its values are quoted to suit."""
 
 
+class Purpose(Enum):
+    """What a setting is for. A command's help has these headings, in this order."""
+
+    CHOOSING = "what to build"
+    NAMING = "name, version and requirements"
+    COMPILING = "compiling"
+    CACHING = "caching objects, and sharing a long build"
+    REUSING = "taking binaries from an earlier build"
+    TARGETING = "GPU toolkits and other platforms"
+    PACKING = "packing"
+    REPORTING = "messages"
+
+
 class Key:
     """One key of a table, with every fact about it."""
 
@@ -59,7 +72,9 @@ class Key:
         is_path: Callable[[str], bool] | None = None,
         release_only: bool = False,
         one_time: bool = False,
-        for_wheels: bool = False,
+        purpose: Purpose | None = None,
+        metavar: str | None = None,
+        commands: tuple[str, ...] = ("build", "plan", "develop", "install"),
     ) -> None:
         self.default = default
         self.help = help
@@ -81,8 +96,11 @@ class Key:
         """A setting that an install build ignores."""
         self.one_time = one_time
         """A setting that an editable install does not keep for its rebuilds."""
-        self.for_wheels = for_wheels
-        """A setting that the commands for finished wheels obey too."""
+        self.purpose = purpose
+        self.metavar = metavar
+        """What the help calls a setting's value."""
+        self.commands = commands
+        """The commands to which a setting applies, and whose help lists it."""
         self.attribute = ""
         self.name = ""
         self.type: Any = None
