@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from wheelset.config.settings import Settings
@@ -10,7 +11,7 @@ from wheelset.host.errors import UsageError
 from wheelset.host.storage import Outputs
 from wheelset.pack.assemble import assemble
 from wheelset.pack.build_writer import BuildOutputs, Written
-from wheelset.pack.finish import finish
+from wheelset.pack.finish import FinishOptions, finish
 from wheelset.pack.wheels import finish_options, split_build
 from wheelset.produce.build import Build
 from wheelset.produce.environment import in_own_environment
@@ -54,10 +55,19 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                 manifest = assemble(build, produced.entries)
                 wheel_set = split_build(build, produced, manifest)
                 # Link and write, as the commands for finished wheels do.
-                options = finish_options(build, produced, wheel_set, job.goal)
+                options = _with_pruning(finish_options(build, produced, wheel_set, job.goal), build, job)
                 finish(wheel_set, options, written.writer_for(build, produced))
         written.add_variant_indexes()
     return outputs.paths
+
+
+def _with_pruning(options: FinishOptions, build: Build, job: Job) -> FinishOptions:
+    if not build.plan.config.gpu_archs or job.goal is Goal.EDITABLE:
+        return options
+    # Few builds need what rewrites fat binaries.
+    from wheelset.pack.gpu.project import prune_build
+
+    return options._replace(prune=partial(prune_build, build))
 
 
 def _check_shard(job: Job, settings: Settings) -> None:

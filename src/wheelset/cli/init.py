@@ -11,7 +11,6 @@ from wheelset.commands.init.change import Change, as_diff
 from wheelset.commands.init.command import Declined, init_project
 from wheelset.commands.init.prove.verdict import render_verdict
 from wheelset.commands.init.remaining import remaining
-from wheelset.commands.init.scikit_build.learn import CMAKE_QUESTION
 from wheelset.host import report
 from wheelset.host.errors import UsageError
 
@@ -28,11 +27,11 @@ def init(arguments: Namespace) -> int:
             print(as_diff(change), flush=True)
         _report_remaining(change)
 
-    def confirm(question: str) -> None:
+    def confirm(question: str, *, is_optional: bool = False) -> None:
         if arguments.yes:
             return
         # Scripts pipe in one answer, which is for the question whether to write.
-        if question == CMAKE_QUESTION and not (sys.stdin and sys.stdin.isatty()):
+        if is_optional and not (sys.stdin and sys.stdin.isatty()):
             raise Declined("there is no terminal to ask at")
         _ask(question)
 

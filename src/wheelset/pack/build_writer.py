@@ -11,7 +11,6 @@ from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
-from wheelset.pack.finish import attach_record
 from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
 from wheelset.pack.wheels import store_folder
@@ -112,12 +111,6 @@ class _BuildWriter(Writer):
     def write(self, linked: list[LinkedWheel]) -> None:
         plan = self._build.plan
         check_contents(self._build, self._produced, linked)
-        if plan.config.gpu_archs:
-            from wheelset.pack.gpu.project import prune_build
-
-            prune_build(self._build, linked)
-            for result in linked:
-                attach_record(result.wheel)
         if self._head_start:
             self.packing = self.packing._replace(compressor=self._head_start.hand_over())
         for result in self._asked_for(linked):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wheelset.config.model import Extension
@@ -41,10 +41,12 @@ class FinishOptions(NamedTuple):
     """None leaves every binary unread."""
     new_tags: NewTags | None = None
     """None keeps the Python tags that the wheels have."""
+    prune: Callable[[list[LinkedWheel]], None] | None = None
+    """Cuts down the GPU code of the linked binaries, and notes that in their wheels' records."""
 
 
 def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
-    """Link, tag, record and write the wheels of a set that are not read-only."""
+    """Link, tag, prune, record and write the wheels of a set that are not read-only."""
     first_names = {part: part.id.filename for part in wheel_set.parts}
     if options.link is None:
         linked = [LinkedWheel(wheel) for wheel in wheel_set.writable]
@@ -60,6 +62,8 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
             from wheelset.pack.abi_claims import refuse_false_claims
 
             refuse_false_claims(linked, options.new_tags.extensions)
+    if options.prune:
+        options.prune(linked)
     for part, filename in first_names.items():
         wheel_set.main.rename_part(filename, part.id.filename)
     for result in linked:

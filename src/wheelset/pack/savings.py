@@ -56,9 +56,33 @@ class Savings(NamedTuple):
         return ". These would each save about:\n" + report.table([*rows])
 
 
-def estimate_savings(nodes: list[Node]) -> Savings:
-    cuda = _CudaSample([node for node in nodes if has_cuda_code(node.binary)])
+def read_cuda_units(nodes: list[Node]) -> dict[str, list[Unit]]:
+    """By each binary's path. Code that cannot be rewritten saves nothing, and is left out."""
+    units = {}
+    for node in nodes:
+        if has_cuda_code(node.binary):
+            with suppress(WheelsetError), reading_gpu_code(node.path):
+                units[node.path] = list(units_of(node.path, node.entry.content, node.binary))
+            _release(units.get(node.path, []))
+    return units
+
+
+def estimate_savings(nodes: list[Node], units: dict[str, list[Unit]] | None = None) -> Savings:
+    """`units` are the nodes' own, if they have been read already."""
+    if units is None:
+        units = read_cuda_units(nodes)
+    cuda = _CudaSample(units)
     return Savings(cuda.saved_by_pruning(), cuda.saved_by_zstd(), _saved_by_stripping(nodes))
+
+
+def is_debug_section(name: str) -> bool:
+    """ELF has .debug_info, or .zdebug_info if it is compressed, and Mach-O has __debug_info."""
+    return name.lstrip("._z").startswith("debug")
+
+
+def _release(units: list[Unit]) -> None:
+    for unit in units:
+        unit.section.release()
 
 
 def _zipped(data: bytes) -> int:
@@ -66,25 +90,16 @@ def _zipped(data: bytes) -> int:
 
 
 class _CudaSample:
-    def __init__(self, nodes: list[Node]) -> None:
-        self._units: dict[str, list[Unit]] = {}
+    def __init__(self, by_path: dict[str, list[Unit]]) -> None:
+        self._units = by_path
         self._zipped: dict[int, list[float]] = defaultdict(list)
         """By codec, the share of each sample's bytes that is left in a zip."""
         self._saved: dict[int, list[float]] = defaultdict(list)
         """The share by which zstd lowers that."""
-        for node in nodes:
-            # Code that cannot be rewritten saves nothing.
-            with suppress(WheelsetError), reading_gpu_code(node.path):
-                self._units[node.path] = list(units_of(node.path, node.entry.content, node.binary))
-            self._release(node.path)
         self._images = [
             image for units in self._units.values() for unit in units for image in unit.container.images
         ]
         self._take_samples()
-
-    def _release(self, path: str) -> None:
-        for unit in self._units.get(path, []):
-            unit.section.release()
 
     def _take_samples(self) -> None:
         stride = sum(image.size for image in self._images) // _GPU_SAMPLES + 1
@@ -97,7 +112,7 @@ class _CudaSample:
                     passed[image.codec] += image.size
                     if count:
                         self._sample(path, unit, image, count)
-            self._release(path)
+            _release(units)
 
     def _sample(self, path: str, unit: Unit, image: Image, count: int) -> None:
         header = image.read_header(unit.section)
@@ -133,7 +148,7 @@ class _CudaSample:
                         image for images in kept_images(path, units, Pruning([arch])) for image in images
                     ]
             finally:
-                self._release(path)
+                _release(units)
         return kept
 
 
@@ -142,7 +157,7 @@ def _saved_by_stripping(nodes: list[Node]) -> int:
         (node, offset, size)
         for node in nodes
         for name, (offset, size) in sorted(node.binary.sections.items(), key=lambda item: item[1])
-        if name in (".symtab", ".strtab") or name.lstrip("._z").startswith("debug")
+        if name in (".symtab", ".strtab") or is_debug_section(name)
     ]
     total = sum(min(size, node.entry.content.size) for node, _, size in sections)
     stride = total // _STRIP_SAMPLES + 1

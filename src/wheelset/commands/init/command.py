@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from wheelset.commands.init import starters
 from wheelset.commands.init.change import Change, prepare, save
@@ -27,10 +28,12 @@ from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.other_builds import find_other_build
 from wheelset.resolve.metadata import Metadata
 
-Confirm = Callable[[str], None]
-"""Asks the user a question, and raises unless the answer is yes."""
-
 _PROOF_QUESTION = "Build copies of the project the old way and the new, and import their modules?"
+
+
+class Confirm(Protocol):
+    def __call__(self, question: str, *, is_optional: bool = False) -> None:
+        """Ask the user, and raise unless the answer is yes. `init` goes on without an optional step."""
 
 
 class Declined(WheelsetError):
@@ -139,11 +142,11 @@ def _make_draft(
         return starters.starter(existing.root, template or "cmake")
     if origin is Origin.CMAKE:
         draft = starters.around_cmake(existing)
-        ask_and_learn(existing, draft, timeout, confirm)
+        ask_and_learn(existing, draft, timeout, partial(confirm, is_optional=True))
         return draft
     if origin is Origin.SCIKIT_BUILD:
         draft = translate_scikit_build(existing)
-        ask_and_learn(existing, draft, timeout, confirm)
+        ask_and_learn(existing, draft, timeout, partial(confirm, is_optional=True))
         return draft
 
     program = "setup.py" if (existing.root / "setup.py").is_file() else "setuptools"

@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from wheelset.archive.wheelfile import WheelFile
-from wheelset.binary.gpu import arch_order, gpu_code
+from wheelset.binary import fatbin
+from wheelset.binary.gpu import UNKNOWN, arch_order, gpu_code
 from wheelset.commands.inspect.abis import describe_use
 from wheelset.commands.inspect.integrity import settle
 from wheelset.host.errors import Problems
@@ -21,7 +23,8 @@ from wheelset.link.graph import Node, Outside, Provided, Supplier
 from wheelset.link.library_graph import LibraryGraph
 from wheelset.link.stable_abi import python_use
 from wheelset.link.torch_abi import torch_use
-from wheelset.pack.savings import estimate_savings
+from wheelset.pack.gpu.code import Unit
+from wheelset.pack.savings import estimate_savings, is_debug_section, read_cuda_units
 from wheelset.target import Target
 from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.wheel_set import WheelSet, companions_among
@@ -79,15 +82,16 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
     nodes.sort(key=lambda node: node.path)
     python_uses = [python_use(node, graph.nodes) for node in nodes]
     torch_uses = [torch_use(node, graph.nodes) for node in nodes]
+    units = read_cuda_units(nodes)
     binaries = []
     for node, of_python, of_torch in zip(nodes, python_uses, torch_uses, strict=True):
         abis = {"python-abi": describe_use(of_python), "torch-abi": describe_use(of_torch)}
-        binaries.append(_binary(node, graph) | abis)
+        binaries.append(_binary(node, graph, units.get(node.path, [])) | abis)
     files = _files(file, nodes)
     gpu: Counter[str] = Counter()
     for binary in binaries:
         gpu.update(binary["gpu"])
-    savings = estimate_savings(nodes)
+    savings = estimate_savings(nodes, units)
     tag, reason = best_tag(graph) or (None, None)
     return {
         "wheel": file.filename,
@@ -104,7 +108,7 @@ def _describe(file: WheelFile, graph: LibraryGraph) -> Described:
         "requires": wheel.requirements,
         "generator": wheel.generator,
         "build": wheel.record and _build(wheel.record),
-        "gpu": {arch: gpu[arch] for arch in sorted(gpu, key=arch_order)},
+        "gpu": _in_order(gpu),
         "savings": {
             "gpu-archs": savings.gpu_archs,
             "gpu-compress": savings.gpu_compress,
@@ -164,11 +168,9 @@ def _totals(files: list[Described], name_of: Callable[[Described], str]) -> list
     return sorted(totals.values(), key=lambda total: -total["packed"])
 
 
-def _binary(node: Node, graph: LibraryGraph) -> Described:
+def _binary(node: Node, graph: LibraryGraph, units: list[Unit]) -> Described:
     binary = node.binary
-    debug_sizes = [
-        size for name, (_, size) in binary.sections.items() if name.lstrip("._z").startswith("debug")
-    ]
+    debug_sizes = [size for name, (_, size) in binary.sections.items() if is_debug_section(name)]
     return {
         "path": node.path,
         "role": _role(node),
@@ -179,9 +181,26 @@ def _binary(node: Node, graph: LibraryGraph) -> Described:
         "soname": binary.soname,
         "run-path": list(binary.run_path),
         "debug-size": sum(debug_sizes),
-        "gpu": gpu_code(node.entry.content, binary),
+        "gpu": _gpu_code(node, units),
         "needs": [{"name": name, **_location(node, name, graph)} for name in dict.fromkeys(binary.needed)],
     }
+
+
+def _gpu_code(node: Node, units: list[Unit]) -> dict[str, int]:
+    """Walking the fat binaries means inflating them, so those that have been read as `units` are not read again."""
+    binary = node.binary
+    if units:
+        unread = {name: place for name, place in binary.sections.items() if name not in fatbin.SECTIONS}
+        binary = replace(binary, sections=unread)
+    sizes = Counter(gpu_code(node.entry.content, binary))
+    for unit in units:
+        for image in unit.container.images:
+            sizes[image.name or UNKNOWN] += image.size
+    return _in_order(sizes)
+
+
+def _in_order(sizes: Counter[str]) -> dict[str, int]:
+    return {arch: sizes[arch] for arch in sorted(sizes, key=arch_order)}
 
 
 def _role(node: Node) -> str:
