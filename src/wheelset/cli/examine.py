@@ -16,7 +16,8 @@ from wheelset.commands.diff.text import render_comparison
 from wheelset.commands.diff.weights import Weight, weigh
 from wheelset.commands.inspect.describe import describe_wheels
 from wheelset.commands.inspect.page import render_page
-from wheelset.commands.inspect.text import render_wheel
+from wheelset.commands.inspect.summary import render_summary
+from wheelset.commands.inspect.text import render_details
 from wheelset.host import patterns
 from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.redaction import hide_credentials_in
@@ -35,8 +36,11 @@ def inspect(arguments: Namespace) -> None:
         print_json(wheels=wheels)
     elif page:
         print(page)
+    elif arguments.verbose:
+        print("\n\n".join(map(render_details, wheels)))
     else:
-        print("\n\n".join(render_wheel(wheel) for wheel in wheels))
+        print("\n\n".join(map(render_summary, wheels)))
+        print("\n--verbose shows the details, and --html FILE draws them.")
 
 
 def diff(arguments: Namespace) -> int:

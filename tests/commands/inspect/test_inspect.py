@@ -69,10 +69,35 @@ def test_each_library_has_its_home(native):
         "libc.so.6": ("platform", None),
     }
     assert top["debug-size"] > 0 == own["debug-size"]
-    text = wheelset("inspect", *native).stdout
+    text = wheelset("inspect", *native, "--verbose").stdout
     assert "d/libtop.so needs getentropy@GLIBC_2.25" in text
     assert re.search(r"libpart.so +d/libpart.so in core\n", text)
     assert re.search(r"libabsent.so +MISSING\n", text)
+
+
+def test_the_summary_names_the_libraries_from_outside(native):
+    text = wheelset("inspect", *native).stdout
+    assert "d/libtop.so needs getentropy@GLIBC_2.25" in text
+    assert (
+        "binaries: 2 libraries\n"
+        "  MISSING: libabsent.so\n"
+        "    needed by d/libtop.so\n"
+        "  from the user's system: libcuda.so.1\n"
+        "  from the requirements: nvidia-cudnn-cu13\n"
+        "  from the parts: core\n"
+    ) in text
+
+
+def test_the_summary_of_a_large_wheel_fits_one_screen(native, tmp_path):
+    top = (native[0].parent / "libtop.so").read_bytes()
+    files = {f"d/{number}/libtop{number}.so": top for number in range(40)}
+    files["d/libown.so"] = (native[0].parent / "libown.so").read_bytes()
+    wheel = make_wheel(tmp_path, files, tag=LINUX)
+    summary = wheelset("inspect", wheel).stdout
+    assert len(summary.splitlines()) <= 24
+    assert "binaries: 41 libraries" in summary and "no run path leads there: libown.so\n" in summary
+    details = wheelset("inspect", wheel, "--verbose").stdout
+    assert all(f"  {path} (library" in details for path in files)
 
 
 def test_how_it_was_built(project):
@@ -89,7 +114,8 @@ def test_how_it_was_built(project):
     (described,) = inspect(wheel)
     assert described["generator"].startswith("wheelset ")
     assert (described["build"]["variant"], described["build"]["commit"]) == ("cpu", commit)
-    assert re.search(r"options +USE_X=true", wheelset("inspect", wheel).stdout)
+    assert re.search(r"options +USE_X=true", wheelset("inspect", wheel, "-v").stdout)
+    assert f"variant cpu, commit {commit[:12]}\n" in wheelset("inspect", wheel).stdout
 
 
 def test_cuda_architectures(tmp_path):
@@ -200,3 +226,20 @@ def test_the_page_can_be_explored(native, tmp_path):
     assert {"d/libpart.so in core", "the requirement nvidia-cudnn-cu13", "missing"} < set(seen["homes"])
     assert sorted(seen["folder"]) == ["__init__.py", "include/", "libown.so", "libtop.so"]
     assert (seen["found"], seen["part"]) == (["d/include/d.h"], ["libpart.so"])
+
+
+def test_the_graph_leaves_hashes_out_of_names(native, tmp_path):
+    labels = {
+        "d.libs/libz-1a2b3c4d.so.1": "libz.so.1",
+        "d.libs/libq-12345678-0352e75f.so.5": "libq #0352",
+        "d.libs/libq-8f1e9814.so.5": "libq #8f1e",
+        f"d/msvcp140-{'a4c2229b' * 4}.dll": "msvcp140.dll",
+        "d/libabsl-20240116.so": "libabsl-20240116.so",
+    }
+    files = dict.fromkeys(labels, (native[0].parent / "libown.so").read_bytes())
+    wheelset("inspect", make_wheel(tmp_path, files, tag=LINUX), "--html", tmp_path / "page.html")
+    script = 'return { labels: texts(".node .name"), tips: texts(".node title"), boxes: texts(".box b") };'
+    seen = browser.drive(tmp_path / "page.html", script)
+    assert sorted(seen["labels"]) == sorted(labels.values())
+    assert "libz-1a2b3c4d.so.1\nd.libs/" in seen["tips"]
+    assert {"libz.so.1", "msvcp140.dll"} < set(seen["boxes"])

@@ -1,4 +1,4 @@
-"""A wheel's description as text for people."""
+"""A wheel's whole description as text for people."""
 
 from __future__ import annotations
 
@@ -21,45 +21,48 @@ _LOCATIONS = {
     "interpreter": "from the interpreter",
     "another platform": "for another platform",
 }
-_ROLE_ORDER = ("module", "library", "program")
+SAVINGS_TITLE = "what each of these would save, about"
+ROLE_ORDER = ("module", "library", "program")
 _MAX_ROWS = 10
 _MAX_SYMBOLS = 3
 
 
-def render_wheel(wheel: Described) -> str:
+def render_details(wheel: Described) -> str:
     tables: dict[str, Rows] = {
         "build": _build_rows(wheel),
-        "bytes by kind": _size_rows(wheel["kinds"], wheel["packed"]),
-        "largest folders": _size_rows(wheel["folders"], wheel["packed"]),
-        "largest files": _size_rows(wheel["files"], wheel["packed"]),
+        "bytes by kind": size_rows(wheel["kinds"], wheel["packed"]),
+        "largest folders": size_rows(wheel["folders"], wheel["packed"]),
+        "largest files": size_rows(wheel["files"], wheel["packed"]),
         "GPU code": [(arch, report.size(size)) for arch, size in wheel["gpu"].items()],
         "debug information": _debug_rows(wheel["binaries"]),
-        "what each of these would save, about": [
-            *Savings(*wheel["savings"].values()).advice(wheel["packed"])
-        ],
+        SAVINGS_TITLE: [*savings_of(wheel).advice(wheel["packed"])],
     }
-    blocks = [_heading(wheel)]
+    blocks = [heading(wheel)]
     blocks += [f"{title}\n{report.table(rows)}" for title, rows in tables.items() if rows]
     if wheel["binaries"]:
         blocks.append(_libraries(wheel["binaries"]))
     return printable("\n\n".join(blocks))
 
 
-def _heading(wheel: Described) -> str:
+def heading(wheel: Described) -> str:
     files = counted(len(wheel["files"]), "file")
     packed = report.size(wheel["packed"])
     installed = report.size(wheel["size"])
-    heading = f"{wheel['wheel']}\n  {packed}; {files}, {installed} installed"
+    text = f"{wheel['wheel']}\n  {packed}; {files}, {installed} installed"
     if wheel["platform-tag"]:
-        heading += f"\n  tag: {wheel['platform-tag']}"
+        text += f"\n  tag: {wheel['platform-tag']}"
         if wheel["tag-reason"]:
-            heading += f", because {wheel['tag-reason']}"
+            text += f", because {wheel['tag-reason']}"
     for name, key in (("Python", "python-abi"), ("torch", "torch-abi")):
         if wheel[key]:
-            heading += f"\n  {name}'s stable ABI: {_abi_summary(wheel[key])}"
+            text += f"\n  {name}'s stable ABI: {_abi_summary(wheel[key])}"
     if wheel["cpu-level"]:
-        heading += f"\n  processor: {wheel['cpu-level']} or newer"
-    return heading
+        text += f"\n  processor: {wheel['cpu-level']} or newer"
+    return text
+
+
+def savings_of(wheel: Described) -> Savings:
+    return Savings(*wheel["savings"].values())
 
 
 def _abi_summary(use: Described) -> str:
@@ -91,10 +94,10 @@ def _format_value(value: object) -> str:
     return json.dumps(value)
 
 
-def _size_rows(items: list[Described], wheel_size: int) -> Rows:
+def size_rows(items: list[Described], wheel_size: int, limit: int = _MAX_ROWS) -> Rows:
     """Rows for files, or for totals over groups of files."""
     rows: Rows = [("  in the wheel", "", " installed", "")]
-    for item in items[:_MAX_ROWS]:
+    for item in items[:limit]:
         packed = report.size(item["packed"]).rjust(14)
         share = f"{item['packed'] / wheel_size:4.0%}"
         installed = report.size(item["size"]).rjust(10)
@@ -133,7 +136,7 @@ def _libraries(binaries: list[Described]) -> str:
 def _group_binaries(binaries: list[Described]) -> list[list[Described]]:
     """Programs with the same dependencies form one group, since a wheel may hold hundreds of them."""
     groups: dict[object, list[Described]] = {}
-    for binary in sorted(binaries, key=lambda binary: _ROLE_ORDER.index(binary["role"])):
+    for binary in sorted(binaries, key=lambda binary: ROLE_ORDER.index(binary["role"])):
         key: object = binary["path"]
         if binary["role"] == "program" and binary["needs"]:
             key = frozenset(_dependency_rows(binary))

@@ -41,6 +41,15 @@ const className = (words) => words.toLowerCase().replaceAll(" ", "-");
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const folderOf = (path) => path.slice(0, path.lastIndexOf("/") + 1);
 
+// Repair tools put a hash in a bundled library's name: 8 digits, or 32 on Windows, and one more at each repair.
+const HASH = /-([0-9a-f]{32}|[0-9a-f]{8})(?=[-.]|$)/g;
+
+function withoutHash(name, folder) {
+  // Elsewhere than among bundled libraries, eight decimal digits are more likely a date.
+  const isBundled = folder.endsWith("libs/");
+  return name.replace(HASH, (whole, digits) => (isBundled || /[a-f]/.test(digits) ? "" : whole));
+}
+
 function tableRow(tag, cells) {
   return html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
 }

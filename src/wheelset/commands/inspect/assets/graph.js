@@ -2,6 +2,7 @@
 // In the data, a binary's dependencies are "needs", and a dependency's location is "home".
 
 const NODE = { width: 188, height: 38, gapX: 40, gapY: 10 };
+const LONGEST_LABEL = 23;
 const MOST_UNGROUPED = 4;
 const PLURALS = { module: "modules", library: "libraries", program: "programs" };
 const LOCATIONS = {
@@ -176,6 +177,27 @@ function shorten(text, length) {
   return `${text.slice(0, length - 1)}\u2026`;
 }
 
+function plainName(node) {
+  // What follows a module's name is the same for all of them.
+  if (node.kind === "module") return node.name.split(".")[0];
+  return withoutHash(node.name, node.where);
+}
+
+// Gives each node its label. Those that only a hash tells apart keep the start of it.
+function addLabels(nodes) {
+  const fullNames = new Map(nodes.map((node) => [plainName(node), new Set()]));
+  for (const node of nodes) fullNames.get(plainName(node)).add(node.name);
+  for (const node of nodes) {
+    const name = plainName(node);
+    const hash = node.name.match(HASH)?.at(-1);
+    node.label = shorten(name, LONGEST_LABEL);
+    if (hash && fullNames.get(name).size > 1) {
+      const mark = ` #${hash.slice(1, 5)}`;
+      node.label = shorten(name.split(".")[0], LONGEST_LABEL - mark.length) + mark;
+    }
+  }
+}
+
 function nodeElement(node, select) {
   let caption = node.where;
   if (node.binaries.length) {
@@ -197,7 +219,7 @@ function nodeElement(node, select) {
     attributes,
     svg("title", {}, `${node.name}\n${node.where}`),
     svg("rect", { width: NODE.width, height: NODE.height, rx: 5, class: className(node.kind) }),
-    svg("text", { x: 8, y: 16, class: "name" }, shorten(node.name, 23)),
+    svg("text", { x: 8, y: 16, class: "name" }, node.label),
     svg("text", { x: 8, y: 31 }, shorten(caption, 30)),
   );
 }
@@ -232,6 +254,7 @@ function highlight(chosen, nodes, edges) {
 }
 
 function graphPicture(nodes, onSelect) {
+  addLabels(nodes);
   const columns = columnsOf(nodes);
   const edges = nodes.flatMap((node) => edgesOf(node, columns));
   const { width, height } = layOut(columns);

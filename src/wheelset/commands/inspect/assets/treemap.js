@@ -123,8 +123,9 @@ const showsChildren = (box) => box.node.children && box.width > 70 && box.height
 
 function boxLabel(box, measure) {
   if (box.width <= 44 || box.height <= 17) return [];
-  const name = html("b", {}, box.node.name);
-  const bytes = html("span", {}, size(box.node[measure]));
+  const { node } = box;
+  const name = html("b", {}, node.kind === "binaries" ? withoutHash(node.name, node.parent.name) : node.name);
+  const bytes = html("span", {}, size(node[measure]));
   if (showsChildren(box)) return [name, " ", bytes];
   return [name, html("br", {}), box.height > 36 && bytes];
 }
