@@ -12,6 +12,7 @@ from wheelset.host.storage import Outputs
 from wheelset.pack.assemble import assemble
 from wheelset.pack.build_writer import BuildOutputs, Written
 from wheelset.pack.finish import FinishOptions, finish
+from wheelset.pack.summary import editable_summary
 from wheelset.pack.wheels import finish_options, split_build
 from wheelset.produce.build import Build
 from wheelset.produce.environment import in_own_environment
@@ -56,8 +57,12 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                 wheel_set = split_build(build, produced, manifest)
                 # Link and write, as the commands for finished wheels do.
                 options = _with_pruning(finish_options(build, produced, wheel_set, job.goal), build, job)
-                finish(wheel_set, options, written.writer_for(build, produced))
+                linked = finish(wheel_set, options, written.writer_for(build, produced))
+                if job.goal is Goal.EDITABLE:
+                    written.summaries += map(editable_summary, linked)
         written.add_variant_indexes()
+    for summary in written.summaries:
+        report.add_to_summary(*summary)
     return outputs.paths
 
 
@@ -73,12 +78,19 @@ def _with_pruning(options: FinishOptions, build: Build, job: Job) -> FinishOptio
 def _check_shard(job: Job, settings: Settings) -> None:
     if settings.shard and job.goal is not Goal.RELEASE:
         raise UsageError(
-            "a shard writes no wheel, and an installer needs one", "run `wheelset build --shard`"
+            "the shard setting compiles only a share of the sources and writes no wheel, but an installer needs one",
+            "leave it out here, or run `wheelset build --shard K/N --objects DIR`",
         )
     if settings.shard and not settings.objects:
-        raise UsageError("a shard needs a folder for its objects", "add --objects DIR")
+        raise UsageError(
+            "a shard needs a folder for its objects, from which the final build takes them",
+            "add --objects DIR",
+        )
     if settings.shard and settings.precompiled:
-        raise UsageError("shard compiles, and precompiled does not", "leave one out")
+        raise UsageError(
+            "shard and precompiled are both set, but a shard compiles and a precompiled build does not",
+            "leave one of the two settings out",
+        )
 
 
 def _announce(build: Build, builds: list[Build]) -> None:
@@ -98,5 +110,7 @@ def _starts_afresh(build: Build, builds: list[Build]) -> bool:
 
 def _report_configured(build: Build) -> None:
     if build.precompiled or build.plan.cmake is None:
-        raise UsageError("configure-only is set, and this build does not use CMake", "leave it out")
+        raise UsageError(
+            "configure-only is set, and this build does not use CMake", "leave out --configure-only"
+        )
     report.step(f"configured {build.build_dir.cmake}; `ccmake` can edit it")

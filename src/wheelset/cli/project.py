@@ -25,14 +25,16 @@ def build(arguments: Namespace) -> None:
     job = _release_job(arguments)
     folder = Path(arguments.out_dir or job.root / "dist")
     if arguments.matrix or arguments.missing:
-        _build_cells(arguments, job, folder)
+        with report.ending_with_summary():
+            _build_cells(arguments, job, folder)
         return
     if arguments.sdist:
         # An sdist is the same for every Python, torch and target.
         job = job._replace(pythons=(), torches=(), targets=job.targets[:1])
         written = build_sdists(load_specs(job), folder)
     else:
-        written = pipeline.run(job, folder)
+        with report.ending_with_summary():
+            written = pipeline.run(job, folder)
     for path in written:
         print(path)
 

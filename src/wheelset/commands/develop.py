@@ -10,12 +10,14 @@ from pathlib import Path
 
 from wheelset import pipeline
 from wheelset.config.overrides import Invocation
+from wheelset.host import report
 from wheelset.resolve.job import Goal, Job
 from wheelset.target import Target, environments
 from wheelset.wheel.content import Generated
 from wheelset.wheel.wheel import WheelName
 
 
+@report.ending_with_summary()
 def develop(
     root: Path, invocation: Invocation, python: str | None, *, refresh: bool, dependencies: bool
 ) -> None:
@@ -30,6 +32,7 @@ def develop(
     _mark_editable(Target.probe(python, invocation.env), name, root.resolve())
 
 
+@report.ending_with_summary()
 def install(root: Path, invocation: Invocation, python: str | None, *, dependencies: bool) -> None:
     job = Job(root, invocation._replace(installs=True), Goal.RELEASE, interpreter=python)
     with tempfile.TemporaryDirectory(prefix="wheelset-") as folder:

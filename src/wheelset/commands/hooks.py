@@ -10,6 +10,7 @@ from wheelset.archive import codecs
 from wheelset.archive.wheelfile import default_generator, wheel_file
 from wheelset.config.model import BuildConfig
 from wheelset.config.table import Affects, Templating
+from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.run import configure, resolve_build
 from wheelset.resolve.job import Goal, Job
@@ -77,6 +78,7 @@ def build_editable(folder: str, config_settings: ConfigSettings, metadata: str |
     return _build(Goal.EDITABLE, folder, config_settings, metadata)
 
 
+@report.ending_with_summary()
 def _build(goal: Goal, folder: str, config_settings: ConfigSettings, metadata: str | None) -> str:
     promised = Path(metadata) if metadata else None
     job = Job(Path(), hook_invocation(config_settings), goal, promised_metadata=promised)

@@ -44,19 +44,23 @@ def run(
     hide: re.Pattern[bytes] | None = None,
     limit: float | None = None,
     on_start: Callable[[int], None] | None = None,
+    show: Callable[[bytes], None] | None = None,
 ) -> None:
     """Run a build step. Its output goes to stderr, less `hide`; if it or the build is quiet, only when it fails.
 
-    It is stopped once wheelset has run for `limit` seconds. `on_start` is given its process id.
+    It is stopped once wheelset has run for `limit` seconds. `on_start` is given its process id. `show` takes
+    the place of stderr.
     """
     report.detail("$ " + join([hide_credentials(os.fspath(word)) for word in command]))
     lowest_level = report.VERBOSE if quiet else report.NORMAL
-    shown = report.level >= lowest_level
+    echo = None
+    if report.level >= lowest_level:
+        echo = show or _echo
     with _start(command, env, cwd, subprocess.STDOUT) as child, _stopped_at(limit, child):
         try:
             if on_start:
                 on_start(child.pid)
-            tail = _read_output(child, hide, echo=shown)
+            tail = _read_output(child, hide, echo)
             status = child.wait()
         except BaseException:
             _stop(child)
@@ -72,7 +76,7 @@ def run(
         # The first line has lost its start, and what is left of it could pass for a tool's message
         # or be the end of a password.
         tail = tail.partition(b"\n")[2]
-    if not shown:
+    if not echo:
         _echo(tail)
     output = tail.decode(errors="replace")
     if ran_out_of_memory(status, output):
@@ -133,7 +137,9 @@ def split(words: str, label: str) -> list[str]:
     try:
         return list(lexer)
     except ValueError as error:
-        raise WheelsetError(f"cannot split {label}={words!r}: {error}", "balance its quotes") from None
+        raise WheelsetError(
+            f"cannot split {label}={words!r} into words as a shell would: {error}", "balance its quotes"
+        ) from None
 
 
 def split_for_windows(line: str) -> list[str]:
@@ -185,7 +191,9 @@ def _start(command: Command, env: Environ, cwd: Path | None, stderr: int) -> sub
         ) from None
 
 
-def _read_output(child: subprocess.Popen[bytes], hide: re.Pattern[bytes] | None, *, echo: bool) -> bytes:
+def _read_output(
+    child: subprocess.Popen[bytes], hide: re.Pattern[bytes] | None, echo: Callable[[bytes], None] | None
+) -> bytes:
     """Read a child's output until it ends, and return the last of it."""
     assert child.stdout is not None
     tail = b""
@@ -196,8 +204,9 @@ def _read_output(child: subprocess.Popen[bytes], hide: re.Pattern[bytes] | None,
         tail = (tail + block)[-_TAIL:]
         if echo:
             finished, unfinished = _split_last_word(unfinished + block)
-            _echo(finished)
-    _echo(unfinished)
+            echo(finished)
+    if echo:
+        echo(unfinished)
     return tail
 
 

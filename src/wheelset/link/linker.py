@@ -37,6 +37,8 @@ class LinkedWheel:
     nodes: list[Node] = field(default_factory=list)
     platform_tag: str | None = None
     """None if its binaries are as they were, so that the tag that it has still holds."""
+    tag_reason: str | None = None
+    """Why it has its platform tag, in words that follow "because"."""
     loaders: list[str] = field(default_factory=list)
     symbols: dict[str, Content] = field(default_factory=dict)
     """Debug files, by their paths in a debugger's folder."""
@@ -45,7 +47,7 @@ class LinkedWheel:
     def provided(self) -> dict[str, ProvidedLibrary]:
         return {
             location.name: ProvidedLibrary(location.distribution, location.paths[0])
-            for location in self._locations()
+            for location in self.locations
             if isinstance(location, Provided)
         }
 
@@ -53,7 +55,7 @@ class LinkedWheel:
     def left_to_the_system(self) -> set[str]:
         """The libraries that a user may have to install without pip's help."""
         names = set()
-        for location in self._locations():
+        for location in self.locations:
             # A later repair is to look for these again.
             if isinstance(location, Outside) and location.unbundled in _STILL_SOUGHT:
                 continue
@@ -62,7 +64,8 @@ class LinkedWheel:
                 names.add(location.name)
         return names
 
-    def _locations(self) -> list[Location]:
+    @property
+    def locations(self) -> list[Location]:
         return [location for node in self.nodes for location in node.dependencies.values()]
 
 
@@ -109,7 +112,7 @@ def _check_repairs(repairs: Repairs, options: LinkOptions) -> None:
     for node, folder in repairs.across_schemes:
         message = (
             f"{node.path} needs a library in {folder.replace(SITE, 'site-packages')}, "
-            "and installers differ in where they put the two"
+            "but installers put those two folders in different places, so no relative path leads from one to the other"
         )
         hint = "install libraries inside the package, and programs there or in {scripts}"
         if options.release:
@@ -177,5 +180,5 @@ def _find_platform_tags(linked: list[LinkedWheel], graph: LibraryGraph, options:
         # A wheel of headers or of Python files can be no more portable than the set that it belongs to.
         nodes = result.nodes or [node for node in graph.nodes if node.wheel.id.name in result.wheel.siblings]
         with problems.collect():
-            result.platform_tag = tags.platform_tag(nodes, options)
+            result.platform_tag, result.tag_reason = tags.platform_tag(nodes, options)
     problems.raise_any()

@@ -9,7 +9,7 @@ from wheelset.link.graph import Node, Supplier, is_supplied_by
 from wheelset.link.importable import abi_faults, suffix_faults
 from wheelset.link.options import LinkOptions
 from wheelset.link.search import Reach
-from wheelset.link.systems.base import Use
+from wheelset.link.systems.base import TagFinding, Use
 from wheelset.target import Platform, Python
 from wheelset.target.abi import ABI3, ABI3T, FIRST_ABI3T, STABLE_ABIS, StableAbi
 from wheelset.target.python import abi_of_suffix
@@ -23,24 +23,27 @@ def check_requested(tag: str, platform: Platform) -> None:
     if wanted.os != platform.os or wanted.arch != platform.arch:
         raise WheelsetError(
             f"the tag {tag} is asked for, and the binaries are for {platform.tag}",
-            "correct the tag, or build for that target",
+            "correct the tag, or build for its platform with --target",
         )
 
 
-def platform_tag(nodes: list[Node], options: LinkOptions) -> str:
-    """The platform tag of a wheel whose binaries have been repaired."""
+def platform_tag(nodes: list[Node], options: LinkOptions) -> TagFinding:
+    """The platform tag of a wheel whose binaries have been repaired, with the reason for it."""
     system = options.search.system
     platform = system.platform
     requested = options.search.platform_tag
     uses = [_use_of(node) for node in nodes]
     if not options.release:
-        # Every tag for macOS promises a version.
-        return system.best_tag(uses).tag if platform.os == "macos" else platform.tag
+        if platform.os == "macos":
+            # Every tag for macOS promises a version.
+            return _explained(system.best_tag(uses), nodes, platform)
+        return TagFinding(platform.tag, "an install build promises nothing about other machines")
     if platform.os == "linux" and options.search.reach < Reach.BUNDLE and not requested:
-        return platform.tag
+        return TagFinding(platform.tag, "repair is off, so it may need libraries of this machine")
 
-    best = system.best_tag(uses)
+    best = _explained(system.best_tag(uses), nodes, platform)
     tags = [best.tag]
+    reason = best.reason
     if requested:
         if objection := system.objection(requested, uses):
             raise WheelsetError(
@@ -50,6 +53,9 @@ def platform_tag(nodes: list[Node], options: LinkOptions) -> str:
         has_older_tags = platform.os == "linux" and not requested.startswith("linux_")
         if options.only_requested_tag or not nodes or not has_older_tags:
             tags.clear()
+            reason = "that was asked for"
+        elif requested != best.tag:
+            reason = f"{requested} was asked for, and {best.tag} fits too: {reason}"
         tags.append(requested)
     elif platform.os == "linux" and best.tag == platform.tag:
         raise WheelsetError(
@@ -57,7 +63,17 @@ def platform_tag(nodes: list[Node], options: LinkOptions) -> str:
             "build with an older compiler, use only the library's public functions, or pass repair=false",
         )
     system.warn_of_coarse_tag(tags[-1], uses, options.target)
-    return ".".join(sorted(set(system.spellings(tags))))
+    return TagFinding(".".join(sorted(set(system.spellings(tags)))), reason)
+
+
+def _explained(best: TagFinding, nodes: list[Node], platform: Platform) -> TagFinding:
+    if best.reason:
+        return best
+    if not nodes:
+        return best._replace(reason="it is built for this platform, though it holds no binary")
+    if platform.os == "windows":
+        return best._replace(reason="its binaries are for that platform")
+    return best._replace(reason="its binaries need nothing newer")
 
 
 def _use_of(node: Node) -> Use:

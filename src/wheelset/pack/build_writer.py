@@ -13,6 +13,7 @@ from wheelset.host.storage import Outputs
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.hollow import check_contents
 from wheelset.pack.module_copies import ModuleCopies
+from wheelset.pack.summary import wheel_summary
 from wheelset.pack.wheels import store_folder
 from wheelset.pack.write import Writer, packing_for
 from wheelset.produce.build import Build
@@ -22,6 +23,8 @@ from wheelset.resolve.job import Goal, Job
 from wheelset.resolve.plan import Plan
 from wheelset.wheel.manifest import METADATA, Manifest
 from wheelset.wheel.wheel import Wheel, WheelName
+
+_NOT_FOR_PUBLISHING = "  this wheel cannot be published; `wheelset build` makes one that can"
 
 
 class Written(NamedTuple):
@@ -38,6 +41,7 @@ class BuildOutputs:
         self._refresh = job.refresh
         self.outputs = outputs
         self.written = {} if earlier is None else earlier
+        self.summaries: list[list[str]] = []
         self.modules = ModuleCopies()
         self.head_start: HeadStart | None = None
 
@@ -103,6 +107,7 @@ class _BuildWriter(Writer):
         super().__init__(job_outputs.outputs, packing)
         self._goal = job_outputs.goal
         self._written = job_outputs.written
+        self._summaries = job_outputs.summaries
         self._modules = job_outputs.modules
         self._head_start = job_outputs.head_start
         self._build = build
@@ -114,9 +119,9 @@ class _BuildWriter(Writer):
         if self._head_start:
             self.packing = self.packing._replace(compressor=self._head_start.hand_over())
         for result in self._asked_for(linked):
-            self._write_once(result)
+            self._write_once(result, result)
             if result.wheel.id.label == "null" and self._goal is Goal.RELEASE:
-                self._write_once(_without_variant_label(result.wheel))
+                self._write_once(_without_variant_label(result.wheel), result)
         if plan.release:
             # Every `pip install` would pay for importing these checks.
             from wheelset.pack.release_checks import check_release
@@ -130,7 +135,8 @@ class _BuildWriter(Writer):
         name = (plan.only or plan.main).name
         return [result for result in linked if result.wheel.id.name == name]
 
-    def _write_once(self, result: LinkedWheel) -> None:
+    def _write_once(self, result: LinkedWheel, original: LinkedWheel) -> None:
+        """`original` is the wheel as it was linked, of which `result` may be a copy under another name."""
         wheel = result.wheel
         if earlier := self._written.get(wheel.id.filename):
             self._check_same(wheel, earlier)
@@ -139,7 +145,12 @@ class _BuildWriter(Writer):
         digests = self.write_one(result, reuse)
         self._written[wheel.id.filename] = Written(self._build.plan, wheel.id, digests)
         self._modules.add(self._build.plan, self._produced, result.nodes, digests)
-        self._check_size(result)
+        size = self.outputs.staged(wheel.id.filename).stat().st_size
+        self._check_size(result, size)
+        summary = wheel_summary("built", wheel.id.filename, size, original)
+        if not self._build.plan.release and wheel.id.tag.platform != "any":
+            summary.append(_NOT_FOR_PUBLISHING)
+        self._summaries.append(summary)
 
     def _check_same(self, wheel: Wheel, earlier: Written) -> None:
         digests = {entry.path: entry.content.digest() for entry in wheel.manifest}
@@ -148,7 +159,7 @@ class _BuildWriter(Writer):
         if differing and cells[0].for_any_python != cells[1].for_any_python:
             raise WheelsetError(
                 f"two cells both write {wheel.id.filename}, with different contents:" + listing(cells),
-                "keep one of them; a target such as linux_x86_64 gets whichever manylinux tag its binaries meet",
+                "build only one of them; a target such as linux_x86_64 gets whichever manylinux tag its binaries meet",
             )
         if differing:
             pythons = f"{earlier.plan.target.python.dotted} and {self._build.plan.target.python.dotted}"
@@ -159,10 +170,9 @@ class _BuildWriter(Writer):
                 "and Python's headers and version out of the shared code",
             )
 
-    def _check_size(self, result: LinkedWheel) -> None:
+    def _check_size(self, result: LinkedWheel, size: int) -> None:
         filename = result.wheel.id.filename
         path = self.outputs.staged(filename)
-        size = path.stat().st_size
         limit = self._build.plan.config.max_size
         if not isinstance(limit, int) or size <= limit:
             return

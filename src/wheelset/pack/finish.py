@@ -45,8 +45,8 @@ class FinishOptions(NamedTuple):
     """Cuts down the GPU code of the linked binaries, and notes that in their wheels' records."""
 
 
-def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
-    """Link, tag, prune, record and write the wheels of a set that are not read-only."""
+def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> list[LinkedWheel]:
+    """Link, tag, prune, record and write the wheels of a set that are not read-only, and return them."""
     first_names = {part: part.id.filename for part in wheel_set.parts}
     if options.link is None:
         linked = [LinkedWheel(wheel) for wheel in wheel_set.writable]
@@ -69,11 +69,14 @@ def finish(wheel_set: WheelSet, options: FinishOptions, writer: Writer) -> None:
     for result in linked:
         attach_record(result.wheel)
     writer.write(linked)
+    return linked
 
 
 def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) -> None:
     wheel = result.wheel
-    if result.platform_tag:
+    if result.platform_tag is None:
+        result.tag_reason = "its binaries came from a wheel with that tag"
+    else:
         wheel.retag(platform=result.platform_tag)
         wheel.purelib = wheel.purelib and not result.nodes
     serves_every_python = wheel.part and not any(node.binary.uses_python for node in result.nodes)
@@ -90,6 +93,7 @@ def _tag(result: LinkedWheel, options: LinkOptions, new_tags: NewTags | None) ->
         wheel.retag(python=new_tags.python.tag, abi=new_tags.python.abi)
     if not (result.nodes or wheel.part or new_tags.is_platform_specific):
         wheel.retag(platform="any")
+        result.tag_reason = "it holds no binary"
         wheel.purelib = True
 
 

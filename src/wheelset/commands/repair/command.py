@@ -16,7 +16,7 @@ from wheelset.commands.repair.platforms import platform_of
 from wheelset.commands.repair.writer import RepairWriter
 from wheelset.config.model import Libraries
 from wheelset.config.settings import Settings
-from wheelset.host import patterns
+from wheelset.host import patterns, report
 from wheelset.host.errors import UsageError, WheelsetError
 from wheelset.host.storage import Outputs
 from wheelset.link.binaries import ignore_globs
@@ -31,6 +31,7 @@ from wheelset.wheel.wheel import Wheel, WheelName
 from wheelset.wheel.wheel_set import WheelSet, parts_among
 
 
+@report.ending_with_summary()
 def repair_wheels(
     paths: list[Path], folder: Path, options: RepairOptions, settings: Settings, env: Mapping[str, str]
 ) -> list[Path]:
@@ -67,6 +68,8 @@ def repair_wheels(
             for other in wheels:
                 other.rename_part(old_name, wheel.id.filename)
         check_staged(writer.staged, target, options)
+    for summary in writer.summaries:
+        report.add_to_summary(*summary)
     return outputs.paths
 
 

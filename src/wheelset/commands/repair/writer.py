@@ -16,6 +16,7 @@ from wheelset.host.storage import Outputs
 from wheelset.link.graph import Node, Outside, Unbundled
 from wheelset.link.linker import LinkedWheel
 from wheelset.pack.finish import attach_record
+from wheelset.pack.summary import wheel_summary
 from wheelset.wheel.wheel import Wheel
 
 
@@ -41,6 +42,7 @@ class RepairWriter(Rewriter):
         self._options = options
         self._original_tags = {wheel: wheel.id.tag for wheel in wheels}
         self.staged: list[StagedWheel] = []
+        self.summaries: list[list[str]] = []
         if options.zip_level is not None:
             self.packing = self.packing._replace(compressor=_zlib_at(options.zip_level))
             self._recompress = True
@@ -50,22 +52,25 @@ class RepairWriter(Rewriter):
             wheel = result.wheel
             if not self._options.update_tags:
                 wheel.retag(platform=self._original_tags[wheel].platform)
+                result.tag_reason = "--no-update-tags keeps the tag that it had"
             add_files_beside(result, self._options.beside_suffixes)
             _record_system_files(result)
             super().write([result])
             filename = wheel.id.filename
-            self.staged.append(StagedWheel(filename, self.outputs.staged(filename), result.nodes))
+            path = self.outputs.staged(filename)
+            self.staged.append(StagedWheel(filename, path, result.nodes))
+            self.summaries.append(wheel_summary("repaired", filename, path.stat().st_size, result))
 
     def copy(self, path: Path) -> None:
         staged = self.outputs.add(path.name)
         shutil.copyfile(path, staged)
         self.staged.append(StagedWheel(path.name, staged, []))
+        self.summaries.append([f"copied {path.name}, which has no binary to repair"])
 
 
 def _record_system_files(result: LinkedWheel) -> None:
     """Only this machine shows that a DLL is the system's, so a wheel that has no record needs one to say so."""
-    locations = [location for node in result.nodes for location in node.dependencies.values()]
-    reasons = {location.unbundled for location in locations if isinstance(location, Outside)}
+    reasons = {location.unbundled for location in result.locations if isinstance(location, Outside)}
     if Unbundled.IN_SYSTEM_FOLDER in reasons:
         ensure_record(result.wheel).system = sorted(result.left_to_the_system)
         attach_record(result.wheel)

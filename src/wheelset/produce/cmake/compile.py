@@ -101,7 +101,7 @@ def _build_without_ninja(project: CMakeProject, targets: list[str], jobs: int) -
     if project.build.plan.settings.shard:
         raise WheelsetError(
             f'shard needs Ninja, and the generator is "{project.env["CMAKE_GENERATOR"]}"',
-            "leave the generator to wheelset",
+            "unset CMAKE_GENERATOR and any -G argument, so that wheelset chooses Ninja",
         )
     run = partial(_run_build, project, _cmake_command(project, targets, jobs))
     clean = partial(_run_build, project, _cmake_command(project, ["clean"], 1))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from wheelset.produce.scheduling.order import reorder
 from wheelset.produce.scheduling.peaks import PeakWatch
 
 _MILLISECOND = 1_000_000
+_LOG = "build.log"
 _SHARD = "wheelset-shard"
 
 
@@ -106,14 +108,18 @@ class Ninja:
         watch = PeakWatch()
         has_succeeded = False
         try:
-            process.run(
+            run = partial(
+                process.run,
                 command,
                 what=self._what,
-                env=manifest.env,
                 cwd=manifest.cwd,
                 limit=build.time_limit,
                 on_start=watch.start,
             )
+            if report.level == report.NORMAL and report.can_redraw():
+                self._run_with_progress(run, launch, jobs)
+            else:
+                run(env=manifest.env)
             has_succeeded = True
         finally:
             watch.stop()
@@ -125,6 +131,22 @@ class Ninja:
                 runs = manifest.log.runs(launch)
                 build.launches.append(Launched(manifest, self._targets, started, jobs, runs, known | peaks))
 
+    def _run_with_progress(self, run: Callable[..., None], launch: Launch, jobs: int) -> None:
+        # Installers and CI have no terminal, and need not import these.
+        from wheelset.produce.ninja.progress import STATUS_FORMAT, Count, NinjaProgress
+        from wheelset.produce.scheduling.time_left import seconds_left
+
+        remembered = {self._prefix + name: cost.milliseconds for name, cost in self._costs.steps.items()}
+
+        def estimate(count: Count) -> float | None:
+            finished = _fresh_times(self._manifest.log.runs(launch))
+            return seconds_left(remembered, finished, count.total - count.done, jobs)
+
+        is_from_scratch = self._is_whole and not launch.earlier_log
+        expected_steps = len(remembered) if is_from_scratch else 0
+        with NinjaProgress(self._build.build_dir.root / _LOG, estimate, expected_steps) as progress:
+            run(env={**self._manifest.env, **STATUS_FORMAT}, show=progress.show)
+
     def _jobs(self) -> int:
         usual = self._build.jobs(self._memory_per_job)
         jobs = self._build.jobs(self._memory_per_job, self._costs.peaks)
@@ -134,7 +156,7 @@ class Ninja:
         return jobs
 
     def _learn(self, runs: dict[str, Run], peaks: dict[str, int], *, is_complete: bool) -> None:
-        times = {output: run.duration // _MILLISECOND for output, run in runs.items() if run.is_fresh}
+        times = _fresh_times(runs)
         # A step that was killed for its memory is in no log, and matters most.
         outputs = [output for output in times.keys() | peaks.keys() if output.startswith(self._prefix)]
         seen = {self._name(output): Cost(times.get(output, 0), peaks.get(output, 0)) for output in outputs}
@@ -151,3 +173,8 @@ class Ninja:
 
     def _name(self, output: str) -> str:
         return output.removeprefix(self._prefix)
+
+
+def _fresh_times(runs: dict[str, Run]) -> dict[str, int]:
+    """In milliseconds, by output."""
+    return {output: run.duration // _MILLISECOND for output, run in runs.items() if run.is_fresh}
