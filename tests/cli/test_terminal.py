@@ -98,6 +98,11 @@ def test_a_failure_ends_with_its_commands_output_and_names_the_log(gated):
     assert "example.org" in log and "hunter2" not in log + screen
 
 
+def test_a_failed_commands_own_numbered_lines_are_shown(gated):
+    gated.write({"gate": "#!/bin/sh\necho '[1/7] fetching'; echo '[2/7] no such file'; exit 1\n"})
+    assert "[1/7] fetching\n[2/7] no such file\n" in build(gated).finish(1).screen
+
+
 @pytest.mark.parametrize(("arguments", "env"), [(["--verbose"], {}), ([], {"TERM": "dumb"})])
 def test_verbose_and_a_dumb_terminal_show_every_line(gated, arguments, env):
     (gated / "go").touch()

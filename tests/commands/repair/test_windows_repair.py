@@ -201,7 +201,7 @@ def test_a_signature_goes_only_from_a_file_that_is_edited(tmp_path, dlls):
     assert deep == (tmp_path / "deep.dll").read_bytes()
     assert pefile.PE(data=core).OPTIONAL_HEADER.DATA_DIRECTORY[4].Size == 0
     assert len(core) == (dlls / "core.dll").stat().st_size
-    assert messages.count("loses its signature") == 1
+    assert messages.partition("repeated from above")[0].count("loses its signature") == 1
 
 
 def renamed(tmp_path, data, name):

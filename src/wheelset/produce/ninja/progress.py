@@ -91,12 +91,22 @@ class NinjaProgress:
             return
         self._log = self._log or _started_log(self._log_path).open("a", encoding="utf-8")
         self._log.write(hide_credentials(line) + "\n")
-        if status := _STATUS.match(line):
-            self._count(Count(int(status[1]), int(status[2])))
+        if count := self._count_in(line):
+            self._count(count)
             self._heading = line
             self._is_in_failure = False
         elif line != _NO_WORK and not line.startswith(_STOPPED):
             self._print(line)
+
+    def _count_in(self, line: str) -> Count | None:
+        status = _STATUS.match(line)
+        if status is None:
+            return None
+        count = Count(int(status[1]), int(status[2]))
+        # A command may number its own messages in the same way, and those of one that failed must all show.
+        if self._is_in_failure and all(count.total != known.total for known in self._counts):
+            return None
+        return count
 
     def _count(self, count: Count) -> None:
         """A step that runs another Ninja, as an external project does, passes on status lines with other totals."""
