@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from wheelset.config.settings import Settings
@@ -10,7 +11,8 @@ from wheelset.host.errors import UsageError
 from wheelset.host.storage import Outputs
 from wheelset.pack.assemble import assemble
 from wheelset.pack.build_writer import BuildOutputs, Written
-from wheelset.pack.finish import finish
+from wheelset.pack.finish import FinishOptions, finish
+from wheelset.pack.summary import editable_summary
 from wheelset.pack.wheels import finish_options, split_build
 from wheelset.produce.build import Build
 from wheelset.produce.environment import in_own_environment
@@ -54,21 +56,41 @@ def run(job: Job, folder: Path, earlier: dict[str, Written] | None = None) -> li
                 manifest = assemble(build, produced.entries)
                 wheel_set = split_build(build, produced, manifest)
                 # Link and write, as the commands for finished wheels do.
-                options = finish_options(build, produced, wheel_set, job.goal)
-                finish(wheel_set, options, written.writer_for(build, produced))
+                options = _with_pruning(finish_options(build, produced, wheel_set, job.goal), build, job)
+                linked = finish(wheel_set, options, written.writer_for(build, produced))
+                if job.goal is Goal.EDITABLE:
+                    written.summaries += map(editable_summary, linked)
         written.add_variant_indexes()
+    for summary in written.summaries:
+        report.add_to_summary(*summary)
     return outputs.paths
+
+
+def _with_pruning(options: FinishOptions, build: Build, job: Job) -> FinishOptions:
+    if not build.plan.config.gpu_archs or job.goal is Goal.EDITABLE:
+        return options
+    # Few builds need what rewrites fat binaries.
+    from wheelset.pack.gpu.project import prune_build
+
+    return options._replace(prune=partial(prune_build, build))
 
 
 def _check_shard(job: Job, settings: Settings) -> None:
     if settings.shard and job.goal is not Goal.RELEASE:
         raise UsageError(
-            "a shard writes no wheel, and an installer needs one", "run `wheelset build --shard`"
+            "the shard setting compiles only a share of the sources and writes no wheel, but an installer needs one",
+            "leave it out here, or run `wheelset build --shard K/N --objects DIR`",
         )
     if settings.shard and not settings.objects:
-        raise UsageError("a shard needs a folder for its objects", "add --objects DIR")
+        raise UsageError(
+            "a shard needs a folder for its objects, from which the final build takes them",
+            "add --objects DIR",
+        )
     if settings.shard and settings.precompiled:
-        raise UsageError("shard compiles, and precompiled does not", "leave one out")
+        raise UsageError(
+            "shard and precompiled are both set, but a shard compiles and a precompiled build does not",
+            "leave one of the two settings out",
+        )
 
 
 def _announce(build: Build, builds: list[Build]) -> None:
@@ -88,5 +110,7 @@ def _starts_afresh(build: Build, builds: list[Build]) -> bool:
 
 def _report_configured(build: Build) -> None:
     if build.precompiled or build.plan.cmake is None:
-        raise UsageError("configure-only is set, and this build does not use CMake", "leave it out")
+        raise UsageError(
+            "configure-only is set, and this build does not use CMake", "leave out --configure-only"
+        )
     report.step(f"configured {build.build_dir.cmake}; `ccmake` can edit it")
