@@ -6,7 +6,7 @@ from argparse import Action, ArgumentParser, Namespace
 
 import shtab
 
-from wheelset.cli.arguments import COMMANDS
+from wheelset.cli.arguments import COMMANDS, add_arguments
 from wheelset.cli.arguments.settings import destination_of
 from wheelset.config.settings import Settings
 
@@ -62,7 +62,7 @@ def completion(arguments: Namespace) -> None:
     parsers = {}
     for name, command in COMMANDS.items():
         parser = subparsers.add_parser(name, help=command.summary)
-        command.add_arguments(parser)
+        add_arguments(name, parser)
         _attach_completers(parser)
         parsers[name] = parser
 

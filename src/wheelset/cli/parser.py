@@ -6,7 +6,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from wheelset import __version__
-from wheelset.cli.arguments import COMMANDS
+from wheelset.cli.arguments import COMMANDS, add_arguments
 from wheelset.cli.help import Formatter, command_help, overview
 from wheelset.config.settings import parse_switch
 from wheelset.host.errors import UsageError, suggest
@@ -55,7 +55,7 @@ def command_parser(name: str) -> ArgumentParser:
     )
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     parser.set_defaults(command=name, module=command.module)
-    command.add_arguments(parser)
+    add_arguments(name, parser)
     return parser
 
 

@@ -143,7 +143,7 @@ def test_inspect_diff_and_check_tell_the_sizes(many, tmp_path):
     assert list(described["gpu"]) == ["sm_80"]
     (described,) = json.loads(wheelset("inspect", wheel, "--json").stdout)["wheels"]
     assert described["savings"]["gpu-archs"]["8.0"] > 0
-    assert "wheelset edit --gpu-archs 8.0" in wheelset("inspect", wheel).stdout
+    assert "wheelset edit --gpu-archs 8.0" in wheelset("inspect", wheel, "--verbose").stdout
     too_large = wheelset("check", wheel, "--max-size=1kB", status=1)
     assert "wheelset edit --gpu-archs 8.0" in too_large.stdout + too_large.stderr
 
