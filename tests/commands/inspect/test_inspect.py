@@ -100,6 +100,19 @@ def test_the_summary_of_a_large_wheel_fits_one_screen(native, tmp_path):
     assert all(f"  {path} (library" in details for path in files)
 
 
+def test_pythons_dll_is_not_named_as_a_library_to_install(tmp_path):
+    need("x86_64-w64-mingw32-gcc")
+    (tmp_path / "p.c").write_text("int f(void) { return 0; }")
+    (tmp_path / "m.c").write_text("int f(void); int g(void) { return f(); }")
+    run("x86_64-w64-mingw32-gcc", "-shared", "p.c", "-o", "python311.dll", cwd=tmp_path)
+    run("x86_64-w64-mingw32-gcc", "-shared", "m.c", "python311.dll", "-o", "m.dll", cwd=tmp_path)
+    wheel = make_wheel(tmp_path, {"d/m.dll": (tmp_path / "m.dll").read_bytes()}, tag="cp311-cp311-win_amd64")
+    assert "python311.dll" in wheelset("inspect", wheel, "--verbose").stdout
+    assert "python311.dll" not in wheelset("inspect", wheel).stdout
+    summary = wheelset("repair", wheel, "-o", tmp_path / "out").stderr
+    assert "tagged win_amd64" in summary and "python311.dll" not in summary
+
+
 def test_how_it_was_built(project):
     need("gcc")
     project.write({"m.c": module_source("m")}).configure(
@@ -125,6 +138,7 @@ def test_cuda_architectures(tmp_path):
     run("nvcc", "-shared", "-Xcompiler=-fPIC", "-cudart=none", *codes, "k.cu", "-o", "k.so", cwd=tmp_path)
     found = gpu_of(tmp_path / "k.so", tmp_path)
     assert list(found) == ["sm_80", "sm_90a", "compute_80"]
+    assert " for sm_80 sm_90a compute_80\n" in wheelset("inspect", tmp_path).stdout
     if shutil.which("cuobjdump"):
         run("cuobjdump", "-xelf", "all", "k.so", cwd=tmp_path)
         cubins = {path.suffixes[-2][1:]: path.stat().st_size for path in tmp_path.glob("*.cubin")}

@@ -8,6 +8,7 @@ from wheelset.commands.inspect.describe import Described
 from wheelset.commands.inspect.formatting import Rows, printable
 from wheelset.commands.inspect.text import ROLE_ORDER, SAVINGS_TITLE, heading, savings_of, size_rows
 from wheelset.host import report
+from wheelset.pack.summary import is_python_dll
 
 _LARGEST_FILES = 5
 _NEWEST_GPUS = 2
@@ -30,7 +31,7 @@ def render_summary(wheel: Described) -> str:
     facts = {
         "built by": _builder(wheel),
         "bytes by kind": _shares(wheel),
-        "GPU code": _cut([f"{arch} ({report.size(size)})" for arch, size in wheel["gpu"].items()]),
+        "GPU code": _gpu_code(wheel["gpu"]),
     }
     lines = [heading(wheel), *(f"  {name}: {text}" for name, text in facts.items() if text)]
     lines += ["largest files", report.table(size_rows(wheel["files"], wheel["packed"], _LARGEST_FILES))]
@@ -57,6 +58,12 @@ def _shares(wheel: Described) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= 0.01)
 
 
+def _gpu_code(sizes: dict[str, int]) -> str:
+    if not sizes:
+        return ""
+    return f"{report.size(sum(sizes.values()))} for {' '.join(sizes)}"
+
+
 def _roles(binaries: list[Described]) -> str:
     counts = Counter(binary["role"] for binary in binaries)
     texts = []
@@ -74,6 +81,8 @@ def _outside_libraries(binaries: list[Described]) -> list[str]:
     for binary in binaries:
         for dependency in binary["needs"]:
             source = dependency["home"]
+            if source == "system" and is_python_dll(dependency["name"]):
+                continue
             name = dependency.get("distribution") or dependency["name"]
             if dependency.get("reached") is False:
                 source = _UNREACHED
