@@ -41,13 +41,13 @@ nav:
       - Compiling less: compiling.md
       - What is built again: rebuilds.md
   - Release:
+      - Releasing: releasing.md
       - Shared libraries: libraries.md
       - Repairing a wheel: repair.md
       - Variants and nightlies: variants.md
       - Split builds: split.md
       - Smaller GPU wheels: gpu-code.md
       - Sdists and monorepos: sdists.md
-      - Releasing: releasing.md
       - CI: ci.md
       - A package index: package-index.md
       - Platforms: platforms.md

@@ -102,7 +102,8 @@ class CMake(Table):
     args: list[str] = key([], "More arguments for the configure step.")
     preset: str | None = key(None, "A configure preset.")
     generator: str | None = key(
-        None, "The generator. The default is `CMAKE_GENERATOR`, then the preset's, then Ninja."
+        None,
+        "The generator, Ninja by default. `-G` in the arguments, the preset and `CMAKE_GENERATOR` come first, in that order.",
     )
     extra_build_types: list[str] = key([], "More build types to build and install into the same wheel.")
     targets: list[str] = key([], "The targets to build; all by default.")

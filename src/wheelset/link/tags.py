@@ -60,7 +60,7 @@ def platform_tag(nodes: list[Node], options: LinkOptions) -> TagFinding:
     elif platform.os == "linux" and best.tag == platform.tag:
         raise WheelsetError(
             f"no manylinux or musllinux tag fits: {best.reason}",
-            "build with an older compiler, use only the library's public functions, or pass repair=false",
+            "build with an older compiler, use only the library's public functions, or pass --no-repair",
         )
     system.warn_of_coarse_tag(tags[-1], uses, options.target)
     return TagFinding(".".join(sorted(set(system.spellings(tags)))), reason)

@@ -158,7 +158,7 @@ class _BuildWriter(Writer):
         cells = [earlier.plan.cell, self._build.plan.cell]
         if differing and cells[0].for_any_python != cells[1].for_any_python:
             raise WheelsetError(
-                f"two cells both write {wheel.id.filename}, with different contents:" + listing(cells),
+                f"two builds both write {wheel.id.filename}, with different contents:" + listing(cells),
                 "build only one of them; a target such as linux_x86_64 gets whichever manylinux tag its binaries meet",
             )
         if differing:

@@ -105,7 +105,7 @@ def test_a_cell_does_not_replace_the_wheel_of_another(project, command):
         matrix.target = ["linux_aarch64", "win32"]
         """
     )
-    assert "two cells both write demo-1.0-py3-none-any.whl" in command("build", "--matrix", status=1).err
+    assert "two builds both write demo-1.0-py3-none-any.whl" in command("build", "--matrix", status=1).err
     assert member(project / "dist/demo-1.0-py3-none-any.whl", "posix.txt") == b""
 
 

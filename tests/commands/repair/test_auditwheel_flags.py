@@ -47,7 +47,7 @@ def test_lib_sdir_names_the_folder_of_bundled_libraries(repair, raw, site):
 
 @pytest.mark.parametrize("suffix", ["/../..", "-1.0.dist-info"])
 def test_lib_sdir_stays_among_the_installed_files(refusal, raw, suffix):
-    assert "no folder for them" in refusal(f"--lib-sdir={suffix}", raw, status=2)
+    assert "reserved for metadata" in refusal(f"--lib-sdir={suffix}", raw, status=2)
 
 
 def test_no_update_tags_bundles_and_keeps_the_name(repair, raw):

@@ -140,7 +140,7 @@ def _bundle_folder(source: Path, suffix: str | None) -> str | None:
     top = folder.partition("/")[0]
     if top in (".", "..") or top.endswith((".dist-info", ".data")):
         raise UsageError(
-            f"--lib-sdir {suffix} would put libraries in {folder}, which is no folder for them",
+            f"--lib-sdir {suffix} would put libraries in {folder}, which is outside site-packages or reserved for metadata",
             "pass a suffix for the distribution's name, such as .libs or /lib",
         )
     return folder
