@@ -46,7 +46,7 @@ BAZEL = OtherBuild(
 OTHER_BUILDS = (MESON, CARGO, BAZEL)
 
 _COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, ".rs", ".f", ".f90", ".F90")
-_DECLARES_EXTENSIONS = re.compile(rb"(?m)^[^#\n]*\b(ext_modules|cffi_modules|rust_extensions)\b")
+_DECLARES_EXTENSIONS = re.compile(rb"[^#]*\b(ext_modules|cffi_modules|rust_extensions)\b")
 
 
 def find_other_build(root: Path) -> OtherBuild | None:
@@ -59,7 +59,7 @@ def find_other_build(root: Path) -> OtherBuild | None:
 
 def setup_py_compiles(root: Path) -> bool:
     script = root / "setup.py"
-    return script.is_file() and _DECLARES_EXTENSIONS.search(script.read_bytes()) is not None
+    return script.is_file() and any(map(_DECLARES_EXTENSIONS.match, script.read_bytes().splitlines()))
 
 
 def _holds_compiled_sources(root: Path) -> bool:
