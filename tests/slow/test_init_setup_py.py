@@ -8,6 +8,7 @@ from support import ROOT, need, need_module
 from support.commands import run
 from support.downloads import sdist_from_pypi
 from support.projects import unpack
+from support.setup_py import script
 from support.wheels import payload
 
 from wheelset.config.project import parse_toml
@@ -135,3 +136,16 @@ def test_torch_scatter_sums_and_has_its_kernels_behind_an_option(tmp_path, site)
         print(torch_scatter.segment_sum_csr(torch.tensor([1, 2, 4]), torch.tensor([0, 2, 3])).tolist())
     """
     assert site.share("torch").install(build(project)).execute(code) == "[3, 4]"
+
+
+@pytest.mark.parametrize("requirement", ["setuptools", "setuptools<66"])
+def test_a_setuptools_that_cannot_make_wheels_is_no_obstacle(project, site, requirement):
+    """A new virtual environment of Python 3.11 has this one."""
+    site.pip("install", "setuptools==65.5.0", ROOT)
+    project.write({
+        "pyproject.toml": f'[build-system]\nrequires = ["{requirement}"]\n',
+        "setup.py": script("version='1.2', py_modules=['demo']"),
+        "demo.py": "",
+    })  # fmt: skip
+    run(site.python, "-m", "wheelset", "init", "--yes", cwd=project.root)
+    assert payload(project.build()) == ["demo.py"]

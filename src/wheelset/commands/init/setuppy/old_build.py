@@ -18,7 +18,7 @@ from wheelset.commands.init.setuppy import cmake
 from wheelset.commands.init.setuppy.command_lines import parse, signature
 from wheelset.commands.init.setuppy.copy import ProjectCopy
 from wheelset.commands.init.setuppy.observed import Observed, builder_files
-from wheelset.commands.init.setuppy.requirements import provide
+from wheelset.commands.init.setuppy.requirements import for_bdist_wheel, provide
 from wheelset.commands.init.setuppy.run import Folders, Run, failure, run_probe
 from wheelset.commands.init.setuppy.scenario import Request, Scenario
 from wheelset.commands.init.setuppy.variables import is_projects_own
@@ -94,7 +94,7 @@ class OldBuild:
         requirements = list(lookup(self._existing.data, "build-system.requires", []))
         if not re.search(r"(from|import) wheel\b", text_of(root / "setup.py")):
             requirements = [line for line in requirements if requirement_name(line) != "wheel"]
-        found = provide(["setuptools", *requirements], env)
+        found = provide([*for_bdist_wheel(requirements), *requirements], env)
         for name in _USERS_FLAGS:
             found.pop(name, None)
         found.setdefault("CMAKE_POLICY_VERSION_MINIMUM", "3.5")

@@ -19,6 +19,20 @@ from wheelset.wheel.names import normalize, requirement_name
 
 _PROGRAMS = ("cmake", "ninja", "swig")
 _COMPLETE = ".complete"
+_SETUPTOOLS_WITH_BDIST_WHEEL = "setuptools>=70.1"
+_UPPER_BOUNDS = ("<", "<=", "==", "===", "~=")
+
+
+def for_bdist_wheel(requirements: list[str]) -> list[str]:
+    """What gives a build with these requirements the command that makes wheels.
+
+    A virtual environment of Python 3.11 or older starts with a setuptools that lacks it.
+    """
+    for requirement in map(_parse, requirements):
+        is_capped = any(specifier.operator in _UPPER_BOUNDS for specifier in requirement.specifier)
+        if normalize(requirement.name) == "setuptools" and is_capped:
+            return ["setuptools", "wheel"]
+    return [_SETUPTOOLS_WITH_BDIST_WHEEL]
 
 
 def provide(requirements: list[str], env: Mapping[str, str]) -> dict[str, str]:
@@ -39,13 +53,17 @@ def provide(requirements: list[str], env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _is_missing(line: str, env: Mapping[str, str]) -> bool:
+def _parse(line: str) -> Requirement:
     try:
-        requirement = Requirement(line)
+        return Requirement(line)
     except InvalidRequirement:
         raise WheelsetError(
             f'the build requirement "{line}" is not valid', "write it as PEP 508 says"
         ) from None
+
+
+def _is_missing(line: str, env: Mapping[str, str]) -> bool:
+    requirement = _parse(line)
     if requirement.marker and not requirement.marker.evaluate():
         return False
     name = normalize(requirement.name)
