@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import json
 import os
 import re
@@ -164,7 +165,7 @@ def probe_python(executable: str | None, env: Mapping[str, str]) -> tuple[Python
     facts = probe.describe() if executable is None else _run_probe(executable, env)
     major, minor, micro = facts["version"]
     python = Python(
-        executable=facts["executable"],
+        executable=_usual_name(facts["executable"]),
         implementation=facts["implementation"],
         version=(major, minor, micro),
         ext_suffix=facts["ext_suffix"],
@@ -177,6 +178,17 @@ def probe_python(executable: str | None, env: Mapping[str, str]) -> tuple[Python
         library=facts["library"],
     )
     return python, _platform_of(facts, env)
+
+
+def _usual_name(executable: str) -> str:
+    """One interpreter has several names in its folder, and a build must not depend on which one started it."""
+    for name in ("python", "python3"):
+        sibling = os.path.join(os.path.dirname(executable), name)
+        # The names are links, or in a virtual environment perhaps copies.
+        with suppress(OSError):
+            if filecmp.cmp(sibling, executable):
+                return sibling
+    return executable
 
 
 def run_script(executable: str, script: str, env: Mapping[str, str], hint: str) -> str:
