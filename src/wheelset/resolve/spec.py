@@ -184,9 +184,13 @@ def resolve_spec(request: Request) -> BuildSpec:
 
 
 def _as_requested(overrides: Overrides, request: Request) -> Overrides:
-    if not request.must_compile:
-        return overrides
-    return overrides._replace(settings=overrides.settings.changed(precompiled=None))
+    settings = overrides.settings
+    if request.must_compile:
+        settings = settings.changed(precompiled=None)
+    if request.editable and overrides.sources.get("release") == PROJECT_SETTINGS:
+        # A project's default is for its wheels. Only a user who asks for both is refused.
+        settings = settings.changed(release=False)
+    return overrides._replace(settings=settings)
 
 
 def _overrules_preference(spec: BuildSpec) -> bool:

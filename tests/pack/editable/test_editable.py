@@ -183,3 +183,11 @@ def test_python_3_15_gets_a_start_file(project, tmp_path):
     wheel = project.configure().install_build(hook="build_editable", env=env)
     assert member(wheel, ".start") == b"_wheelset_editable_demo:install\n"
     assert b"import" not in member(wheel, ".pth")
+
+
+def test_a_projects_default_of_release_builds_leaves_editable_installs_alone(project, site):
+    project.configure("settings.release = true").write({"demo/__init__.py": "value = 1"})
+    develop(project, site).write({"demo/__init__.py": "value = 22"})
+    assert site.execute("import demo; print(demo.value)") == "22"
+    said = project.call_hook("build_editable", project / "dist", {"release": "true"}, status=2)
+    assert "an editable install cannot be a release build" in said
