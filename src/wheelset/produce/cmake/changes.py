@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -17,12 +18,13 @@ from wheelset.produce.cmake.machine import (
     toolchain_of,
 )
 from wheelset.produce.cmake.project import CMakeProject
-from wheelset.produce.cmake.state import SCRIPTS, Arguments, Configured
+from wheelset.produce.cmake.state import SCRIPTS, Arguments, Configured, Defines
 from wheelset.produce.inputs.globs import changed_match, list_watched
 from wheelset.produce.inputs.unsettled import names_of
 
 NOT_CONFIGURED = "this build dir is not configured"
 _STATE = "SKBUILD_STATE"
+_INTERNAL = re.compile(r"WHEELSET_(?!VARIANT$)")
 
 
 class Change(NamedTuple):
@@ -72,15 +74,20 @@ def _without_unread_state(project: CMakeProject, last: Arguments, now: Arguments
 def _changed_arguments(last: Arguments, now: Arguments) -> str | None:
     reason = (
         _changed_entries(last.edits, now.edits)
-        or _changed_entries(last.defines, now.defines)
+        or _changed_entries(_public(last.defines), _public(now.defines))
         or _changed_entries(last.variables, now.variables)
-        or _changed_entries(last.defaults, now.defaults)
+        or _changed_entries(_public(last.defaults), _public(now.defaults))
     )
     if reason:
         return reason
     if last != now:
         return "CMake or its arguments changed"
     return None
+
+
+def _public(defines: Defines) -> Defines:
+    """Without those that carry the configuration to wheelset's own scripts, which mean nothing to a user."""
+    return {name: value for name, value in defines.items() if not _INTERNAL.match(name)}
 
 
 def _changed_entries(last: Mapping[str, object], now: Mapping[str, object]) -> str | None:
