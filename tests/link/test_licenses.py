@@ -9,7 +9,7 @@ from support import missing
 from support.commands import run, wheelset, written
 from support.compiling import shared_library
 from support.projects import Project
-from support.wheels import make_wheel, member, names
+from support.wheels import make_wheel, member, names, payload
 
 from wheelset.link.system_packages import find_package
 
@@ -131,3 +131,15 @@ def test_a_build_packs_them_and_a_precompiled_build_keeps_them(project, tmp_path
     library.unlink()
     again = project.build("--precompiled", wheel, "-o", tmp_path / "again")
     assert member(again, "licenses/bundled/top/LICENSE") == b"mit"
+
+
+def test_a_licence_that_is_added_to_a_finished_wheel_as_the_hint_says_ends_the_warning(tmp_path):
+    library = shared_library(tmp_path / "outside/libtop.so.2", "int top;")
+    wheel = wheel_that_needs(library, tmp_path)
+    _, log = repair(wheel, library)
+    assert "add a file such as licenses/libtop.txt to the wheel's dist-info folder" in log
+    files = {name: member(wheel, name) for name in payload(wheel)}
+    files["demo-1.0.dist-info/licenses/libtop.txt"] = "mit"
+    _, log = repair(make_wheel(tmp_path / "again", files, tag=wheel.stem.split("-", 2)[2]), library)
+    assert "bundling" in log
+    assert "no licence file" not in log

@@ -16,9 +16,10 @@ from wheelset.wheel.wheel import Wheel
 
 # METADATA does not list these files, since an installer may have asked for it before anything was linked.
 FOLDER = "licenses/bundled"
+_LICENSES = f"{METADATA}/licenses/"
 
 
-def pack_licenses(wheel: Wheel, packages: Mapping[Path, SystemPackage | None]) -> None:
+def pack_licenses(wheel: Wheel, packages: Mapping[Path, SystemPackage | None], *, from_project: bool) -> None:
     """`packages` has each bundled file, with the package that it came from."""
     without = []
     for file, package in packages.items():
@@ -32,9 +33,15 @@ def pack_licenses(wheel: Wheel, packages: Mapping[Path, SystemPackage | None]) -
     if without:
         names = ", ".join(sorted(file.name for file in without))
         example = f"licenses/{_short_name(min(without))}.txt"
+        remedy = f"list a file such as {example} in project.license-files"
+        if not from_project:
+            remedy = (
+                f"add a file such as {example} to the wheel's dist-info folder, "
+                "with `wheel unpack` and `wheel pack` or in its build"
+            )
         report.warn(
             f"{wheel.id.name} bundles {names}, for which no licence file was found",
-            f"most licences must travel with the code: list a file such as {example} in project.license-files",
+            f"most licences must travel with the code: {remedy}",
         )
 
 
@@ -52,7 +59,16 @@ def _is_supplied(wheel: Wheel, file: Path) -> bool:
     """Whether the path of one of the project's own licence files names this library."""
     name = re.escape(_short_name(file).removeprefix("lib"))
     as_word = re.compile(rf"(?<![a-z0-9])(lib)?{name}(?![a-z])", re.IGNORECASE)
-    return any(as_word.search(path) for path in wheel.metadata.all("License-File"))
+    return any(as_word.search(path) for path in _own_licenses(wheel))
+
+
+def _own_licenses(wheel: Wheel) -> list[str]:
+    """Those that METADATA lists, and those that were added to the finished wheel."""
+    paths = wheel.metadata.all("License-File")
+    for entry in wheel.manifest:
+        if entry.path.startswith(_LICENSES) and not entry.path.startswith(f"{METADATA}/{FOLDER}/"):
+            paths.append(entry.path.removeprefix(_LICENSES))
+    return paths
 
 
 def _short_name(file: Path) -> str:

@@ -142,7 +142,7 @@ def _credit_bundled(result: LinkedWheel, options: LinkOptions) -> None:
         from wheelset.link.system_packages import find_package
 
         packages = {file: find_package(file, options.target.env) for file in files}
-        pack_licenses(result.wheel, packages)
+        pack_licenses(result.wheel, packages, from_project=options.from_project)
     write_sbom(result.wheel, result.nodes, packages)
 
 
