@@ -62,6 +62,10 @@ def no_cmake_lists(project):
     return project.configure("cmake.defines.FAST = true").refuse()
 
 
+def cmake_lacks_a_package(project):
+    return with_cmake(project, "find_package(Area REQUIRED)").refuse()
+
+
 def no_compiler(project):
     return with_extension(project, module_source("_core")).refuse(env={"CC": "gcc-99"})
 
@@ -119,6 +123,7 @@ MISTAKES = {
     "No package": no_package,
     "Unknown setting": unknown_setting,
     "No CMakeLists.txt": no_cmake_lists,
+    "CMake does not find a package": cmake_lacks_a_package,
     "No compiler": no_compiler,
     "torch is not installed": no_torch,
     "No GPU architectures": no_gpu_architectures,
@@ -182,3 +187,15 @@ def test_a_failure_of_cmake_names_the_missing_c_compiler(project):
     need("g++")
     printed = with_cmake(project, "enable_language(C)").refuse(env={"CC": "gcc-99"})
     assert "hint: the compiler gcc-99 is not installed; install gcc" in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("find_package(Area CONFIG REQUIRED)", "Area"),
+        ("find_library(AREA NAMES area area2 REQUIRED)", "area"),
+        ("find_path(AREA area.h REQUIRED)", "area.h"),
+    ],
+)
+def test_each_kind_of_search_that_fails_names_what_is_missing(project, command, name):
+    assert f"hint: install {name}, and" in with_cmake(project, command).refuse()

@@ -100,6 +100,21 @@ def test_a_bare_cmake_project_gets_only_a_configuration(copy_of):
     assert not (project / ".gitignore").exists()
 
 
+def test_a_bare_cmake_project_keeps_its_version_and_gets_its_build_requirements(project):
+    lists = """
+        cmake_minimum_required(VERSION 3.21)
+        PROJECT(geo VERSION 0.3.1 LANGUAGES CXX)
+        find_package(nanobind QUIET)
+        add_subdirectory(python)
+    """
+    project.write(
+        {"CMakeLists.txt": lists, "python/CMakeLists.txt": "find_package(pybind11 CONFIG REQUIRED)"}
+    )
+    project.run("init", input="y\n")
+    assert settings(project)["project"]["version"] == "0.3.1"
+    assert settings(project)["build-system"]["requires"] == ["wheelset", "pybind11"]
+
+
 def test_dry_run_prints_a_patch_and_writes_nothing(tmp_path):
     patch = wheelset("init", tmp_path / "new", "--dry-run").stdout
     assert not (tmp_path / "new").exists()

@@ -11,7 +11,10 @@ from pathlib import Path
 
 from wheelset.commands.init.draft import Draft, TomlTable, lookup
 from wheelset.commands.init.existing import Existing
+from wheelset.commands.init.scikit_build.cmake_files import cmake_text
+from wheelset.commands.init.tree import text_of
 from wheelset.host.errors import WheelsetError, listing
+from wheelset.produce.references import cmake_language
 from wheelset.wheel.names import escape
 
 CUDA_ARCHS = ["7.5", "8.0", "9.0+PTX"]
@@ -39,6 +42,8 @@ _EXAMPLES = {
     "torch": "import torch, @package@; print(@package@.add(torch.ones(2), torch.ones(2)))",
     "cuda": "import @package@; print(@package@.add([1, 2], [3, 4]) if @package@.device_count() else 'no GPU')",
 }
+# As find_package spells them. NumPy is a component of Python.
+_FOUND_IN_SITE_PACKAGES = ("nanobind", "NumPy", "pybind11")
 # A fresh repository often has these already.
 _UNLESS_PRESENT = {"README.md": "README.md", ".gitignore": "gitignore"}
 
@@ -64,12 +69,31 @@ def around_cmake(existing: Existing) -> Draft:
     """The least configuration that builds an existing CMakeLists.txt."""
     name = lookup(existing.data, "project.name") or _project_name(existing.root)
     return Draft(
-        project={"name": name, "version": "0.1.0"},
+        project={"name": name, "version": _cmake_version(existing.root) or "0.1.0"},
+        build_requires=_python_packages_sought(existing.root),
         by_hand=[
             "The wheel holds what CMake installs, and the package in src/NAME, NAME or python/NAME. "
             "Check the install() rules, and the name and version in [project]."
         ],
     )
+
+
+def _cmake_version(root: Path) -> str | None:
+    """The version in the top project() call, if it is written out there."""
+    for command in cmake_language.parse(text_of(root / "CMakeLists.txt")):
+        if command.name == "project":
+            match = re.search(r" VERSION (\d+(\.\d+)*)( |$)", " ".join(command.arguments))
+            return match[1] if match else None
+    return None
+
+
+def _python_packages_sought(root: Path) -> list[str]:
+    """The build requirements that CMake's files cannot do without, and that a build finds in site-packages."""
+    words = set()
+    for command in cmake_language.parse(cmake_text(root)):
+        if command.name == "find_package" and "REQUIRED" in command.arguments:
+            words.update(command.arguments)
+    return [word.lower() for word in _FOUND_IN_SITE_PACKAGES if word in words]
 
 
 def _render_files(root: Path, template: str, name: str) -> dict[str, str]:

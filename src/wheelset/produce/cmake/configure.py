@@ -14,6 +14,7 @@ from wheelset.produce.cmake import replies, stage, trace
 from wheelset.produce.cmake.arguments import current_arguments
 from wheelset.produce.cmake.changes import Change, compilers_changed, toolchain_changed
 from wheelset.produce.cmake.defines import install_prefix, version_defines
+from wheelset.produce.cmake.missing import missing_package_explained
 from wheelset.produce.cmake.observe import add_earlier_run, observe
 from wheelset.produce.cmake.project import CMakeProject
 from wheelset.produce.cmake.state import Arguments, Configured
@@ -158,9 +159,10 @@ def _run_cmake(project: CMakeProject, arguments: Arguments, afresh: bool) -> tra
     has_succeeded = False
     try:
         what = "configuring with CMake"
-        process.run(
-            command, what=what, env=project.env, cwd=project.source, hint=hint, hide=trace.ANNOUNCEMENT
-        )
+        with missing_package_explained():
+            process.run(
+                command, what=what, env=project.env, cwd=project.source, hint=hint, hide=trace.ANNOUNCEMENT
+            )
         has_succeeded = True
     finally:
         settings = project.build.plan.settings

@@ -24,6 +24,7 @@ from wheelset.config.reader import FILE
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError
 from wheelset.produce.cmake import replies, trace
+from wheelset.produce.cmake.missing import missing_package
 from wheelset.resolve.load import load_spec
 from wheelset.resolve.spec import BuildSpec
 from wheelset.wheel.names import requirement_name
@@ -155,6 +156,8 @@ def _succeeds(command: list[str], env: Mapping[str, str], log: Path, timeout: fl
 
 def _reason(output: str) -> str:
     """The start of the first error, without this machine's paths, since it is written into pyproject.toml."""
+    if package := missing_package(output):
+        return f"it did not find {package}"
     match = re.search(r"CMake Error.*\n +(.+)|^error: (.+)", output, re.MULTILINE)
     if match is None:
         return "CMake failed"
