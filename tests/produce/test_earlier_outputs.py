@@ -51,3 +51,13 @@ def test_a_glob_does_not_take_the_build_dir(project):
         "demo/all/demo/__init__.py",
         "demo/all/pyproject.toml",
     ]
+
+
+def test_an_sdist_leaves_out_an_index_and_the_wheels_of_parts(project):
+    project.configure('parts.libdemo.files = ["demo/*.txt"]', 'version = "1.0"\ndynamic = ["dependencies"]')
+    project.write({"demo/data.txt": "", "docs/guide/index.html": "<p>a manual"})
+    expected = in_sdist(project.build("--sdist"))
+    project.build_all("-o", "split")
+    project.run("index", "split", "dist", "-o", "docs", "--site-url", "https://example.org/")
+    assert in_sdist(project.build("--sdist")) == expected
+    assert "docs/guide/index.html" in expected

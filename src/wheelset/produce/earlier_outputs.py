@@ -12,9 +12,12 @@ from wheelset.config.project import STAMP_FILE, Project
 from wheelset.host import report
 from wheelset.host.errors import listing
 from wheelset.produce.ignored import Ignored
+from wheelset.wheel.index_files import HTML_PAGE, JSON_PAGE, SITE_FILE, has_index_page
 from wheelset.wheel.names import escape
 
 _SUFFIXES = (".whl", ".tar.gz", ".debug.zip", "-variants.json")
+_INDEX_PAGES = (HTML_PAGE, JSON_PAGE, SITE_FILE)
+_INDEXED_SUFFIXES = (*_SUFFIXES, ".whl.metadata")
 
 
 class EarlierOutputs:
@@ -40,6 +43,8 @@ class EarlierOutputs:
 
     def is_output(self, path: str, *, is_named: bool) -> bool:
         """Whether a build wrote this file. One that a rule names is wanted, unless it is in the output folder."""
+        if not is_named and self._is_of_an_index(path):
+            return True
         if not path.endswith(_SUFFIXES):
             return False
         folder, name = os.path.split(path)
@@ -50,6 +55,13 @@ class EarlierOutputs:
         if is_named or self._project.sdist or distribution not in self._names:
             return False
         return not self._ignored.is_tracked(path) and (not name.endswith(".tar.gz") or _is_our_sdist(path))
+
+    def _is_of_an_index(self, path: str) -> bool:
+        """File by file, since an index may share its folder with others, such as a manual's."""
+        folder, _, name = path.rpartition(os.sep)
+        if self._project.sdist or not (name in _INDEX_PAGES or name.endswith(_INDEXED_SUFFIXES)):
+            return False
+        return has_index_page(Path(folder)) and not self._ignored.is_tracked(path)
 
     def _is_output_in_folder(self, path: str, distribution: str) -> bool:
         if distribution in self._names:

@@ -1,4 +1,4 @@
-"""Runs every check on a set of wheels."""
+"""Runs every check on a set of wheels, and on its sdist."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from packaging.version import InvalidVersion, Version
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check import structure
 from wheelset.commands.check.libraries import check_binaries
-from wheelset.commands.check.pypi import check_for_pypi, check_size
+from wheelset.commands.check.pypi import check_for_pypi, check_sdist_for_pypi, check_size, size_refusal
+from wheelset.commands.check.sdist import read_sdist
 from wheelset.commands.check.verdict import ERROR, NOTE, Verdict
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.link.finished import examine
@@ -57,6 +58,19 @@ def check_wheels(paths: list[Path], target: Target, options: CheckOptions) -> li
             )
             _check_versions(wheel, options.against, verdict)
     return verdicts
+
+
+def check_sdist(path: Path, options: CheckOptions) -> Verdict:
+    """Its archive and its metadata. Only a build would show whether it is complete."""
+    verdict = Verdict(path.name)
+    with _errors_into(verdict):
+        sdist = read_sdist(path)
+        if options.pypi:
+            check_sdist_for_pypi(sdist, verdict)
+        remedy = "leave files out with sdist.exclude"
+        if finding := size_refusal(path.stat().st_size, options.max_size, remedy, pypi=options.pypi):
+            verdict.findings.append(finding)
+    return verdict
 
 
 def check_wheel(

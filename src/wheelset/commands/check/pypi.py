@@ -1,4 +1,4 @@
-"""What PyPI would refuse in a wheel's file. The rules are those of warehouse's `forklift/legacy.py`."""
+"""What PyPI would refuse in a wheel or an sdist. The rules are those of warehouse's `forklift/legacy.py`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check.pypi_metadata import Refusal, check_description, metadata_refusals
-from wheelset.commands.check.verdict import ERROR, Verdict
+from wheelset.commands.check.sdist import Sdist
+from wheelset.commands.check.verdict import ERROR, Finding, Verdict
 from wheelset.host import report
 from wheelset.link.graph import Node
 from wheelset.wheel.names import escape
@@ -34,31 +35,45 @@ _PLATFORM_TAGS = (
 
 
 def check_for_pypi(file: WheelFile, wheel: Wheel, verdict: Verdict) -> None:
+    metadata = wheel.text("METADATA") or ""
     refusals = [
         *_name_refusals(file),
         *_tag_refusals(wheel),
-        *metadata_refusals(wheel),
+        *metadata_refusals(metadata),
         *_entry_point_refusals(file),
         *_compression_refusals(file),
     ]
     for refusal in refusals:
         verdict.add(ERROR, "pypi", refusal.message, refusal.hint)
-    check_description(wheel, verdict)
+    check_description(metadata, verdict)
+
+
+def check_sdist_for_pypi(sdist: Sdist, verdict: Verdict) -> None:
+    metadata = str(sdist.metadata)
+    for refusal in [*_sdist_name_refusals(sdist), *metadata_refusals(metadata)]:
+        verdict.add(ERROR, "pypi", refusal.message, refusal.hint)
+    check_description(metadata, verdict)
+
+
+def size_refusal(size: int, max_size: int | None, remedy: str, *, pypi: bool) -> Finding | None:
+    """A stated limit holds for any index, and replaces PyPI's."""
+    if max_size is not None:
+        if size > max_size:
+            message = f"it is {report.size(size)}, and --max-size is {report.size(max_size)}"
+            return Finding(ERROR, "size", message, remedy)
+    elif pypi and size > SIZE_LIMIT:
+        message = f"it is {report.size(size)}, and PyPI's default limit is 100 MiB"
+        hint = f"ask PyPI for a higher limit and state it with --max-size, or {remedy}"
+        return Finding(ERROR, "pypi", message, hint)
+    return None
 
 
 def check_size(
     file: WheelFile, nodes: list[Node], verdict: Verdict, max_size: int | None, *, pypi: bool
 ) -> None:
-    """A stated limit holds for any index, and replaces PyPI's."""
     size = file.archive.source.size
-    if max_size is not None:
-        if size > max_size:
-            message = f"it is {report.size(size)}, and --max-size is {report.size(max_size)}"
-            verdict.add(ERROR, "size", message, "run `wheelset split`" + _advice(nodes, size))
-    elif pypi and size > SIZE_LIMIT:
-        message = f"it is {report.size(size)}, and PyPI's default limit is 100 MiB"
-        hint = "ask PyPI for a higher limit and state it with --max-size, or run `wheelset split`"
-        verdict.add(ERROR, "pypi", message, hint + _advice(nodes, size))
+    if found := size_refusal(size, max_size, "run `wheelset split`", pypi=pypi):
+        verdict.add(found.level, found.code, found.message, f"{found.hint}{_advice(nodes, size)}")
 
 
 def _advice(nodes: list[Node], size: int) -> str:
@@ -78,6 +93,14 @@ def _name_refusals(file: WheelFile) -> Iterator[Refusal]:
     if "+" in file.id.version:
         hint = "build with -C local=none, or run `wheelset edit --local none`"
         yield Refusal(f"PyPI refuses the local version {file.id.version}", hint)
+
+
+def _sdist_name_refusals(sdist: Sdist) -> Iterator[Refusal]:
+    expected = f"{escape(sdist.project)}-{sdist.version}.tar.gz"
+    if sdist.path.name != expected:
+        yield Refusal(f"PyPI refuses an sdist that is not named {expected}", "build it with a newer backend")
+    if sdist.version.local:
+        yield Refusal(f"PyPI refuses the local version {sdist.version}", "build with -C local=none")
 
 
 def _tag_refusals(wheel: Wheel) -> Iterator[Refusal]:

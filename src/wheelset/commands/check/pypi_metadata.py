@@ -14,7 +14,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelset.commands.check.structure import has_standard_license_files
 from wheelset.commands.check.verdict import ERROR, WARNING, Verdict
-from wheelset.wheel.wheel import Wheel
 
 _METADATA_VERSIONS = ("1.0", "1.1", "1.2", "2.1", "2.2", "2.3", "2.4", "2.5")
 _MAX_SUMMARY = 512
@@ -34,8 +33,8 @@ class Refusal(NamedTuple):
     hint: str | None = None
 
 
-def metadata_refusals(wheel: Wheel) -> Iterator[Refusal]:
-    raw, unparsed = _as_uploaded(wheel)
+def metadata_refusals(text: str) -> Iterator[Refusal]:
+    raw, unparsed = _as_uploaded(text)
     version = raw.get("metadata_version", "")
     if version not in _METADATA_VERSIONS:
         yield Refusal(f"PyPI is not known to take Metadata-Version {version}")
@@ -54,9 +53,9 @@ def metadata_refusals(wheel: Wheel) -> Iterator[Refusal]:
     yield from _requirement_refusals(raw)
 
 
-def _as_uploaded(wheel: Wheel) -> tuple[RawMetadata, dict[str, list[str]]]:
+def _as_uploaded(text: str) -> tuple[RawMetadata, dict[str, list[str]]]:
     """PyPI judges the form that an uploader fills in from METADATA, which has no empty or unknown field."""
-    raw, unparsed = parse_email((wheel.text("METADATA") or "").encode(errors="surrogateescape"))
+    raw, unparsed = parse_email(text.encode(errors="surrogateescape"))
     for field in [field for field, value in raw.items() if value in ("", [""])]:
         del raw[field]  # type: ignore[misc]
     if not has_standard_license_files(raw.get("metadata_version", "")):
@@ -140,9 +139,9 @@ def _requirement_refusals(raw: RawMetadata) -> Iterator[Refusal]:
             yield Refusal(message, 'write url-requirements = "name"')
 
 
-def check_description(wheel: Wheel, verdict: Verdict) -> None:
+def check_description(text: str, verdict: Verdict) -> None:
     """PyPI refuses a description that does not render, and only reStructuredText can fail to."""
-    raw, _ = _as_uploaded(wheel)
+    raw, _ = _as_uploaded(text)
     description = raw.get("description", "")
     content_type = raw.get("description_content_type", "text/x-rst")
     if not description.strip() or content_type.partition(";")[0].strip().lower() != "text/x-rst":

@@ -12,6 +12,8 @@ from wheelset.wheel.wheel import WheelName
 SDIST_SUFFIX = ".tar.gz"
 METADATA_SUFFIX = ".metadata"
 VARIANTS_SUFFIX = "-variants.json"
+# What `dist/*` matches besides wheels and sdists.
+BY_PRODUCTS = (VARIANTS_SUFFIX, METADATA_SUFFIX, ".debug.zip")
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*")
 _SYSTEM_VERSION = re.compile(r"^(manylinux|musllinux|macosx)(?:_\d+_\d+|\d+)_")

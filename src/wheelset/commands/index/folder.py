@@ -11,14 +11,13 @@ from typing import BinaryIO
 
 from wheelset.commands.index import pages
 from wheelset.commands.index.front_page import front_html
-from wheelset.commands.index.html_pages import GENERATOR, channel_html, project_html
-from wheelset.commands.index.pages import HTML_PAGE, JSON_PAGE, ChannelPage, ProjectPage
+from wheelset.commands.index.html_pages import channel_html, project_html
+from wheelset.commands.index.pages import ChannelPage, ProjectPage
 from wheelset.host import report, storage
 from wheelset.host.errors import WheelsetError
-from wheelset.host.text import decode
+from wheelset.wheel.index_files import HTML_PAGE, JSON_PAGE, SITE_FILE, has_index_page, mentions
 from wheelset.wheel.names import is_valid_name, normalize
 
-SITE_FILE = "wheelset-index.json"
 _LOCK_FILE = ".wheelset-index-lock"
 # Only the run that holds the lock writes, so one name serves, and what a killed run left does not pile up.
 _PARTIAL_FILE = ".wheelset-index-partial"
@@ -166,18 +165,8 @@ def open_index(root: Path) -> Iterator[IndexFolder]:
 
 
 def _is_channel(folder: Path) -> bool:
-    return _mentions(folder / JSON_PAGE, pages.FORMAT_KEY) or _mentions(folder / HTML_PAGE, GENERATOR)
+    return mentions(folder / JSON_PAGE, pages.FORMAT_KEY) or has_index_page(folder)
 
 
 def _is_foreign(html_page: Path) -> bool:
-    return html_page.exists() and not _mentions(html_page, GENERATOR)
-
-
-def _mentions(path: Path, words: str) -> bool:
-    """Other things may be published from the same folder, and need not even be text."""
-    if not path.is_file():
-        return False
-    try:
-        return words in decode(path.read_bytes(), str(path))
-    except WheelsetError:
-        return False
+    return html_page.exists() and not has_index_page(html_page.parent)

@@ -10,8 +10,8 @@ from importlib.resources import files
 
 from packaging.version import Version
 
-from wheelset.commands.index.html_pages import GENERATOR
 from wheelset.commands.index.pages import ChannelPage, Summary
+from wheelset.wheel.index_files import GENERATOR
 
 _MOST_PROJECTS = 20
 _UNKNOWN_URL = "URL-OF-THIS-PAGE"

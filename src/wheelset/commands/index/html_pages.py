@@ -6,8 +6,7 @@ from html import escape
 
 from wheelset.commands.index.pages import API_VERSION, ChannelPage, ListedFile, ProjectPage
 from wheelset.host import report
-
-GENERATOR = '<meta name="generator" content="wheelset index">'
+from wheelset.wheel.index_files import GENERATOR
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">

@@ -21,8 +21,6 @@ from wheelset.host.text import decode
 from wheelset.wheel.names import is_valid_name, normalize
 from wheelset.wheel.wheel import WheelName
 
-JSON_PAGE = "index.json"
-HTML_PAGE = "index.html"
 FORMAT_KEY = "_wheelset-format"
 FORMAT = 1
 # Later versions add only what a static index has no use for, and older installers warn about them.

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
-import json
-import tarfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidSdistFilename, parse_sdist_filename
-from packaging.version import InvalidVersion, Version
-
-from wheelset.archive.wheelfile import MAX_METADATA_SIZE, WheelFile
+from wheelset.archive.wheelfile import WheelFile
 from wheelset.commands.check import structure
+from wheelset.commands.check.sdist import read_sdist
 from wheelset.commands.check.verdict import ERROR, Verdict
 from wheelset.commands.index import filenames
 from wheelset.commands.index.variants import VariantDocument, parse_variant_document
-from wheelset.config.project import STAMP_FILE
 from wheelset.host import report
 from wheelset.host.errors import Problems, WheelsetError
 from wheelset.wheel.build_record import BuildRecord
 from wheelset.wheel.content import BLOCK
-from wheelset.wheel.fields import Fields
 from wheelset.wheel.names import is_valid_name, normalize
 from wheelset.wheel.wheel import Wheel, WheelName
-
-# What `dist/*` also matches. The index makes the first two itself, from the wheels.
-_BY_PRODUCTS = (filenames.VARIANTS_SUFFIX, filenames.METADATA_SUFFIX, ".debug.zip")
 
 
 @dataclass(eq=False)
@@ -74,7 +62,7 @@ def read_uploads(paths: list[Path]) -> list[Upload]:
     problems = Problems()
     uploads = []
     for path in paths:
-        if path.name.endswith(_BY_PRODUCTS):
+        if path.name.endswith(filenames.BY_PRODUCTS):
             report.detail(f"passing over {path.name}")
             continue
         with problems.collect():
@@ -151,55 +139,5 @@ def _verify(file: WheelFile, wheel: Wheel) -> None:
 
 
 def _read_sdist(path: Path, sha256: str, size: int) -> Upload:
-    try:
-        project, version = parse_sdist_filename(path.name)
-    except InvalidSdistFilename:
-        raise _invalid_sdist(path, "its name does not read NAME-VERSION.tar.gz") from None
-    texts = _top_level_texts(path)
-    if "PKG-INFO" not in texts:
-        raise _invalid_sdist(path, "it has no PKG-INFO")
-    metadata = Fields(texts["PKG-INFO"])
-    try:
-        stated = (normalize(metadata.get("Name")), Version(metadata.get("Version")))
-        SpecifierSet(metadata.get("Requires-Python"))
-    except (InvalidVersion, InvalidSpecifier) as error:
-        raise _invalid_sdist(path, f"its PKG-INFO is wrong: {error}") from None
-    if stated != (project, version) or not is_valid_name(project):
-        raise _invalid_sdist(path, f'its PKG-INFO says that it is "{stated[0]} {stated[1]}"')
-    upload = Upload(path, project, sha256, size, metadata.get("Requires-Python"))
-    if STAMP_FILE in texts:
-        upload.variant = _stamped_variant(path, texts[STAMP_FILE])
-    return upload
-
-
-def _top_level_texts(path: Path) -> dict[str, str]:
-    """PKG-INFO and the stamp. The whole archive is read, because its checksum stands at the end."""
-    texts = {}
-    try:
-        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-            for member in archive:
-                name = member.name.removeprefix("./").partition("/")[2]
-                if name not in ("PKG-INFO", STAMP_FILE) or not member.isfile():
-                    continue
-                if member.size > MAX_METADATA_SIZE:
-                    raise _invalid_sdist(path, f"its {name} is larger than the limit of 256 MiB")
-                content = archive.extractfile(member)
-                assert content
-                texts[name] = content.read().decode(errors="replace")
-            while stream.read(BLOCK):
-                pass
-    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise _invalid_sdist(path, str(error)) from None
-    return texts
-
-
-def _stamped_variant(path: Path, text: str) -> str | None:
-    try:
-        variant = json.loads(text)["variant"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise _invalid_sdist(path, f"its {STAMP_FILE} is damaged") from None
-    return str(variant) if variant else None
-
-
-def _invalid_sdist(path: Path, reason: str) -> WheelsetError:
-    return WheelsetError(f"{path.name} is not a valid sdist: {reason}", "download or build it again")
+    sdist = read_sdist(path)
+    return Upload(path, sdist.project, sha256, size, sdist.metadata.get("Requires-Python"), sdist.variant)

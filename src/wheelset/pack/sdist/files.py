@@ -61,7 +61,9 @@ class _Files:
         git_ignored = Ignored(self._root, plan.checkout)
         # All that an sdist holds belongs in the next one, whatever its .gitignore files say.
         self._ignored = None if plan.project.sdist else git_ignored
-        self._outputs = EarlierOutputs(plan.project, [plan.name], output_folder, git_ignored)
+        self._outputs = EarlierOutputs(
+            plan.project, [plan.name, *_part_names(plan)], output_folder, git_ignored
+        )
         self._collector = self._collector_without(plan.exclude)
         self._is_excluded = patterns.gitignore(plan.exclude)
         self._surroundings = Surroundings(plan, git_ignored)
@@ -391,6 +393,10 @@ def _warn_of_credentials_in_requirements(plan: SdistPlan, entries: dict[str, Ent
         if path in entries and path.endswith((".txt", ".in")) and not is_license:
             text = entries[path].content.read().decode(errors="replace")
             warn_of_credentials(text, f"the sdist's {path}")
+
+
+def _part_names(plan: SdistPlan) -> list[str]:
+    return [part.name or key for table in plan.tables for key, part in table.parts.items()]
 
 
 def _named_links(plan: SdistPlan) -> set[Path]:
