@@ -82,6 +82,13 @@ def no_gpu_architectures(project):
     return project.write({"core.cu": ""}).configure(EXTENSION.replace("core.c", "core.cu")).refuse()
 
 
+def linker_lacks_a_library(project):
+    printed = with_extension(project, module_source("_core"), 'libraries = ["nope"]').refuse()
+    assert "-lnope" in printed
+    assert "_" * 20 not in printed
+    return printed
+
+
 def module_has_another_name(project):
     return with_extension(project, module_source("_native")).refuse()
 
@@ -127,6 +134,7 @@ MISTAKES = {
     "No compiler": no_compiler,
     "torch is not installed": no_torch,
     "No GPU architectures": no_gpu_architectures,
+    "The linker does not find a library": linker_lacks_a_library,
     "The module has another name": module_has_another_name,
     "CMake installed nothing": cmake_installs_nothing,
     "CMake installs outside the wheel": cmake_installs_outside,

@@ -18,6 +18,7 @@ from wheelset.host import report, time_limit
 from wheelset.host.errors import StepFailed, WheelsetError
 from wheelset.host.memory import ran_out_of_memory
 from wheelset.host.redaction import hide_credentials
+from wheelset.host.rpath_padding import without_padding
 from wheelset.host.time_limit import OutOfTime
 
 Command = Sequence[str | Path]
@@ -199,6 +200,7 @@ def _read_output(
     tail = b""
     unfinished = b""
     while block := os.read(child.stdout.fileno(), _TAIL):
+        block = without_padding(block)
         if hide:
             block = hide.sub(b"", block)
         tail = (tail + block)[-_TAIL:]

@@ -6,8 +6,8 @@ import posixpath
 from pathlib import Path
 
 from wheelset.archive.reader import Zipped
-from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host.errors import WheelsetError
+from wheelset.host.rpath_padding import RPATH_PADDING
 from wheelset.link.editing import has_symbols
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier, is_supplied_by, tree_path
 from wheelset.link.library_graph import LibraryGraph

@@ -16,10 +16,10 @@ from functools import cache, partial
 from wheelset.binary import Binary, may_be_binary, read_binary
 from wheelset.binary.elf_forwarder import forwarded_to, write_forwarder
 from wheelset.binary.model import reading
-from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config.model import Libraries
 from wheelset.host import patterns, report
 from wheelset.host.errors import WheelsetError
+from wheelset.host.rpath_padding import RPATH_PADDING
 from wheelset.wheel.content import Generated, OnDisk
 from wheelset.wheel.manifest import Entry, Manifest, installed_path, scheme_of
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.config import gpu_archs
 from wheelset.config.cmake_args import argument_value
 from wheelset.config.model import CMake
 from wheelset.config.rules import AUTO
 from wheelset.host.languages import CUDA, CXX, HIP, C
+from wheelset.host.rpath_padding import RPATH_PADDING
 from wheelset.produce.build import Build
 from wheelset.produce.cmake import search_paths
 from wheelset.produce.cmake.python import python_defines

@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 
-from wheelset.binary.rpath_padding import RPATH_PADDING
 from wheelset.host import process
 from wheelset.host.errors import WheelsetError
 from wheelset.host.languages import CUDA, CXX, C, Language
+from wheelset.host.rpath_padding import RPATH_PADDING
 from wheelset.produce.build import Build
 from wheelset.produce.extensions.recipe import Recipe, Source
 from wheelset.produce.inputs.command_lines import library_names

@@ -1,14 +1,38 @@
-"""Going on without the optional extensions that cannot be built."""
+"""Extensions that cannot be built: saying why, and going on without the optional ones."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wheelset.host import report
-from wheelset.host.errors import WheelsetError
+from wheelset.host.errors import StepFailed, WheelsetError
 from wheelset.host.time_limit import OutOfTime
 from wheelset.produce.build import Build
+
+_MISSING_LIBRARY = re.compile(
+    r"""(?:
+        cannot\ find\ -l | unable\ to\ find\ library\ -l | library\ not\ found(?:\ for\ -l|:\ )  # ld, lld, ld64, mold
+        | ld:\ library\ ' | unable\ to\ find\ dynamic\ system\ library\ '  # Apple's newer ld, zig
+        | LNK1(?:181|104):\ cannot\ open\ (?:input\ )?file\ '(?=[^']+\.lib')
+    )([^\s:']+)""",
+    re.VERBOSE,
+)
+
+
+@contextmanager
+def missing_library_explained() -> Iterator[None]:
+    try:
+        yield
+    except StepFailed as error:
+        if match := _MISSING_LIBRARY.search(error.output):
+            hint = (
+                "install its development package, name its folder in the extension's library-dirs, "
+                'or correct its name in libraries, where "z" stands for libz.so'
+            )
+            error.problems.append((f"the linker did not find the library {match[1]}", hint))
+        raise
 
 
 class Failures:

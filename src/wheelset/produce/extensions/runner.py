@@ -6,7 +6,7 @@ from wheelset.host import process, report, storage
 from wheelset.host.errors import WheelsetError
 from wheelset.host.time_limit import OutOfTime
 from wheelset.produce.build import Build
-from wheelset.produce.extensions.failures import Failures
+from wheelset.produce.extensions.failures import Failures, missing_library_explained
 from wheelset.produce.extensions.graph import Graph
 from wheelset.produce.extensions.shared import SharedObjects
 from wheelset.produce.ninja.build import NinjaBuild
@@ -52,7 +52,7 @@ def run_graph(
 
     def run() -> None:
         try:
-            with clashes_explained(root, root, "unity-exclude"):
+            with clashes_explained(root, root, "unity-exclude"), missing_library_explained():
                 ninja.run(flags)
         except OutOfTime:
             raise

@@ -4,4 +4,10 @@ The libraries' locations are known only after the build, and growing the run pat
 patching a library of any size. With padding, the real path replaces it as the bytes are compressed.
 """
 
-RPATH_PADDING = "/wheelset-reserved-run-path".ljust(511, "_") + "/x"
+_NAME = "/wheelset-reserved-run-path"
+RPATH_PADDING = _NAME.ljust(511, "_") + "/x"
+
+
+def without_padding(output: bytes) -> bytes:
+    """A tool's output, in which a link command is short enough to read."""
+    return output.replace(RPATH_PADDING.encode(), _NAME.encode())
