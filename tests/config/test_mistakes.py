@@ -9,6 +9,8 @@ import pytest
         ("build_info = 'demo/i.py'", '"build-info"'),
         ("cmake.build-type = 'Debug'", "write it under [tool.wheelset.settings]"),
         ("zzz = 1", "reference.md lists the keys"),
+        ("wheel.packages = ['demo']", 'did you mean "tool.wheelset.packages"'),
+        ("wheel.py-api = 'cp312'", "a table of scikit-build-core"),
         ("cmake.target = ['a']", 'did you mean "targets"'),
         ("commands = [{ run = 'make all' }]", "list the program and each argument"),
         ("when = [{ if = 'USE_X', exclude = ['x'] }]", "write the conditions like"),

@@ -9,9 +9,12 @@ from wheelset import __version__
 from wheelset.cli.arguments import COMMANDS, add_arguments
 from wheelset.cli.help import Formatter, command_help, overview
 from wheelset.config.settings import parse_switch
-from wheelset.host.errors import UsageError, suggest
+from wheelset.host.errors import UsageError, nearest, suggest
 
 _HELP_HINT = "add --help to see what it takes"
+_BUILDING_COMMANDS = ("build", "develop", "install")
+# As build, pip and uv spell it.
+_NOT_ISOLATED = ("--no-isolation", "-n", "--no-build-isolation")
 # Fewer than `--NAME=VALUE` accepts, since a word such as "n" or "none" may well be meant as DIR.
 _SWITCH_VALUES = ("true", "false", "on", "off", "yes", "no", "0", "1")
 
@@ -37,9 +40,22 @@ def parse(argv: list[str]) -> Namespace:
     flags = [flag for action in parser._actions for flag in action.option_strings]
     arguments, unknown = parser.parse_known_intermixed_args(_normalize_switches(words, flags))
     if unknown:
-        hint = suggest(unknown[0].partition("=")[0], flags) or _HELP_HINT
+        hint = _hint_for(name, unknown[0].partition("=")[0], flags)
         raise UsageError(f"wheelset {name} does not take {unknown[0]}", hint)
     return arguments
+
+
+def _hint_for(command: str, flag: str, flags: list[str]) -> str:
+    if command in _BUILDING_COMMANDS and flag in _NOT_ISOLATED:
+        return "leave it out: wheelset always builds in the present environment"
+    if command == "build" and flag in ("--wheel", "-w"):
+        return "leave it out: wheels are what it builds, unless you add --sdist"
+    # What many flags begin with would make any two of them look alike.
+    prefix = "--no-" if flag.startswith("--no-") else "--"
+    names = [known.removeprefix(prefix) for known in flags if known.startswith(prefix)]
+    if match := nearest(flag.removeprefix(prefix), names, cutoff=0.7):
+        return f'did you mean "{prefix}{match}"?'
+    return _HELP_HINT
 
 
 def command_parser(name: str) -> ArgumentParser:

@@ -14,6 +14,7 @@ from wheelset.host.errors import Problems, nearest, suggest
 T = TypeVar("T", bound=Table)
 
 FILE = "pyproject.toml"
+_SCIKIT_BUILD_TABLES = ("build", "editable", "install", "logging", "metadata", "ninja", "wheel")
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "a string", list: "a list", dict: "a table"}
 
 
@@ -41,7 +42,7 @@ def read_table(cls: type[T], data: Mapping[str, object], path: str, problems: Pr
     for name, value in data.items():
         declared = cls.keys.get(name)
         if declared is None:
-            _report_unknown_key(name, cls, path, problems)
+            _report_unknown_key(name, value, cls, path, problems)
             continue
         where = child(path, name)
         problems_before = len(problems.found)
@@ -58,7 +59,7 @@ def read_table(cls: type[T], data: Mapping[str, object], path: str, problems: Pr
     return cls(**given)
 
 
-def _report_unknown_key(name: str, cls: type[Table], path: str, problems: Problems) -> None:
+def _report_unknown_key(name: str, value: object, cls: type[Table], path: str, problems: Problems) -> None:
     message = f"{FILE}: unknown key {child(path, name)}"
     if name in Settings.keys and "settings" in cls.keys:
         problems.add(
@@ -67,8 +68,22 @@ def _report_unknown_key(name: str, cls: type[Table], path: str, problems: Proble
         )
     elif name in Settings.keys and not nearest(name, cls.keys, cutoff=0.8):
         problems.add(message, f"{name} is a setting: write it under [tool.wheelset.settings]")
+    elif not nearest(name, cls.keys, cutoff=0.7) and (inner := _key_of_outer_table(value, cls)):
+        problems.add(message, f'for {name}.{inner}, did you mean "{child(path, inner)}"?')
+    elif name in _SCIKIT_BUILD_TABLES and path == "tool.wheelset":
+        problems.add(
+            message,
+            "that is a table of scikit-build-core; from-scikit-build.md in the manual has its keys' names here",
+        )
     else:
         problems.add(message, suggest(name, cls.keys) or "the manual's reference.md lists the keys")
+
+
+def _key_of_outer_table(value: object, cls: type[Table]) -> str | None:
+    """Other backends group keys that stand alone here, as in scikit-build-core's `wheel.packages`."""
+    if not isinstance(value, dict):
+        return None
+    return next((name for name in value if name in cls.keys), None)
 
 
 def _toml_type(annotation: Any) -> type:
