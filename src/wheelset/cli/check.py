@@ -7,8 +7,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from wheelset.cli.render import print_json, render_verdict
-from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
-from wheelset.commands.check.checker import CheckOptions, check_wheels
+from wheelset.cli.wheel_arguments import apply_settings, file_paths, wheel_paths
+from wheelset.commands.check.checker import CheckOptions, check_sdist, check_wheels
+from wheelset.commands.index.filenames import BY_PRODUCTS, SDIST_SUFFIX
 from wheelset.config import values
 from wheelset.host.errors import UsageError
 from wheelset.link.against import open_distributions
@@ -17,7 +18,10 @@ from wheelset.target import Target
 
 def check(arguments: Namespace) -> int:
     settings = apply_settings(arguments)
-    paths = wheel_paths(arguments.wheels)
+    paths = [path for path in file_paths(arguments.wheels) if not path.name.endswith(BY_PRODUCTS)]
+    if not paths:
+        raise UsageError("none of the files is a wheel or an sdist", "name the .whl and .tar.gz files")
+    sdists = [path for path in paths if path.name.endswith(SDIST_SUFFIX)]
     target = Target.probe(None, dict(os.environ))
     options = CheckOptions(
         pypi=arguments.pypi,
@@ -26,7 +30,8 @@ def check(arguments: Namespace) -> int:
         against=open_distributions(_against_paths(arguments.against)),
         max_size=_max_size(arguments.max_size),
     )
-    verdicts = check_wheels(paths, target, options)
+    verdicts = check_wheels([path for path in paths if path not in sdists], target, options)
+    verdicts += [check_sdist(path, options) for path in sdists]
     if arguments.json:
         print_json(wheels=[verdict.to_json() for verdict in verdicts])
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from wheelset.cli.render import print_json
-from wheelset.cli.wheel_arguments import apply_settings, wheel_paths
+from wheelset.cli.wheel_arguments import apply_settings, file_paths
 from wheelset.commands.index.additions import IndexOptions
 from wheelset.commands.index.command import Change, index_files
 from wheelset.commands.index.folder import is_channel_name
@@ -87,7 +87,7 @@ def _paths(words: list[str]) -> list[Path]:
                 raise UsageError(f"{word} holds no wheel and no sdist", "check the path's spelling")
             paths += found
         else:
-            paths += wheel_paths([word])
+            paths += file_paths([word])
     return list(dict.fromkeys(paths))
 
 
