@@ -201,6 +201,10 @@ def test_a_failure_of_cmake_names_the_missing_c_compiler(project):
     ("command", "name"),
     [
         ("find_package(Area CONFIG REQUIRED)", "Area"),
+        (
+            "include(FindPackageHandleStandardArgs)\nset(A_FIND_REQUIRED 1)\nfind_package_handle_standard_args(A DEFAULT_MSG A_DIR)",
+            "A",
+        ),
         ("find_library(AREA NAMES area area2 REQUIRED)", "area"),
         ("find_path(AREA area.h REQUIRED)", "area.h"),
     ],
