@@ -62,6 +62,10 @@ def no_cmake_lists(project):
     return project.configure("cmake.defines.FAST = true").refuse()
 
 
+def cmake_lacks_a_package(project):
+    return with_cmake(project, "find_package(Area REQUIRED)").refuse()
+
+
 def no_compiler(project):
     return with_extension(project, module_source("_core")).refuse(env={"CC": "gcc-99"})
 
@@ -76,6 +80,13 @@ def no_torch(project):
 def no_gpu_architectures(project):
     need("nvcc")
     return project.write({"core.cu": ""}).configure(EXTENSION.replace("core.c", "core.cu")).refuse()
+
+
+def linker_lacks_a_library(project):
+    printed = with_extension(project, module_source("_core"), 'libraries = ["nope"]').refuse()
+    assert "-lnope" in printed
+    assert "_" * 20 not in printed
+    return printed
 
 
 def module_has_another_name(project):
@@ -119,9 +130,11 @@ MISTAKES = {
     "No package": no_package,
     "Unknown setting": unknown_setting,
     "No CMakeLists.txt": no_cmake_lists,
+    "CMake does not find a package": cmake_lacks_a_package,
     "No compiler": no_compiler,
     "torch is not installed": no_torch,
     "No GPU architectures": no_gpu_architectures,
+    "The linker does not find a library": linker_lacks_a_library,
     "The module has another name": module_has_another_name,
     "CMake installed nothing": cmake_installs_nothing,
     "CMake installs outside the wheel": cmake_installs_outside,
@@ -182,3 +195,19 @@ def test_a_failure_of_cmake_names_the_missing_c_compiler(project):
     need("g++")
     printed = with_cmake(project, "enable_language(C)").refuse(env={"CC": "gcc-99"})
     assert "hint: the compiler gcc-99 is not installed; install gcc" in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("find_package(Area CONFIG REQUIRED)", "Area"),
+        (
+            "include(FindPackageHandleStandardArgs)\nset(A_FIND_REQUIRED 1)\nfind_package_handle_standard_args(A DEFAULT_MSG A_DIR)",
+            "A",
+        ),
+        ("find_library(AREA NAMES area area2 REQUIRED)", "area"),
+        ("find_path(AREA area.h REQUIRED)", "area.h"),
+    ],
+)
+def test_each_kind_of_search_that_fails_names_what_is_missing(project, command, name):
+    assert f"hint: install {name}, and" in with_cmake(project, command).refuse()
