@@ -118,4 +118,7 @@ def test_zig_builds_cmake_and_an_extension_for_macos(copy_of, tmp_path):
 @pytest.mark.parametrize("requirement", ["numpy==2.3.5", "onnxruntime==1.23.2"])
 def test_published_wheels_raise_no_false_alarm(requirement, platform):
     wheel = wheel_from_pypi(requirement, "--platform", platform, "--python-version", "3.11")
-    assert wheelset("check", wheel).stdout.split() == [f"{wheel.name}:", "ok", "tag:", *tags_of(wheel)]
+    verdict, *notes = wheelset("check", wheel).stdout.split("note: ")
+    assert verdict.split() == [f"{wheel.name}:", "ok", "tag:", *tags_of(wheel)]
+    # Python does not bring Visual C++'s library, and onnxruntime does not bundle it.
+    assert all(note.startswith("MSVCP140") for note in notes)
