@@ -24,7 +24,7 @@ from wheelset.config.settings import Settings
         (["build", "--jbos=2"], '"--jobs"?'),
         (["build", "--no-stirp"], '"--no-strip"?'),
         (["build", "--wheel"], "wheels are what it builds"),
-        (["build", "--no-isolation"], "always builds in the present environment"),
+        (["build", "--no-isolation"], "does not isolate its builds"),
         (["build", "--no-index"], "add --help"),
         (["build", "-C", "x"], "has no value"),
         (["build", "--strip=maybe"], "neither true nor false"),

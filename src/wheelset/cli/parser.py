@@ -47,7 +47,7 @@ def parse(argv: list[str]) -> Namespace:
 
 def _hint_for(command: str, flag: str, flags: list[str]) -> str:
     if command in _BUILDING_COMMANDS and flag in _NOT_ISOLATED:
-        return "leave it out: wheelset always builds in the present environment"
+        return "leave it out: wheelset does not isolate its builds"
     if command == "build" and flag in ("--wheel", "-w"):
         return "leave it out: wheels are what it builds, unless you add --sdist"
     # What many flags begin with would make any two of them look alike.

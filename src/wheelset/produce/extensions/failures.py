@@ -14,9 +14,10 @@ from wheelset.produce.build import Build
 _MISSING_LIBRARY = re.compile(
     r"""(?:
         cannot\ find\ -l | unable\ to\ find\ library\ -l | library\ not\ found(?:\ for\ -l|:\ )  # ld, lld, ld64, mold
-        | ld:\ library\ ' | unable\ to\ find\ dynamic\ system\ library\ '  # Apple's newer ld, zig
+        | ld:\ library\ ' | unable\ to\ find\ dynamic\ system\ library\ ['"]  # Apple's newer ld, zig
         | LNK1(?:181|104):\ cannot\ open\ (?:input\ )?file\ '(?=[^']+\.lib')
-    )([^\s:']+)""",
+        | lld-link:\ error:\ could\ not\ open\ '(?=[^']+\.lib')
+    )([^\s:'"]+)""",
     re.VERBOSE,
 )
 
