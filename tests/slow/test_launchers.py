@@ -77,7 +77,8 @@ def test_sccache_on_redis_serves_another_checkout(checkouts, redis):
             stats = json.loads(run("sccache", "--show-stats", "--stats-format=json", env=env).stdout)["stats"]
         finally:
             run("sccache", "--stop-server", env=env, status=None)
-    assert stats["cache_hits"]["counts"]["CUDA"] == 1
+    # sccache gives nvcc the source's absolute path, so a shared CUDA object would name the other checkout.
+    assert stats["cache_misses"]["counts"]["CUDA"] == 1
     assert stats["cache_hits"]["counts"]["C/C++"] == 4
     assert "C/C++" not in stats["cache_misses"]["counts"]
 
