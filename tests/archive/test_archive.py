@@ -16,7 +16,7 @@ from support import need, need_module
 from support.commands import run
 from support.wheels import make_wheel, raw_members
 
-from wheelset.archive import codecs, writer
+from wheelset.archive import codecs, reuse, writer
 from wheelset.archive.reader import FileSource, ReadAhead, Zipped, ZipReader
 from wheelset.archive.splice import cut_last_block
 from wheelset.archive.wheelfile import WheelFile, write_wheel
@@ -313,6 +313,20 @@ class TestReuse:
         (tmp_path / victim).write_bytes(damage((tmp_path / victim).read_bytes()))
         assert write(tmp_path / "b", reuse=tmp_path / "store").read_bytes() == clean
 
+    def test_a_store_of_format_1_gives_its_whole_files_and_no_chunked_one(
+        self, tmp_path, compressed, monkeypatch
+    ):
+        monkeypatch.setattr(codecs, "WHOLE_FILE_LIMIT", writer.WHOLE_FILE_LIMIT)
+        files = {"demo/large.txt": TEXT, "demo/small.py": b"value = 1\n" * 999}
+        cold = write(tmp_path / "a", files).read_bytes()
+        with monkeypatch.context() as earlier:
+            earlier.setattr(reuse, "FORMAT", 1)
+            earlier.setattr(codecs.Compressor, "chunk_size", 1 << 19)
+            assert write(tmp_path / "b", files, reuse=tmp_path / "store").read_bytes() != cold
+        compressed.clear()
+        assert write(tmp_path / "c", files, reuse=tmp_path / "store").read_bytes() == cold
+        assert len(files["demo/small.py"]) not in compressed
+
     def test_another_preset_does_not_reuse(self, tmp_path):
         write(tmp_path / "a", preset="fast", reuse=tmp_path / "store")
         assert (
@@ -339,6 +353,25 @@ class TestRefusals:
         path.write_bytes(damage(path.read_bytes()))
         with pytest.raises(WheelsetError, match=words):
             WheelFile.open(path)
+
+    @pytest.mark.parametrize("size", [100, 100_000], ids=["tiny", "larger"])
+    @pytest.mark.parametrize(
+        ("field", "change", "words"),
+        [
+            ("crc", 1, "fails its checksum"),
+            ("size", 1, "shorter than it declares"),
+            ("size", -1, "past its declared size"),
+            ("packed_size", 1, "does not end where it should"),
+            ("packed_size", -1, "does not end where it should|shorter than it declares"),
+        ],
+    )
+    def test_verifying_a_member_that_is_not_as_declared(self, tmp_path, size, field, change, words):
+        archive = ZipReader.open(write(tmp_path, {"demo/a.py": TEXT[:size]}))
+        member = archive.members[0]
+        Zipped(archive, member).verify()
+        setattr(member, field, getattr(member, field) + change)
+        with pytest.raises(WheelsetError, match=words):
+            Zipped(archive, member).verify()
 
     def test_a_member_that_inflates_past_its_declared_size(self, tmp_path):
         with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:

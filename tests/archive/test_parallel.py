@@ -68,3 +68,13 @@ def test_a_job_that_fails_raises_in_the_calling_thread():
 def test_mapping_pairs_every_item_with_its_result():
     sizes = list(range(0, 8 << 20, 1 << 20)) + list(range(1, 3000))
     assert dict(map_largest_first(str, sizes, int, 3)) == {size: str(size) for size in sizes}
+
+
+def test_waiting_lets_every_job_run_and_consumes_none():
+    ran = []
+    consumed = []
+    with OrderedPool(2) as pool:
+        for number in range(20):
+            pool.submit(lambda number=number: ran.append(number), consumed.append, 1)
+        pool.wait()
+        assert (len(ran), consumed) == (20, [])

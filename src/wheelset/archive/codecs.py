@@ -14,6 +14,8 @@ from wheelset.host.errors import WheelsetError
 
 END_OF_STREAM = b"\x03\x00"
 """An empty final block."""
+WHOLE_FILE_LIMIT = 16 << 20
+"""Larger files are cut into chunks. At this size one core needs about a tenth of a second."""
 
 
 class _Codec(NamedTuple):

@@ -11,10 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-from wheelset.archive.codecs import Compressor
+from wheelset.archive.codecs import WHOLE_FILE_LIMIT, Compressor
 from wheelset.archive.inflate import WINDOW
 from wheelset.archive.parallel import prompt_switching
-from wheelset.archive.writer import WHOLE_FILE_LIMIT
 from wheelset.wheel.content import Content, OnDisk
 
 # The time for a smaller file goes mostly to Python, of which only one thread can run at once.

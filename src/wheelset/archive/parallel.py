@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -62,8 +62,8 @@ class OrderedPool:
         self._waiting_python: deque[_Job] = deque()
         self._running_python = 0
         self._held = 0
-        # Enough for one whole file of the largest size, and for a chunk or two per thread beside it.
-        self._budget = budget or (20 + 6 * threads) << 20
+        # A chunk or two per thread, and the results that pile up behind a long run of tiny files.
+        self._budget = budget or (44 + 6 * threads) << 20
 
     def __enter__(self) -> OrderedPool:
         return self
@@ -108,6 +108,10 @@ class OrderedPool:
     def then(self, action: Callable[[], object]) -> None:
         """Run `action` once everything before it has been consumed."""
         self._queue.append(action)
+
+    def wait(self) -> None:
+        """Until every submitted job has run. None is consumed."""
+        wait([job.result for job in self._queue if isinstance(job, _Job)])
 
     def drain(self) -> None:
         while self._queue:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from wheelset.archive import zipformat as zf
 from wheelset.archive.directory import DirectoryError, Source, read_directory
 from wheelset.archive.inflate import InflateError, crc32, inflater
-from wheelset.archive.parallel import side_thread
+from wheelset.archive.parallel import TINY_FILE, side_thread
 from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import BLOCK, Content, record_hash
 
@@ -186,6 +186,8 @@ class Zipped(Content):
             with side_thread() as pool:
                 for block in self.blocks():
                     pool.start(partial(hasher.update, block), len(block))
+        elif not self._kept and (data := self._inflate_tiny()):
+            hasher.update(data)
         else:
             for block in self._kept.values() or self.blocks():
                 hasher.update(block)
@@ -197,6 +199,22 @@ class Zipped(Content):
             )
         self.recorded = actual
         self.verified = True
+
+    def _inflate_tiny(self) -> bytes | None:
+        """Most members are tiny, and take half the time this way. None for any other, and for one with a fault."""
+        member = self.member
+        if member.method != zf.DEFLATED or self.size >= TINY_FILE or member.packed_size >= TINY_FILE:
+            return None
+        packed = self.archive.source.read_at(self.archive.data_offset(member), member.packed_size)
+        state = inflater()
+        try:
+            data: bytes = state.decompress(packed, self.size + 1)
+        except InflateError:
+            return None
+        ends_cleanly = state.eof and not state.unused_data
+        if ends_cleanly and len(data) == self.size and crc32(data) == member.crc:
+            return data
+        return None
 
     def read_at(self, offset: int, count: int) -> bytes:
         count = max(0, min(count, self.size - offset))

@@ -25,7 +25,8 @@ from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import BLOCK, Content
 from wheelset.wheel.stamps import Stamps
 
-FORMAT = 1
+FORMAT = 2
+"""It also changes when the same compressor comes to give other bytes."""
 
 
 class Stored(NamedTuple):
@@ -47,7 +48,7 @@ class MemberStore:
     def __init__(self, stem: Path, compressor: codecs.Compressor, *, trust_stamps: bool = False) -> None:
         self._archive = stem.with_name(stem.name + ".zip")
         self._index = stem.with_name(stem.name + ".index")
-        self._header = f"{FORMAT} {compressor}"
+        self._compressor = compressor
         self._source: FileSource | None = None
         self._by_digest: dict[str, Stored] = {}
         self._by_stamp: dict[str, Stored] = {}
@@ -61,13 +62,22 @@ class MemberStore:
         self._sizes = {stored.size for stored in self._by_digest.values()}
 
     def _load(self) -> None:
-        index = storage.load_checked(self._index, self._header)
-        if index is None:
+        rows = self._read_index(FORMAT)
+        if not rows:
+            # Format 1 joined a large file's chunks at other places, so only its smaller files equal a cold build's.
+            rows = [row for row in self._read_index(1) if row.size <= codecs.WHOLE_FILE_LIMIT]
+        if not rows:
             return
         self._source = FileSource(self._archive)
-        rows = list(map(Stored._make, index))
         self._by_digest = {row.digest: row for row in rows}
         self._by_stamp = {row.stamp: row for row in rows if row.stamp}
+
+    def _read_index(self, version: int) -> list[Stored]:
+        index = storage.load_checked(self._index, self._header(version))
+        return list(map(Stored._make, index or ()))
+
+    def _header(self, version: int) -> str:
+        return f"{version} {self._compressor}"
 
     def stamp(self, content: Content) -> str:
         """Empty if the file must be read."""
@@ -105,23 +115,28 @@ class MemberStore:
     def remember(self, stored: Stored) -> None:
         self._new.append(stored)
 
+    @property
+    def has_previous(self) -> bool:
+        return self._source is not None
+
     def discard_previous(self) -> None:
         """Find nothing more. Freeing a large file takes the kernel a while, which passes on another thread."""
+        source = self._source
+        assert source is not None
+        self._source = None
         self._by_digest = {}
         self._by_stamp = {}
-        if self._source is None:
-            return
         if os.name == "nt":
             # Windows cannot remove a file that is open.
-            self._source.close()
+            source.close()
             return
         with suppress(OSError):
             self._archive.unlink()
-        threading.Thread(target=self._source.close).start()
+        threading.Thread(target=source.close).start()
 
     def save(self, archive: Path) -> None:
         with suppress(OSError):
             self._archive.parent.mkdir(parents=True, exist_ok=True)
             self._archive.unlink(missing_ok=True)
             storage.link_or_copy(archive, self._archive)
-            storage.save_checked(self._index, self._header, self._new)
+            storage.save_checked(self._index, self._header(FORMAT), self._new)

@@ -55,8 +55,6 @@ def write_wheel(path: Path, wheel: Wheel, packing: Packing, reuse: Path | None =
     with path.open("wb") as file, report.Progress(wheel.id.name, total) as progress:
         writer = ZipWriter(file, packing, progress, store)
         writer.write(items)
-        if store:
-            store.discard_previous()
         writer.write([_record(f"{stem}.dist-info/RECORD", items)])
         writer.finish()
     if store:

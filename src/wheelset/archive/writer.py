@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
+from wheelset.archive.codecs import WHOLE_FILE_LIMIT
 from wheelset.archive.directory import Source
 from wheelset.archive.inflate import crc32
 from wheelset.archive.parallel import (
@@ -28,8 +29,6 @@ from wheelset.archive.sink import Sink
 from wheelset.host import report
 from wheelset.wheel.content import Content, record_hash
 
-# Larger files are cut into chunks. At this size one core needs about a tenth of a second.
-WHOLE_FILE_LIMIT = 16 << 20
 _HEADER_COST = 512
 
 
@@ -107,6 +106,10 @@ class ZipWriter:
                         self._write_large(pool, item, digests.get(item.name))
                 else:
                     self._write_small(pool, group)
+            if self._store and self._store.has_previous:
+                # Much is still to be written, and the kernel frees the previous wheel meanwhile.
+                pool.wait()
+                self._store.discard_previous()
 
     def finish(self) -> None:
         """Write the central directory."""

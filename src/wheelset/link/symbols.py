@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from wheelset.binary import Binary
@@ -48,6 +49,8 @@ class _Resolver:
         self._scopes = Scopes(graph)
         self._doubts = Doubts(graph, self._scopes)
         self._open: dict[tuple[Node, bool], set[str]] = {}
+        # A library is asked about once for each binary that loads it.
+        self._in_absent_versions = cache(self._find_in_absent_versions)
 
     def in_flat_namespace(self) -> list[Undefined]:
         """In ELF, any library that is loaded with a binary can define its symbols."""
@@ -116,7 +119,7 @@ class _Resolver:
         versions = library.binary.exports.versions
         return version not in versions and any(known.partition("_")[0] == family for known in versions)
 
-    def _in_absent_versions(self, user: Node) -> set[str]:
+    def _find_in_absent_versions(self, user: Node) -> set[str]:
         """The loader refuses a library that has versions and lacks a required one, whoever defines the symbols."""
         absent = set()
         for dependency, version in user.binary.versions:

@@ -41,18 +41,28 @@ class Tree:
         return None
 
     def unreached(self) -> set[tuple[Node, str]]:
-        """The dependencies that, when some binary is opened first, no library of the set serves."""
+        """The dependencies on the set's libraries that are missed when some binary is opened first."""
+        # The others are the platform's as a rule, and would be met again from every root.
+        sought = {node: self._on_the_set(node) for node in self._nodes}
         missed: set[tuple[Node, str]] = set()
         visited: set[Node] = set()
         for root in [*self._roots(), *self._nodes]:
             if root in visited and not root.is_entry_point:
                 continue
             visited.add(root)
-            for node, dependency, found in self._load(root):
+            for node, dependency, found in self._load(root, sought):
                 visited.add(node)
                 if found is None:
                     missed.add((node, dependency))
         return missed
+
+    def _on_the_set(self, node: Node) -> list[str]:
+        """The dependencies that a library of the set is meant to serve, or could serve."""
+        return [
+            name
+            for name in node.binary.needed
+            if isinstance(node.dependencies.get(name), Node) or self._file_name(name) in self._file_names
+        ]
 
     def _fold_file_name(self, dependency: str) -> str:
         return self._system.fold(self._system.file_name(dependency))
@@ -65,13 +75,13 @@ class Tree:
                 linked.update(other for other in self.named(dependency) if other is not node)
         return [node for node in self._nodes if node.is_entry_point or node not in linked]
 
-    def _load(self, root: Node) -> Iterator[tuple[Node, str, Node | None]]:
-        """Every dependency that opening `root` meets, breadth first, with the library that serves it."""
+    def _load(self, root: Node, sought: dict[Node, list[str]]) -> Iterator[tuple[Node, str, Node | None]]:
+        """Every sought dependency that opening `root` meets, breadth first, with the library that serves it."""
         loaded = {root.binary.soname or root.name: root}
         chains = {root: [root]}
         queue = [root]
         for node in queue:
-            for dependency in node.binary.needed:
+            for dependency in sought[node]:
                 # A library that is loaded already serves all who ask for its name.
                 found = loaded.get(dependency) or self.find(dependency, chains[node])
                 yield node, dependency, found

@@ -10,7 +10,6 @@ from wheelset.host import patterns
 from wheelset.host.errors import Problems
 from wheelset.pack.link_chains import collapse_link_chains
 from wheelset.produce.build import Build
-from wheelset.produce.cmake.relocate import relocate
 from wheelset.produce.packages import report_ignored
 from wheelset.wheel.content import Generated
 from wheelset.wheel.manifest import Entry, Manifest
@@ -21,6 +20,9 @@ _PYTHON_SHEBANG = re.compile(rb"#! *\S*/(?:env +)?python[\d.]*(?=\s)")
 def assemble(build: Build, entries: list[Entry]) -> Manifest:
     manifest = Manifest(entries)
     if build.plan.cmake and not build.precompiled:
+        # A build without CMake need not import what drives it.
+        from wheelset.produce.cmake.relocate import relocate
+
         relocate(build, build.plan.cmake, manifest)
     collapse_link_chains(manifest, build.plan.config.libraries)
     for script in [entry for entry in manifest if entry.path.startswith("{scripts}/")]:

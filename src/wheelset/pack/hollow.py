@@ -14,7 +14,6 @@ from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.other_builds import find_other_build, setup_py_compiles
 from wheelset.link.linker import LinkedWheel
 from wheelset.produce.build import Build
-from wheelset.produce.cmake.replies import FileApi
 from wheelset.produce.produced import Produced
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry, installed_path
@@ -94,6 +93,9 @@ def _compiled_libraries(build: Build, produced: Produced) -> set[str]:
     """Those of CMake and of commands. An extension is always packed."""
     paths = set(produced.generated)
     if cmake := build.plan.cmake:
+        # A build without CMake need not import what reads its answers.
+        from wheelset.produce.cmake.replies import FileApi
+
         api = FileApi(build.build_dir.cmake, build.path(cmake.source_dir), build.plan.settings.build_type)
         paths.update(api.shared_libraries(cmake.targets))
     return {path for path in paths if path.endswith(_MODULE_SUFFIXES) and os.path.isfile(path)}

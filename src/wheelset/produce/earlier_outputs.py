@@ -18,6 +18,7 @@ from wheelset.wheel.names import escape
 _SUFFIXES = (".whl", ".tar.gz", ".debug.zip", "-variants.json")
 _INDEX_PAGES = (HTML_PAGE, JSON_PAGE, SITE_FILE)
 _INDEXED_SUFFIXES = (*_SUFFIXES, ".whl.metadata")
+_ENDINGS = (*_INDEX_PAGES, *_INDEXED_SUFFIXES)
 
 
 class EarlierOutputs:
@@ -43,6 +44,8 @@ class EarlierOutputs:
 
     def is_output(self, path: str, *, is_named: bool) -> bool:
         """Whether a build wrote this file. One that a rule names is wanted, unless it is in the output folder."""
+        if not path.endswith(_ENDINGS):
+            return False
         if not is_named and self._is_of_an_index(path):
             return True
         if not path.endswith(_SUFFIXES):

@@ -7,6 +7,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,12 +127,9 @@ class _Walk:
             place = place._replace(real=target, is_linked=True)
 
         if stat.S_ISREG(status.st_mode):
-            content = OnDisk(source, status)
-            if reason := self._why_not(place, content, is_named=not parents):
-                self.collector.skip(place.path, reason)
-                return
-            executable = bool(status.st_mode & stat.S_IXUSR)
-            yield Entry(place.path, content, self.origin, executable, real_path=target)
+            if entry := self._entry(place, status, is_named=not parents):
+                entry.real_path = target
+                yield entry
             return
         if not stat.S_ISDIR(status.st_mode):
             raise WheelsetError(
@@ -148,6 +146,13 @@ class _Walk:
             return
         yield from self._children(place, (*parents, status))
 
+    def _entry(self, file: _Place, status: os.stat_result, is_named: bool) -> Entry | None:
+        content = OnDisk(file.source, status)
+        if reason := self._why_not(file, content, is_named):
+            self.collector.skip(file.path, reason)
+            return None
+        return Entry(file.path, content, self.origin, bool(status.st_mode & stat.S_IXUSR))
+
     def _why_not(self, file: _Place, content: OnDisk, is_named: bool) -> str | None:
         outputs = self.collector.outputs
         if outputs and outputs.is_output(file.real, is_named=is_named):
@@ -162,7 +167,7 @@ class _Walk:
 
     def _children(self, folder: _Place, parents: tuple[os.stat_result, ...]) -> Iterator[Entry]:
         with os.scandir(folder.source) as scan:
-            items = sorted(scan, key=lambda item: item.name)
+            items = sorted(scan, key=attrgetter("name"))
         prefix = _prefix_of(folder.path)
         is_top = len(parents) == 1
         markers = {patterns.BUILD_DIR_MARKER} if is_top else GENERATED_MARKERS
@@ -180,8 +185,12 @@ class _Walk:
                 self.collector.skip(_marked(child.path, is_folder), "a cache or version control file")
             elif self._is_ignored(child, item.name, is_folder, folder):
                 self.collector.skip(_marked(child.path, is_folder), IGNORED)
-            else:
+            elif not item.is_file(follow_symlinks=False):
                 yield from self.visit(child, parents)
+            elif self.collector.excludes(child.path):
+                continue
+            elif entry := self._entry(child, os.lstat(child.source), is_named=False):
+                yield entry
 
     def _is_ignored(self, child: _Place, name: str, is_folder: bool, parent: _Place) -> bool:
         if self.ignored is None:
