@@ -8,23 +8,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelset.binary import looks_binary
-from wheelset.host import patterns, report
-from wheelset.host.errors import Problems, listing
+from wheelset.host import patterns
+from wheelset.host.errors import Problems
 from wheelset.host.git import empty_submodules
-from wheelset.pack.credentials import warn_of_credentials
-from wheelset.pack.sdist.gaps import refuse_empty_submodules, warn_of_gaps
+from wheelset.pack.sdist import notes
+from wheelset.pack.sdist.gaps import SECRET, refer_to_skipped, refuse_empty_submodules, warn_of_gaps
 from wheelset.pack.sdist.surroundings import Surroundings, is_secret
 from wheelset.produce.earlier_outputs import EarlierOutputs
 from wheelset.produce.references.found import Need, Reference, References, Use, is_link_up
 from wheelset.produce.references.project import CONFIGURATION, FILES_RULE, read_project
 from wheelset.produce.references.words import NATIVE_SUFFIXES, TextReader
-from wheelset.produce.sources import EXCLUDED, GENERATED_MARKERS, IGNORED, Collector, Ignored
+from wheelset.produce.sources import GENERATED_MARKERS, Collector, Ignored
 from wheelset.resolve.plan import SdistPlan
 from wheelset.wheel.content import OnDisk
 from wheelset.wheel.manifest import Entry
 
 _NEVER = ("/dist/", "/.venv/", "/venv/", "/.tox/", "/.nox/")
-_SECRET = "git does not track it, and its name suggests that it holds a secret"
 
 
 class SdistFiles(NamedTuple):
@@ -47,7 +46,6 @@ def sdist_files(plan: SdistPlan, output_folder: Path) -> SdistFiles:
     files.add_ignored_of_rules()
     files.problems.raise_any()
     files.report()
-    _warn_of_credentials_in_requirements(plan, files.entries)
     return SdistFiles(files.entries, files.links_up, files.highest)
 
 
@@ -258,7 +256,7 @@ class _Files:
                 destination = "" if source == self._root else self._label(source)
             for entry in collector.collect(source, destination, origin, link_roots, ignored):
                 if ignored and self._is_stray_secret(entry, ignored, without_secrets):
-                    collector.skip(entry.path, _SECRET)
+                    collector.skip(entry.path, SECRET)
                 else:
                     self.entries.setdefault(entry.path, entry)
 
@@ -312,55 +310,15 @@ class _Files:
         return self._references.label(str(path))
 
     def report(self) -> None:
-        self._report_links_left_out()
-        above = {_first_name(path) for path in self.entries if path.startswith("../")}
-        if above and not self._plan.project.sdist:
-            report.note("the sdist takes files from above the project, in:" + listing(sorted(above), 30))
-        left_out = [label for label in map(self._label, self._surroundings.left_out) if label not in above]
-        if left_out := [label for label in dict.fromkeys(left_out) if not self._is_excluded(f"{label}/")]:
-            report.note(
-                "these files are large and the build seems not to use them, so they are left out; "
-                "sdist.include would add them:" + listing(left_out)
-            )
-        self._refer_to_skipped()
+        plan = self._plan
+        skipped = self._collector.skipped
+        notes.note_links_left_out(self._root, skipped, self.entries)
+        unused = [self._label(path) for path in self._surroundings.left_out]
+        notes.note_surroundings(plan, self.entries, unused, self._is_excluded)
+        refer_to_skipped(plan, self._references, skipped)
         warn_of_gaps(self._references, self.entries, self._why_not)
-        config = self._plan.tables[0]
-        if self._references.absent and not config.commands and not self._plan.cmake:
-            report.warn(
-                "pyproject.toml names these paths, which match nothing, "
-                "so a build from the sdist will fail:" + listing(self._references.absent),
-                "correct the paths",
-            )
-
-    def _refer_to_skipped(self) -> None:
-        """A wheel may take a whole folder, of which the sdist has left out a part."""
-        copied = {item.path: item for item in self._references.found.values() if item.use is Use.COPIED}
-        config = self._plan.tables[0]
-        not_in_wheel = patterns.gitignore(config.exclude)
-        in_wheel = {
-            os.path.normpath(self._root / source): path for path, source in config.package_sources.items()
-        }
-        for label, reason in self._collector.skipped:
-            path = Path(os.path.normpath(self._root / label))
-            folder = next((copied[str(parent)] for parent in path.parents if str(parent) in copied), None)
-            if folder is None or folder.path == str(self._root):
-                continue
-            is_missed = reason in (EXCLUDED, _SECRET) or (reason == IGNORED and folder.origin == FILES_RULE)
-            inner = path.relative_to(folder.path).as_posix()
-            if is_missed and not not_in_wheel(f"{in_wheel.get(folder.path, Path(folder.path).name)}/{inner}"):
-                self._references.add(str(path.parent), path.name, folder.origin, folder.need, folder.use)
-
-    def _report_links_left_out(self) -> None:
-        """That an ignored file stays out is no news. That a link to one does may be."""
-        skipped = [path for path, reason in self._collector.skipped if reason == IGNORED]
-        places = {
-            path: Path(os.path.normpath(self._root / path)) for path in skipped if path not in self.entries
-        }
-        if linked := [path for path, place in places.items() if place.resolve() != place]:
-            report.note(
-                "these links lead to files that git ignores, so they are left out; "
-                "sdist.include would add them:" + listing(linked)
-            )
+        notes.warn_of_absent_paths(plan, self._references.absent)
+        notes.warn_of_credentials_in_requirements(plan, self.entries)
 
     def _why_not(self, reference: Reference) -> str:
         source = Path(reference.source)
@@ -372,27 +330,12 @@ class _Files:
         if self._is_ignored(source) or self._is_ignored(source.resolve()):
             return "git ignores it"
         if is_secret(source.name):
-            return _SECRET
+            return SECRET
         return "git does not track it, or all that it holds is left out"
-
-
-def _first_name(path: str) -> str:
-    """As ../../core is of ../../core/src/a.c."""
-    parts = path.split("/")
-    return "/".join(parts[: parts.count("..") + 1])
 
 
 def _is_generated(path: Path) -> bool:
     return any((path / marker).exists() for marker in GENERATED_MARKERS)
-
-
-def _warn_of_credentials_in_requirements(plan: SdistPlan, entries: dict[str, Entry]) -> None:
-    """A requirements file goes in even if git ignores it, and may name an index with its password."""
-    for path in plan.required:
-        is_license = path in plan.license_files.values()
-        if path in entries and path.endswith((".txt", ".in")) and not is_license:
-            text = entries[path].content.read().decode(errors="replace")
-            warn_of_credentials(text, f"the sdist's {path}")
 
 
 def _part_names(plan: SdistPlan) -> list[str]:

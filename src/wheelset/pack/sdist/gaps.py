@@ -6,12 +6,35 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from wheelset.host import report
+from wheelset.host import patterns, report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.host.git import UPDATE_SUBMODULES
 from wheelset.produce.references.found import Need, Reference, References, Use, is_within
+from wheelset.produce.references.project import FILES_RULE
+from wheelset.produce.sources import EXCLUDED, IGNORED, Skipped
+from wheelset.resolve.plan import SdistPlan
 
+SECRET = "git does not track it, and its name suggests that it holds a secret"
 _SUBMODULE_HINT = f"{UPDATE_SUBMODULES}, or name those that no build needs in sdist.exclude"
+
+
+def refer_to_skipped(plan: SdistPlan, references: References, skipped: list[Skipped]) -> None:
+    """A wheel may take a whole folder, of which the sdist has left out a part."""
+    root = plan.project.root
+    copied = {item.path: item for item in references.found.values() if item.use is Use.COPIED}
+    config = plan.tables[0]
+    not_in_wheel = patterns.gitignore(config.exclude)
+    in_wheel = {os.path.normpath(root / source): path for path, source in config.package_sources.items()}
+    for label, reason in skipped:
+        path = Path(os.path.normpath(root / label))
+        folder = next((copied[str(parent)] for parent in path.parents if str(parent) in copied), None)
+        if folder is None or folder.path == str(root):
+            continue
+        is_missed = reason in (EXCLUDED, SECRET) or (reason == IGNORED and folder.origin == FILES_RULE)
+        top = in_wheel.get(folder.path, Path(folder.path).name)
+        inner = path.relative_to(folder.path).as_posix()
+        if is_missed and not not_in_wheel(f"{top}/{inner}"):
+            references.add(str(path.parent), path.name, folder.origin, folder.need, folder.use)
 
 
 def warn_of_gaps(
