@@ -261,7 +261,7 @@ def test_locations_on_macos(dependency, fields, location, kinds):
         ("BESIDE.DLL", "in demo demo/beside.dll", []),
         ("below.dll", "in demo demo/bin/below.dll", ["UNREACHED"]),
         ("KERNEL32.dll", "PLATFORM", []),
-        ("python312.dll", "SYSTEM", []),
+        ("python312.dll", "PLATFORM", []),
         ("nvcuda.dll", "SYSTEM", ["FROM_SYSTEM"]),
         ("absent.dll", "NOBODY", ["MISSING"]),
     ],

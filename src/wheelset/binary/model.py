@@ -139,6 +139,10 @@ class Binary:
     linker_version: tuple[int, ...] = ()
     """Of a PE file. Microsoft's linker has the version of the toolset."""
 
+    def has_code_for(self, archs: Iterable[str]) -> bool:
+        """For any of them."""
+        return not set(self.archs).isdisjoint(archs)
+
     @cached_property
     def uses_python(self) -> bool:
         if self.modules:

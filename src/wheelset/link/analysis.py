@@ -37,8 +37,7 @@ def analyze(wheel_set: WheelSet, binaries: list[Node], search: Search) -> Librar
 
 def _can_count(node: Node, wheel_set: WheelSet, search: Search) -> bool:
     """A folder of wheels may hold the same part for several processors, and only one of them will be installed."""
-    is_for_another = set(node.binary.archs).isdisjoint(search.system.platform.archs)
-    return not (is_for_another and node.wheel in wheel_set.read_only)
+    return node.binary.has_code_for(search.system.platform.archs) or node.wheel not in wheel_set.read_only
 
 
 def can_use(wheel: Wheel, other: Wheel) -> bool:
@@ -119,8 +118,8 @@ class _Locator:
         return self._on_this_machine(user, dependency)
 
     def _included_anyway(self, user: Node | None, dependency: str) -> Node | None:
-        """A DLL that Python or a recent Windows brings may be asked for by name, for machines that lack it."""
-        if user or self._system.format != "pe" or self._reach < Reach.BUNDLE:
+        """A library of the platform that the project asks for by name."""
+        if user or not self._system.may_bundle_own_libraries or self._reach < Reach.BUNDLE:
             return None
         found = self._on_this_machine(None, dependency)
         return found if isinstance(found, Node) else None
@@ -132,8 +131,7 @@ class _Locator:
             return True
         if user is None or dependency not in user.binary.weak:
             return False
-        # Some builds of the C++ library delay-load this, and use it only on Windows XP.
-        return user.name.lower().startswith("msvcp140") and dependency.lower() == "concrt140.dll"
+        return self._system.is_never_loaded(dependency, user.name)
 
     def _is_left_to_the_user(self, dependency: str) -> bool:
         name = self._system.file_name(dependency)
@@ -148,9 +146,8 @@ class _Locator:
         return matches_any(path, [glob for glob in self._search.excluded if "/" in glob])
 
     def _interpreter(self, user: Node | None, name: str) -> Outside:
-        """A library takes Python's symbols from the process. A program needs the file, and so does a DLL."""
-        can_do_without = user and not user.binary.is_program and self._system.format != "pe"
-        if can_do_without and self._reach > Reach.SET:
+        """A library takes Python's symbols from the process. A program needs the file."""
+        if user and not user.binary.is_program and self._reach > Reach.SET:
             return Outside(name, Supplier.INTERPRETER)
         return Outside(name, Supplier.SYSTEM)
 

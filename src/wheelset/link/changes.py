@@ -91,9 +91,8 @@ class ChangePlanner:
         """Whether a dependency needs neither a new name nor a run path."""
         if not isinstance(location, Node):
             return self._only_the_set
-        if self._is_matched_by_install_name(node, location) and dependency != self._system.need_for(
-            location.name
-        ):
+        has_install_name = dependency == self._system.need_for(location.name)
+        if self._is_matched_by_install_name(node, location) and not has_install_name:
             return False
         if self._only_the_set and not (location.entry.moved_from or node.entry.moved_from):
             return True

@@ -111,9 +111,6 @@ def _kind_of(
     if isinstance(location, Provided):
         return Kind.FROM_REQUIREMENT if location.declared else Kind.UNDECLARED
     if isinstance(location, Outside):
-        # On Windows every extension links to Python's DLL.
-        if graph.system.platform.os == "windows" and graph.system.is_interpreter(dependency):
-            return None
         return _KIND_OF_SUPPLIER.get(location.supplier)
     if not can_use(wheel, location.wheel):
         return Kind.IN_UNREQUIRED_WHEEL

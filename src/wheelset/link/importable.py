@@ -115,7 +115,7 @@ def suffix_faults(suspects: list[Node], nodes: list[Node], platform_tag: str) ->
 def _is_compiled_for(node: Node, platform: Platform) -> bool:
     """A package may carry binaries for other platforms too."""
     binary = node.binary
-    return binary.format == system_for(platform).format and not set(binary.archs).isdisjoint(platform.archs)
+    return binary.format == system_for(platform).format and binary.has_code_for(platform.archs)
 
 
 def _is_named_for(node: Node, platform: Platform) -> bool:

@@ -57,7 +57,7 @@ class LibraryGraph:
         return [node for node in self.nodes if node.wheel not in self.wheel_set.read_only]
 
     def is_for_this_processor(self, node: Node) -> bool:
-        return not set(node.binary.archs).isdisjoint(self.system.platform.archs)
+        return node.binary.has_code_for(self.system.platform.archs)
 
     @cached_property
     def essential(self) -> set[Node]:

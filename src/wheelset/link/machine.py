@@ -100,7 +100,7 @@ class Machine:
         return [Path(path) for path in paths]
 
     def _fits(self, library: Binary, user: Node | None) -> bool:
-        if set(library.archs).isdisjoint(self._system.platform.archs):
+        if not library.has_code_for(self._system.platform.archs):
             return False
         return self._system.can_serve(library, user.binary if user else library)
 

@@ -56,15 +56,14 @@ def _dlls_across_schemes(graph: LibraryGraph) -> list[tuple[Node, str]]:
         return []
     found = []
     for node in graph.writable_nodes:
-        for name, library in node.dependencies.items() if node.is_entry_point else ():
+        if not node.is_entry_point:
+            continue
+        for name, library in node.dependencies.items():
             if not isinstance(library, Node) or scheme_of(library.path) == scheme_of(node.path):
                 continue
             is_launched = node.path == path_behind_launcher(node) and scheme_of(library.path) == "{scripts}"
-            if (
-                not is_launched
-                and graph.is_unreached(node, name)
-                and not graph.comes_from_platform(node, name)
-            ):
+            is_missed = graph.is_unreached(node, name) and not graph.comes_from_platform(node, name)
+            if is_missed and not is_launched:
                 found.append((node, library.folder))
     return found
 

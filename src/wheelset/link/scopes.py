@@ -193,4 +193,4 @@ class Scopes:
 
     def _is_for_the_platform(self, binary: Binary) -> bool:
         system = self._graph.system
-        return binary.format == system.format and not set(binary.archs).isdisjoint(system.platform.archs)
+        return binary.format == system.format and binary.has_code_for(system.platform.archs)

@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterator
 from wheelset.host import report
 from wheelset.link.graph import Location, Node, Outside, Provided, Supplier
 from wheelset.link.linker import LinkedWheel
-from wheelset.link.systems import system_for
-from wheelset.target import Platform
 
 _MOST_NAMES = 8
 _ON_THIS_MACHINE = "found on this machine, and not bundled"
@@ -33,11 +31,6 @@ def editable_summary(result: LinkedWheel) -> list[str]:
     return [f"built {wheel.name} {wheel.version} as editable", *_library_lines(result)]
 
 
-def is_python_dll(name: str) -> bool:
-    """Every module for Windows links to one, which the user has with Python."""
-    return name.lower().endswith(".dll") and system_for(Platform("windows", "x86_64")).is_interpreter(name)
-
-
 def _library_lines(result: LinkedWheel) -> Iterator[str]:
     """The libraries that are neither the project's own nor on every machine, by where they come from."""
     if bundled := {node.bundled_from.name for node in result.nodes if node.bundled_from}:
@@ -52,7 +45,7 @@ def _library_lines(result: LinkedWheel) -> Iterator[str]:
 
 def _source_of(location: Location, result: LinkedWheel) -> str | None:
     match location:
-        case Outside(name=name, supplier=supplier) if not is_python_dll(name):
+        case Outside(supplier=supplier):
             return _SUPPLIERS.get(supplier)
         case Provided(declared=False):
             return _ON_THIS_MACHINE

@@ -13,7 +13,7 @@ from wheelset.target import Platform, Target
 
 _ARCHS = {"x86_64": "amd64", "aarch64": "arm64", "i686": "x86"}
 # As the toolset's folders and VSCMD_ARG_TGT_ARCH spell them.
-_PROMPT_ARCHS = {"x86_64": "x64", "aarch64": "arm64", "i686": "x86"}
+FOLDER_ARCHS = {"x86_64": "x64", "aarch64": "arm64", "i686": "x86"}
 _SEARCH_PATHS = ("PATH", "INCLUDE", "EXTERNAL_INCLUDE", "LIB", "LIBPATH")
 _PROMPT_FOLDERS = ("VSINSTALLDIR", "WINDOWSSDKDIR", "UNIVERSALCRTSDKDIR", "NETFXSDKDIR")
 _REPAIR = "repair Visual Studio's C++ tools"
@@ -38,7 +38,7 @@ def clang_target(compiler: list[str], platform: Platform) -> str | None:
 def developer_environment(target: Target) -> dict[str, str]:
     """The variables of a developer prompt for the target. Empty if there is no Visual Studio."""
     env = dict(target.env)
-    wanted = _PROMPT_ARCHS[target.platform.arch]
+    wanted = FOLDER_ARCHS[target.platform.arch]
     compiler = process.which("cl", env)
     if not compiler or "INCLUDE" not in env:
         return _run_vcvars(target, env)

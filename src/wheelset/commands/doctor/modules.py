@@ -20,7 +20,7 @@ def built_for(node: Node, target: Target) -> str | None:
     platform = target.platform
     if binary.format != system_for(platform).format:
         return "another operating system"
-    if set(binary.archs).isdisjoint(platform.archs):
+    if not binary.has_code_for(platform.archs):
         return " and ".join(binary.archs)
     if binary.libc and binary.libc != platform.libc and binary.needed:
         return binary.libc

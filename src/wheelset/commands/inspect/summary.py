@@ -8,7 +8,6 @@ from wheelset.commands.inspect.describe import Described
 from wheelset.commands.inspect.formatting import Rows, printable
 from wheelset.commands.inspect.text import ROLE_ORDER, SAVINGS_TITLE, heading, savings_of, size_rows
 from wheelset.host import report
-from wheelset.pack.summary import is_python_dll
 
 _LARGEST_FILES = 5
 _NEWEST_GPUS = 2
@@ -81,8 +80,6 @@ def _outside_libraries(binaries: list[Described]) -> list[str]:
     for binary in binaries:
         for dependency in binary["needs"]:
             source = dependency["home"]
-            if source == "system" and is_python_dll(dependency["name"]):
-                continue
             name = dependency.get("distribution") or dependency["name"]
             if dependency.get("reached") is False:
                 source = _UNREACHED

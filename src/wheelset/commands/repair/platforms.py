@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from wheelset.binary import looks_binary
 from wheelset.binary.policy import Policy
 from wheelset.host import report
@@ -35,6 +37,9 @@ def platform_of(wheel: Wheel, requested_tag: str | None, host: Platform) -> Plat
 
 def _narrowed(universal: Platform, wheel: Wheel) -> Platform:
     """setuptools gives a wheel the tag of a universal Python, even if it built for one architecture alone."""
+    first = next((node for node in _cheapest_first(wheel) if _system_of(node) == "macos"), None)
+    if first is None or len(first.binary.archs) > 1:
+        return universal
     archs = {arch for node in _read(wheel) if _system_of(node) == "macos" for arch in node.binary.archs}
     if len(archs) != 1 or not archs < set(universal.archs):
         return universal
@@ -64,15 +69,14 @@ def _platform_of_binaries(wheel: Wheel, expected: Platform) -> Platform | None:
 
 
 def _libc_of(wheel: Wheel) -> str | None:
-    """One binary tells, so the cheapest are read first, and the rest are left to the link stage."""
+    return next((node.binary.libc for node in _cheapest_first(wheel) if node.binary.libc), None)
+
+
+def _cheapest_first(wheel: Wheel) -> Iterator[Node]:
+    """For what one binary tells. The rest are left to the link stage."""
     for entry in sorted(wheel.manifest, key=_reading_order):
-        if not looks_binary(entry.path, entry.content):
-            continue
-        alone = Wheel(wheel.id, Manifest([entry]), record=wheel.record)
-        for node in _read(alone):
-            if node.binary.libc:
-                return node.binary.libc
-    return None
+        if looks_binary(entry.path, entry.content):
+            yield from _read(Wheel(wheel.id, Manifest([entry]), record=wheel.record))
 
 
 def _reading_order(entry: Entry) -> tuple[bool, int]:

@@ -41,7 +41,7 @@ class _Process:
 
 class DllSearch:
     def __init__(self, nodes: list[Node], wheel_set: WheelSet, system: System) -> None:
-        self._nodes = [node for node in nodes if not set(node.binary.archs).isdisjoint(system.platform.archs)]
+        self._nodes = [node for node in nodes if node.binary.has_code_for(system.platform.archs)]
         self._wheel_set = wheel_set
         self._places = {node: place_of(node.path).lower() for node in self._nodes}
         self._folders = {node: posixpath.dirname(place) for node, place in self._places.items()}

@@ -68,6 +68,8 @@ class System(ABC):
     """The environment variable that adds folders to the loader's search."""
     loads_one_of_each_name = True
     """False if libraries of one name in different folders are different libraries to the loader."""
+    may_bundle_own_libraries = False
+    """Whether a library that the platform provides is bundled if it is asked for by name."""
 
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
@@ -186,6 +188,10 @@ class System(ABC):
 
     def is_redistributable(self, dependency: str) -> bool:
         """Whether most machines have the library, though the platform does not promise it."""
+        return False
+
+    def is_never_loaded(self, dependency: str, user_name: str) -> bool:
+        """Whether a weak dependency of the binary with this file name is known to go unused."""
         return False
 
     def is_system_file(self, file: Path) -> bool:

@@ -26,12 +26,13 @@ _INTERPRETER = re.compile(
     r"(python\d+t?(_d)?|libpython3[.\d]*|libpypy[.\d]*-c|python-native)\.dll", re.IGNORECASE
 )
 _MINGW_RUNTIME = ("libstdc++-6.dll", "libwinpthread-1.dll")
-_REDISTRIBUTABLE_ARCHS = {"x86_64": "x64", "aarch64": "arm64", "i686": "x86"}
 
 
 class Windows(System):
     format = "pe"
     search_variable = "PATH"
+    # Older machines may lack a DLL that Python or a recent Windows brings.
+    may_bundle_own_libraries = True
 
     def __init__(self, platform: Platform) -> None:
         super().__init__(platform)
@@ -52,6 +53,10 @@ class Windows(System):
             folders += _dll_folders_for(Path(folder))
         return [self.path_in(folder, self.file_name(dependency)) for folder in folders]
 
+    def leads_to_platform(self, dependency: str, user: Binary | None) -> bool:
+        # Every module links to Python's DLL, and every Python that the tag allows has it.
+        return self.is_interpreter(dependency)
+
     def path_in(self, folder: str, name: str) -> str:
         """Import tables use any case, and this machine's file system may care."""
         if os.path.isabs(folder):
@@ -71,7 +76,7 @@ class Windows(System):
             root = _redistributables_root(msvc.developer_environment(target))
         if root is None:
             return []
-        folders = Path(root, _REDISTRIBUTABLE_ARCHS.get(self.platform.arch, "")).glob("Microsoft.VC*")
+        folders = Path(root, msvc.FOLDER_ARCHS.get(self.platform.arch, "")).glob("Microsoft.VC*")
         return sorted(map(str, folders))
 
     def default_dirs(self, target: Target) -> list[str]:
@@ -94,6 +99,10 @@ class Windows(System):
 
     def is_redistributable(self, dependency: str) -> bool:
         return windows_dlls.is_redistributable(self._folded_name(dependency))
+
+    def is_never_loaded(self, dependency: str, user_name: str) -> bool:
+        # Some builds of the C++ library delay-load this, and use it only on Windows XP.
+        return user_name.lower().startswith("msvcp140") and dependency.lower() == "concrt140.dll"
 
     def is_system_file(self, file: Path) -> bool:
         return windows_dlls.is_in_system_folder(file)
