@@ -107,7 +107,7 @@ def test_pythons_dll_is_not_named_as_a_library_to_install(tmp_path):
     run("x86_64-w64-mingw32-gcc", "-shared", "p.c", "-o", "python311.dll", cwd=tmp_path)
     run("x86_64-w64-mingw32-gcc", "-shared", "m.c", "python311.dll", "-o", "m.dll", cwd=tmp_path)
     wheel = make_wheel(tmp_path, {"d/m.dll": (tmp_path / "m.dll").read_bytes()}, tag="cp311-cp311-win_amd64")
-    assert "python311.dll" in wheelset("inspect", wheel, "--verbose").stdout
+    assert "the platform  KERNEL32 msvcrt python311" in wheelset("inspect", wheel, "--verbose").stdout
     assert "python311.dll" not in wheelset("inspect", wheel).stdout
     summary = wheelset("repair", wheel, "-o", tmp_path / "out").stderr
     assert "tagged win_amd64" in summary and "python311.dll" not in summary
