@@ -78,3 +78,12 @@ def test_waiting_lets_every_job_run_and_consumes_none():
             pool.submit(lambda number=number: ran.append(number), consumed.append, 1)
         pool.wait()
         assert (len(ran), consumed) == (20, [])
+
+
+def test_actions_that_hold_bytes_run_in_order_once_they_fill_the_budget():
+    done = []
+    with OrderedPool(1, budget=10) as pool:
+        for number in range(3):
+            pool.then(lambda number=number: done.append(number), 4)
+        assert done == [0]
+    assert done == [0, 1, 2]

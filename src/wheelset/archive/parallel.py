@@ -56,7 +56,7 @@ class OrderedPool:
 
     def __init__(self, threads: int, budget: int | None = None) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._queue: deque[_Job | Callable[[], object]] = deque()
+        self._queue: deque[_Job] = deque()
         self._lock = threading.Lock()
         self._waiting: deque[_Job] = deque()
         self._waiting_python: deque[_Job] = deque()
@@ -85,12 +85,9 @@ class OrderedPool:
         mostly_python: bool = False,
     ) -> None:
         """Queue a job that holds `cost` bytes until its result is consumed, or until `weigh` has sized that."""
-        while self._queue and self._held + cost > self._budget:
-            self._consume_one()
         queued = _Job(job, consume, cost, weigh)
-        self._queue.append(queued)
+        self._enqueue(queued)
         with self._lock:
-            self._held += cost
             if mostly_python:
                 self._waiting_python.append(queued)
             else:
@@ -105,17 +102,26 @@ class OrderedPool:
         """Start a job that holds no memory, and whose result is needed only later."""
         return self._pool.submit(job)
 
-    def then(self, action: Callable[[], object]) -> None:
-        """Run `action` once everything before it has been consumed."""
-        self._queue.append(action)
+    def then(self, action: Callable[[], object], cost: int = 0) -> None:
+        """Run `action` once everything before it has been consumed. Until then it holds `cost` bytes."""
+        queued = _Job(None, lambda _: action(), cost, None)
+        queued.result.set_result(None)
+        self._enqueue(queued)
 
     def wait(self) -> None:
         """Until every submitted job has run. None is consumed."""
-        wait([job.result for job in self._queue if isinstance(job, _Job)])
+        wait([job.result for job in self._queue])
 
     def drain(self) -> None:
         while self._queue:
             self._consume_one()
+
+    def _enqueue(self, job: _Job) -> None:
+        while self._queue and self._held + job.cost > self._budget:
+            self._consume_one()
+        self._queue.append(job)
+        with self._lock:
+            self._held += job.cost
 
     def _run_one(self) -> None:
         with self._lock:
@@ -147,9 +153,6 @@ class OrderedPool:
 
     def _consume_one(self) -> None:
         job = self._queue.popleft()
-        if not isinstance(job, _Job):
-            job()
-            return
         result = job.result.result()
         with self._lock:
             self._held -= job.cost

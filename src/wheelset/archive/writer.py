@@ -122,11 +122,20 @@ class ZipWriter:
         for batch in batches(items, lambda item: item.content.size):
             cost = sum(item.content.size + _HEADER_COST for item in batch)
             is_tiny = cost < len(batch) * TINY_FILE
+            if is_tiny and self._are_untouched(batch):
+                # Copying them is all Python, which on another thread would only contend with this one.
+                packed = self._pack_batch(batch)
+                pool.then(partial(self._append_batch, packed), _held_by(packed))
+                continue
             if is_tiny:
                 # They are read one at a time, so only the results are held, and such files are text as a rule.
                 cost //= 4
             pack = partial(self._pack_batch, batch)
             pool.submit(pack, self._append_batch, cost, weigh=_held_by, mostly_python=is_tiny)
+
+    def _are_untouched(self, batch: list[Item]) -> bool:
+        store = self._store
+        return store is not None and all(store.untouched(item.stamp) for item in batch)
 
     def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
         reader_of = cache(lambda archive: ReadAhead(archive.source))

@@ -72,7 +72,7 @@ class Machine:
         # A copy that may be bundled comes before the system's.
         for file in sorted(self._candidates(user, dependency), key=self._system.is_system_file):
             # A stub has the symbols to link against, and no code.
-            if file.parent.name == "stubs" or str(file).startswith(SITE) or not os.path.isfile(file):
+            if file.parent.name == "stubs":
                 continue
             binary = self._read(file)
             if binary and self._fits(binary, user):
@@ -97,7 +97,7 @@ class Machine:
             paths = self._system.candidates(dependency, chain, folders)
         name = self._system.file_name(dependency)
         paths += [self._system.path_in(folder, name) for folder in (*folders, *self.default_dirs)]
-        return [Path(path) for path in paths]
+        return [Path(path) for path in paths if not path.startswith(SITE) and os.path.isfile(path)]
 
     def _fits(self, library: Binary, user: Node | None) -> bool:
         if not library.has_code_for(self._system.platform.archs):
