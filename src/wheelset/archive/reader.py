@@ -201,7 +201,7 @@ class Zipped(Content):
         self.verified = True
 
     def _inflate_tiny(self) -> bytes | None:
-        """Most members are tiny, and take half the time this way. None for any other, and for one with a fault."""
+        """Most members are tiny, and one call is faster for them. None for any other, and for one with a fault."""
         member = self.member
         if member.method != zf.DEFLATED or self.size >= TINY_FILE or member.packed_size >= TINY_FILE:
             return None
