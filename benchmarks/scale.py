@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -63,13 +64,22 @@ def cores(work: Path) -> Iterator[Row]:
     if len(cpus) < 2:
         return
     project = torch_project(work, "wheelset", OURS)
+    on_every_core = []
 
     def on(chosen: set[int]) -> Sample:
         shutil.rmtree(project / "build", ignore_errors=True)
         emptied(project / "dist")
-        return timed("taskset", "-c", ",".join(map(str, chosen)), PYTHON, "-I", "-c", BUILD, cwd=project)
+        sample = timed("taskset", "-c", ",".join(map(str, chosen)), PYTHON, "-I", "-c", BUILD, cwd=project)
+        if chosen == cpus:
+            on_every_core.append(sample)
+        return sample
 
-    one, every = in_turn(lambda: on({min(cpus)}), lambda: on(cpus))
+    # A moment that the machine gives to something else counts as idle, so this takes more runs than a time does.
+    one, every = in_turn(lambda: on({min(cpus)}), lambda: on(cpus), budget=90)
+    fractions = [serial_fraction(sample, len(cpus)) for sample in on_every_core]
     share = float(every.output.split()[-1]) / every.cpu_seconds
-    note = f"serial fraction {serial_fraction(every, len(cpus)):.1%}; the calling thread has {share:.0%} of the CPU time"
+    note = (
+        f"serial fraction {statistics.median(fractions):.1%} ({min(fractions):.1%} to {max(fractions):.1%}); "
+        f"the calling thread has {share:.0%} of the CPU time"
+    )
     yield Row(f"pack on {len(cpus)} cores", every, "itself on one core", one, note)

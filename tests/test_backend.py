@@ -3,11 +3,14 @@
 import sys
 
 import pytest
+from support import missing
 from support.commands import run, source_env
 from support.compiling import CompilerLog, module_source
 from support.environments import Site
 from support.extensions import extension
 from support.wheels import member, metadata
+
+from wheelset.target.resources import cpu_limit
 
 CHECK = "import plain; print(plain.value())"
 
@@ -36,6 +39,21 @@ def test_pip_uv_and_build_with_isolation(copy_of, site, wheelhouse):
         env={"UV_NO_INDEX": "1", "UV_FIND_LINKS": wheelhouse, "UV_NO_CACHE": "1"},
     )
     run("twine", "check", "--strict", *(plain / "dist").iterdir())
+
+
+def test_worker_processes_serve_an_isolated_build_under_a_locale_that_is_not_utf8(project, site, wheelhouse):
+    if cpu_limit() < 2:
+        missing("there is only one core")
+    project.configure().write({f"demo/é{number}.txt": str(number) for number in range(3000)})
+    env = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    options = ("-v", "-C", "verbose=true", "--no-index", "--find-links", wheelhouse)
+
+    log = site.pip("wheel", *options, "-w", project / "dist", project.root, env=env).stderr
+
+    assert "starting a worker process" in log
+    assert "a worker process failed" not in log
+    (wheel,) = (project / "dist").iterdir()
+    assert member(wheel, "é2999.txt") == b"2999"
 
 
 @pytest.mark.parametrize("frontend", ["pip", "uv"])

@@ -12,13 +12,12 @@ from pathlib import Path
 
 import pytest
 from installer.sources import WheelFile as InstallerWheel
-from support import need, need_module
+from support import need
 from support.commands import run
 from support.wheels import make_wheel, raw_members
 
 from wheelset.archive import codecs, reuse, writer
 from wheelset.archive.reader import FileSource, ReadAhead, Zipped, ZipReader
-from wheelset.archive.splice import cut_last_block
 from wheelset.archive.wheelfile import WheelFile, write_wheel
 from wheelset.archive.writer import Packing
 from wheelset.host.errors import WheelsetError
@@ -179,23 +178,6 @@ def test_a_file_that_changes_while_it_is_packed_is_an_error(tmp_path, data):
 class TestSplicing:
     SOURCES = b"".join(path.read_bytes() for path in sorted(Path(os.__file__).parent.glob("*.py")))
 
-    def test_a_stream_is_cut_at_its_last_block_whichever_bit_that_starts_at(self):
-        need_module("deflate")
-        import deflate
-
-        cuts = []
-        for start in range(0, 2_000_000, 50_000):
-            data = self.SOURCES[start : start + 400_000]
-            if cut := cut_last_block(deflate.deflate_compress(data, 4), data):
-                assert zlib.decompress(cut[0] + codecs.END_OF_STREAM, -15) == data[: cut[1]]
-                cuts.append(cut[1])
-        assert len(cuts) > 30 and min(cuts) > 0
-
-    def test_a_block_that_is_only_data_is_not_taken_for_the_last(self):
-        inner = zlib.compress(self.SOURCES[:60_000], 6)[2:-4]
-        assert cut_last_block(inner, self.SOURCES[:60_000]) is not None
-        assert cut_last_block(zlib.compress(inner, 0)[2:-4], inner) is None
-
     @pytest.mark.parametrize("preset", ["release", "small"])
     def test_chunks_of_every_kind_join(self, tmp_path, preset):
         pieces = [
@@ -313,14 +295,15 @@ class TestReuse:
         (tmp_path / victim).write_bytes(damage((tmp_path / victim).read_bytes()))
         assert write(tmp_path / "b", reuse=tmp_path / "store").read_bytes() == clean
 
-    def test_a_store_of_format_1_gives_its_whole_files_and_no_chunked_one(
-        self, tmp_path, compressed, monkeypatch
+    @pytest.mark.parametrize("version", [1, 2])
+    def test_an_older_store_gives_its_whole_files_and_no_chunked_one(
+        self, tmp_path, compressed, monkeypatch, version
     ):
         monkeypatch.setattr(codecs, "WHOLE_FILE_LIMIT", writer.WHOLE_FILE_LIMIT)
         files = {"demo/large.txt": TEXT, "demo/small.py": b"value = 1\n" * 999}
         cold = write(tmp_path / "a", files).read_bytes()
         with monkeypatch.context() as earlier:
-            earlier.setattr(reuse, "FORMAT", 1)
+            earlier.setattr(reuse, "FORMAT", version)
             earlier.setattr(codecs.Compressor, "chunk_size", 1 << 19)
             assert write(tmp_path / "b", files, reuse=tmp_path / "store").read_bytes() != cold
         compressed.clear()

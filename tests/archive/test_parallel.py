@@ -1,6 +1,7 @@
 """Jobs run on several threads, and are consumed in order and in bounded memory."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -78,6 +79,28 @@ def test_waiting_lets_every_job_run_and_consumes_none():
             pool.submit(lambda number=number: ran.append(number), consumed.append, 1)
         pool.wait()
         assert (len(ran), consumed) == (20, [])
+
+
+def test_finished_results_can_be_consumed_without_waiting_for_later_ones():
+    consumed = []
+    may_end = threading.Event()
+    with OrderedPool(1) as pool:
+        pool.submit(lambda: "finished", consumed.append, 1)
+        pool.wait()
+        pool.submit(lambda: may_end.wait(PATIENCE), consumed.append, 1)
+        pool.consume_finished()
+        assert consumed == ["finished"]
+        may_end.set()
+    assert consumed == ["finished", True]
+
+
+def test_a_job_on_other_threads_takes_none_of_the_pools_and_keeps_its_place():
+    both_are_running = threading.Barrier(2, timeout=PATIENCE)
+    order = []
+    with ThreadPoolExecutor(1) as others, OrderedPool(1) as pool:
+        pool.submit(both_are_running.wait, lambda _: order.append("elsewhere"), 0, on=others)
+        pool.submit(both_are_running.wait, lambda _: order.append("in the pool"), 0)
+    assert order == ["elsewhere", "in the pool"]
 
 
 def test_actions_that_hold_bytes_run_in_order_once_they_fill_the_budget():

@@ -14,7 +14,8 @@ from support.cuda import container, image
 
 from wheelset import runtime
 from wheelset.archive import codecs
-from wheelset.archive.writer import Item, Packing, ZipWriter
+from wheelset.archive.item import Item
+from wheelset.archive.writer import Packing, ZipWriter
 from wheelset.binary import zstd
 from wheelset.host import report
 from wheelset.wheel.content import Generated

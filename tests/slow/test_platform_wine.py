@@ -387,6 +387,7 @@ def test_the_archive_and_config_tests_pass_on_windows(windows_python, wheelset_e
     options = ("-q", "-p", "no:cacheprovider", "--basetemp", dos(tmp_path / "base"))
     files = (
         "tests/archive/test_archive.py",
+        "tests/archive/test_small_files.py",
         "tests/wheel/test_manifest.py",
         "tests/host/test_storage.py",
         "tests/config/test_config.py",

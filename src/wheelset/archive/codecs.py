@@ -9,11 +9,9 @@ from functools import cache
 from typing import Any, NamedTuple, cast
 
 from wheelset.archive.inflate import RAW_DEFLATE, WINDOW
-from wheelset.archive.splice import cut_last_block
+from wheelset.archive.splice import reopen
 from wheelset.host.errors import WheelsetError
 
-END_OF_STREAM = b"\x03\x00"
-"""An empty final block."""
 WHOLE_FILE_LIMIT = 16 << 20
 """Larger files are cut into chunks. At this size one core needs about a tenth of a second."""
 
@@ -99,14 +97,11 @@ class Compressor:
         """Part of a stream, ended on a byte boundary. `before` is the end of the part before it."""
         if self._is_incompressible(data):
             return _open_stream(_NO_COMPRESSION, data, b"")
-        head = b""
-        done = 0
         if self.whole.codec == "libdeflate":
-            finished = _load("libdeflate").deflate_compress(data, self.whole.level)
-            if cut := cut_last_block(finished, data):
-                head, done = cut
-        history = before + data[max(0, done - WINDOW) : done]
-        return head + _open_stream(self.streaming, data[done:], history[-WINDOW:])
+            stream = _load("libdeflate").deflate_compress(data, self.whole.level)
+            if reopen(stream, data):
+                return cast(bytes, stream)
+        return _open_stream(self.streaming, data, before)
 
     def _is_incompressible(self, data: bytes) -> bool:
         """Whether a sample shows data that is compressed already, such as GPU kernels or images."""

@@ -18,8 +18,8 @@ from wheelset.wheel.content import Content, OnDisk
 
 # The time for a smaller file goes mostly to Python, of which only one thread can run at once.
 _SMALLEST_FILE = 128 << 10
-# What one thread writes in about half a second.
-_BYTES_PER_THREAD = 16 << 20
+# What one thread writes while 12,000 files are listed and their binaries checked.
+_BYTES_PER_THREAD = 20 << 20
 _MOST_BYTES = 256 << 20
 
 
@@ -49,8 +49,7 @@ class HeadStart:
             self._pool.submit(self._compress_chunk, content, offset)
 
     def hand_over(self) -> Compressor:
-        """Start nothing more. The compressor gives the same bytes as ever, and some of them at once."""
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        """A compressor that gives the same bytes as ever, and some of them at once."""
         self._running.close()
         return _Prepared(self._compressor.whole, self._compressor.streaming, self)
 
@@ -61,6 +60,8 @@ class HeadStart:
 
     def take(self, data: bytes, before: bytes | None) -> bytes | None:
         """The result for exactly this input, if it is ready. `before` is None for a whole file."""
+        # The writer's own threads have work now, so nothing more is started here.
+        self._pool.shutdown(wait=False, cancel_futures=True)
         if len(data) < _SMALLEST_FILE or not self._results or _sample(data) not in self._samples:
             return None
         return self._results.pop(_key(data, before), None)

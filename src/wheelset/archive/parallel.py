@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from wheelset.archive import codecs
 from wheelset.archive.inflate import WINDOW
+from wheelset.archive.splice import END_OF_STREAM
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -83,10 +84,17 @@ class OrderedPool:
         *,
         weigh: Callable[[T], int] | None = None,
         mostly_python: bool = False,
+        on: Executor | None = None,
     ) -> None:
-        """Queue a job that holds `cost` bytes until its result is consumed, or until `weigh` has sized that."""
+        """Queue a job that holds `cost` bytes until its result is consumed, or until `weigh` has sized that.
+
+        `on` has threads that run it in place of the pool's.
+        """
         queued = _Job(job, consume, cost, weigh)
         self._enqueue(queued)
+        if on:
+            on.submit(self._settle, queued)
+            return
         with self._lock:
             if mostly_python:
                 self._waiting_python.append(queued)
@@ -112,6 +120,11 @@ class OrderedPool:
         """Until every submitted job has run. None is consumed."""
         wait([job.result for job in self._queue])
 
+    def consume_finished(self) -> None:
+        """Consume what needs no waiting for."""
+        while self._queue and self._queue[0].result.done():
+            self._consume_one()
+
     def drain(self) -> None:
         while self._queue:
             self._consume_one()
@@ -131,13 +144,16 @@ class OrderedPool:
                 job = self._waiting_python.popleft()
             else:
                 job = self._waiting.popleft()
+        self._settle(job)
+        if is_python:
+            with self._lock:
+                self._running_python -= 1
+
+    def _settle(self, job: _Job) -> None:
         try:
             job.result.set_result(self._run(job))
         except BaseException as error:
             job.result.set_exception(error)
-        if is_python:
-            with self._lock:
-                self._running_python -= 1
 
     def _run(self, job: _Job) -> object:
         work = job.work
@@ -175,7 +191,9 @@ def deflate_stream(
     for block in _rechunked(blocks, compressor.chunk_size):
         pool.submit(partial(compressor.compress_chunk, block, before), write, len(block), weigh=len)
         before = block[-WINDOW:]
-    pool.then(lambda: write(codecs.END_OF_STREAM))
+        # The budget of many threads holds a whole wheel, all of which would otherwise be written at the end.
+        pool.consume_finished()
+    pool.then(lambda: write(END_OF_STREAM))
 
 
 def _rechunked(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:

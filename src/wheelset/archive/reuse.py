@@ -9,6 +9,7 @@ An install build also skips reading a file whose stamp shows that nothing has to
 
 from __future__ import annotations
 
+import json
 import os
 import threading
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from wheelset.host.errors import WheelsetError
 from wheelset.wheel.content import BLOCK, Content
 from wheelset.wheel.stamps import Stamps
 
-FORMAT = 2
+FORMAT = 3
 """It also changes when the same compressor comes to give other bytes."""
 
 
@@ -52,7 +53,7 @@ class MemberStore:
         self._source: FileSource | None = None
         self._by_digest: dict[str, Stored] = {}
         self._by_stamp: dict[str, Stored] = {}
-        self._new: list[Stored] = []
+        self._new_rows: list[str] = []
         self._stamps = None
         if trust_stamps:
             self._stamps = Stamps(stem.with_name(stem.name + ".clock"))
@@ -64,8 +65,9 @@ class MemberStore:
     def _load(self) -> None:
         rows = self._read_index(FORMAT)
         if not rows:
-            # Format 1 joined a large file's chunks at other places, so only its smaller files equal a cold build's.
-            rows = [row for row in self._read_index(1) if row.size <= codecs.WHOLE_FILE_LIMIT]
+            # Formats 1 and 2 joined a large file's chunks in other ways, so only smaller files equal a cold build's.
+            older = self._read_index(2) or self._read_index(1)
+            rows = [row for row in older if row.size <= codecs.WHOLE_FILE_LIMIT]
         if not rows:
             return
         self._source = FileSource(self._archive)
@@ -112,8 +114,11 @@ class MemberStore:
         for done in range(0, stored.packed_size, BLOCK):
             yield self._source.read_at(stored.offset + done, min(BLOCK, stored.packed_size - done))
 
-    def remember(self, stored: Stored) -> None:
-        self._new.append(stored)
+    def remember(self, members: list[Stored]) -> None:
+        """The rows are encoded at once, since by the time of `save` the other cores have nothing to do."""
+        if members:
+            as_list = json.dumps(members, check_circular=False)
+            self._new_rows.append(as_list[1:-1])
 
     @property
     def has_previous(self) -> bool:
@@ -139,4 +144,4 @@ class MemberStore:
             self._archive.parent.mkdir(parents=True, exist_ok=True)
             self._archive.unlink(missing_ok=True)
             storage.link_or_copy(archive, self._archive)
-            storage.save_checked(self._index, self._header(FORMAT), self._new)
+            storage.save_checked(self._index, self._header(FORMAT), "[" + ",".join(self._new_rows) + "]")

@@ -1,49 +1,62 @@
-"""Cutting the last block off a finished deflate stream, so that another stream can follow it.
+"""Reopening a finished deflate stream, so that another stream can follow it.
 
 libdeflate always marks its last block as final, and does not say at which bit that block starts. So the
-start is searched for from the end, and proven by inflating from there.
+start is searched for from the end, and the result is proven by inflating from there.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 
 from wheelset.archive.inflate import WINDOW, InflateError, inflater
 
-# Bit: value, in the header of a block with codes of its own (RFC 1951, 3.2.7) that has 29 or 30 distance codes
-# and at least 12 code lengths. Nearly all blocks of machine code do. If the last does not, the one before will serve.
-_HEADER = {1: 0, 2: 1, 9: 0, 10: 1, 11: 1, 12: 1, 16: 1}
-# Nine in ten also have 30 distance codes and at least 273 length codes, which leaves a quarter of the false starts.
-_USUAL_HEADER = _HEADER | {7: 1, 8: 1}
+END_OF_STREAM = b"\x03\x00"
+"""An empty final block."""
+
+# Bit: value, in the header of a final block with codes of its own (RFC 1951, 3.2.7) and at least 12 code lengths.
+_FINAL_BLOCK = {0: 1, 1: 0, 2: 1, 16: 1}
+# libdeflate ends a block after some 300,000 bytes at the latest.
+_LONGEST_BLOCK = 320 << 10
+# Kinds of header, and how far from the end each is sought. Each known bit halves the false starts.
+_SEARCHES = (
+    # Most machine code and text: 30 distance codes, and at least 273 codes for literals and lengths.
+    (_FINAL_BLOCK | {7: 1, 8: 1, 9: 0, 10: 1, 11: 1, 12: 1}, 96 << 10),
+    # Data with few repeats, such as compressed GPU kernels: 2 distance codes.
+    (_FINAL_BLOCK | {8: 1, 9: 0, 10: 0, 11: 0, 12: 0}, 96 << 10),
+    # A short block: at least 17 distance codes.
+    (_FINAL_BLOCK | {12: 1}, 8 << 10),
+    # Nearly all others: 29 or 30 distance codes.
+    (_FINAL_BLOCK | {9: 0, 10: 1, 11: 1, 12: 1}, _LONGEST_BLOCK),
+)
 # How much of a complete code a symbol takes, by its length in bits. An unused one has the length 0.
 _WHOLE_CODE = 128
 _SHARES = (0, 64, 32, 16, 8, 4, 2, 1)
 _SHARES_OF_TWO = [high + low for high in _SHARES for low in _SHARES]
 _SHARES_OF_FOUR = [high + low for high in _SHARES_OF_TWO for low in _SHARES_OF_TWO]
 _STEP = 4 << 10
-_SEARCHED = 96 << 10
-# Two blocks. libdeflate ends one after some 300,000 bytes at the latest.
-_LONGEST_TAIL = 640 << 10
 # That many bytes cannot come out right by chance.
 _SHORTEST_PROOF = 1 << 10
+# An empty stored block ends the stream on a byte boundary. It is three zero bits, padding and two lengths.
+# Those bits fit in the padding that the stream has five times in eight, and otherwise need a byte more.
+_ENDINGS = (b"\x00\x00\xff\xff", b"\x00\x00\x00\xff\xff")
+# A block with codes of its own that holds nothing. Its length is odd, so a few in a row end at any bit of a byte.
+_EMPTY_BLOCK = 0x35FFC10000000000081E004
+_EMPTY_BLOCK_BITS = 93
 
 
-def cut_last_block(stream: bytes, data: bytes) -> tuple[bytes, int] | None:
-    """An open stream that ends on a byte boundary, and how much of `data` it holds. None if no start is found."""
-    for bit in chain(_candidates(stream, _USUAL_HEADER), _candidates(stream, _HEADER)):
-        if not _codes_add_up(stream, bit):
-            continue
-        with suppress(*InflateError):
-            if size := _proven_size(_from_bit(stream, bit, _SEARCHED), data):
-                return _closed_at(stream, bit), len(data) - size
-    return None
+def reopen(stream: bytearray, data: bytes) -> bool:
+    """Make the stream of `data` end on a byte boundary, with no final block. False if its last block is not found."""
+    for header, reach in _SEARCHES:
+        for bit in _candidates(stream, header, reach):
+            if _codes_add_up(stream, bit) and _reopen_at(stream, bit, data):
+                return True
+    return False
 
 
-def _candidates(stream: bytes, header: dict[int, int]) -> Iterator[int]:
+def _candidates(stream: bytearray, header: dict[int, int], reach: int) -> Iterator[int]:
     """The bits at which the header may start, the last first. Integers test all bits of a step at once."""
-    for end in range(len(stream), max(0, len(stream) - _SEARCHED), -_STEP):
+    for end in range(len(stream), max(0, len(stream) - reach), -_STEP):
         start = max(0, end - _STEP)
         # A header that starts in the step's last byte reaches into the three after it.
         ones = int.from_bytes(stream[start : end + 3], "little")
@@ -60,7 +73,7 @@ def _candidates(stream: bytes, header: dict[int, int]) -> Iterator[int]:
             yield 8 * start + last
 
 
-def _codes_add_up(stream: bytes, bit: int) -> bool:
+def _codes_add_up(stream: bytearray, bit: int) -> bool:
     """Whether the header's first code lengths, of three bits each, make a complete code. Few false ones do.
 
     An inflater would say the same, but it lets go of Python's global lock, which then is slow to get back.
@@ -79,32 +92,36 @@ def _codes_add_up(stream: bytes, bit: int) -> bool:
     return total == _WHOLE_CODE
 
 
-def _from_bit(stream: bytes, bit: int, count: int) -> bytes:
-    """Up to `count` bytes of the stream, shifted so that they start at `bit`."""
+def _reopen_at(stream: bytearray, bit: int, data: bytes) -> bool:
+    """It changes nothing unless the last block starts at `bit`."""
     start, shift = divmod(bit, 8)
-    piece = stream[start : start + count]
-    shifted = int.from_bytes(piece, "little") >> shift
-    return shifted.to_bytes(len(piece), "little")
+    not_final = stream[start] & ~(1 << shift)
+    block = _after_empty_blocks(not_final, shift) + stream[start + 1 :]
+    for ending in _ENDINGS:
+        with suppress(*InflateError):
+            if _gives_the_end(block + ending + END_OF_STREAM, data):
+                stream[start] = not_final
+                stream += ending
+                return True
+    return False
 
 
-def _proven_size(block: bytes, data: bytes) -> int:
-    """How many bytes the stream holds from this block on, if they are exactly the end of `data`; otherwise 0."""
+def _after_empty_blocks(byte: int, shift: int) -> bytes:
+    """The start of a stream that ends with the bits of `byte` from `shift` on. An inflater cannot start mid-byte."""
+    bits = 0
+    count = 0
+    while count % 8 != shift:
+        bits |= _EMPTY_BLOCK << count
+        count += _EMPTY_BLOCK_BITS
+    bits |= byte >> shift << count
+    return bits.to_bytes(count // 8 + 1, "little")
+
+
+def _gives_the_end(stream: bytes, data: bytes) -> bool:
+    """Whether this is a whole stream, which gives the end of `data` when it follows the rest of it."""
     # A window of zeros gives the wrong bytes, but the right number of them.
-    size = len(inflater(bytes(WINDOW)).decompress(block, _LONGEST_TAIL))
+    size = len(inflater(bytes(WINDOW)).decompress(stream, _LONGEST_BLOCK))
     if not _SHORTEST_PROOF <= size <= len(data):
-        return 0
+        return False
     proof = inflater(data[-size - WINDOW : -size])
-    is_the_end = proof.decompress(block, size + 1) == data[-size:] and proof.eof
-    # Shifting may have left one byte of padding over.
-    if is_the_end and len(proof.unused_data) <= 1:
-        return size
-    return 0
-
-
-def _closed_at(stream: bytes, bit: int) -> bytes:
-    """An empty stored block takes the place of the last one: three zero bits, padding, and its two lengths."""
-    whole, used = divmod(bit, 8)
-    last = bytes([stream[whole] & ((1 << used) - 1)])
-    if used + 3 > 8:
-        last += b"\x00"
-    return b"".join((memoryview(stream)[:whole], last, b"\x00\x00\xff\xff"))
+    return proof.decompress(stream, size + 1) == data[-size:] and proof.eof and not proof.unused_data

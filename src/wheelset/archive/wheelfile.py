@@ -12,9 +12,10 @@ from pathlib import Path
 
 from wheelset import __version__
 from wheelset.archive.codecs import Compressor
+from wheelset.archive.item import Item
 from wheelset.archive.reader import Zipped, ZipReader
 from wheelset.archive.reuse import MemberStore
-from wheelset.archive.writer import Item, Packing, ZipWriter
+from wheelset.archive.writer import Packing, ZipWriter
 from wheelset.host import report
 from wheelset.host.errors import WheelsetError, listing
 from wheelset.wheel.content import Generated, record_hash

@@ -5,16 +5,16 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from functools import cache, partial
+from contextlib import closing
+from functools import partial
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
 from wheelset.archive import codecs
 from wheelset.archive import zipformat as zf
 from wheelset.archive.codecs import WHOLE_FILE_LIMIT
-from wheelset.archive.directory import Source
 from wheelset.archive.inflate import crc32
+from wheelset.archive.item import Item
 from wheelset.archive.parallel import (
     TINY_FILE,
     OrderedPool,
@@ -23,11 +23,12 @@ from wheelset.archive.parallel import (
     prompt_switching,
     side_thread,
 )
-from wheelset.archive.reader import ReadAhead, Zipped
+from wheelset.archive.reader import Zipped
 from wheelset.archive.reuse import MemberStore, Stored
 from wheelset.archive.sink import Sink
+from wheelset.archive.small_files import Packed, SmallFiles
 from wheelset.host import report
-from wheelset.wheel.content import Content, record_hash
+from wheelset.wheel.content import record_hash
 
 _HEADER_COST = 512
 
@@ -41,34 +42,6 @@ class Packing(NamedTuple):
     zip64_limit: int = zf.MAX32
     trust_stamps: bool = False
     """Whether a file that nothing has touched since the last build need not be read."""
-
-
-@dataclass(slots=True)
-class Item:
-    """A file to write, under its name in the archive."""
-
-    name: str
-    content: Content
-    executable: bool = False
-    digest: str = field(default="", init=False)
-    """Its hash for RECORD, known once it is written."""
-    stamp: str = field(default="", init=False)
-    """What tells the store that nothing has touched it."""
-
-    def member(self, method: int, crc: int = 0, packed_size: int = 0) -> zf.Member:
-        mode = 0o100755 if self.executable else 0o100644
-        return zf.Member(self.name, method, crc, packed_size, self.content.size, 0, mode)
-
-
-@dataclass(slots=True)
-class _Packed:
-    """A small file that is ready to be appended."""
-
-    item: Item
-    member: zf.Member
-    data: bytes
-    data_crc: int | None = None
-    """The checksum of `data`, if the next build could reuse it."""
 
 
 class ZipWriter:
@@ -94,7 +67,13 @@ class ZipWriter:
         if self._store:
             for item in items:
                 item.stamp = self._store.stamp(item.content)
-        with prompt_switching(), Sink(self._file) as self._sink, OrderedPool(self._packing.threads) as pool:
+        threads = self._packing.threads
+        with (
+            prompt_switching(),
+            closing(SmallFiles(items, self._packing.compressor, self._store, threads)) as small_files,
+            Sink(self._file) as self._sink,
+            OrderedPool(threads) as pool,
+        ):
             # One file's hash cannot be divided among threads, so the long ones start first.
             digests = {}
             for item in items:
@@ -105,7 +84,7 @@ class ZipWriter:
                     for item in group:
                         self._write_large(pool, item, digests.get(item.name))
                 else:
-                    self._write_small(pool, group)
+                    self._write_small(pool, small_files, group)
             if self._store and self._store.has_previous:
                 # Much is still to be written, and the kernel frees the previous wheel meanwhile.
                 pool.wait()
@@ -118,53 +97,28 @@ class ZipWriter:
         size = self._file.tell() - offset
         self._file.write(self._headers.end(len(self._directory), offset, size))
 
-    def _write_small(self, pool: OrderedPool, items: Iterable[Item]) -> None:
+    def _write_small(self, pool: OrderedPool, small_files: SmallFiles, items: Iterable[Item]) -> None:
         for batch in batches(items, lambda item: item.content.size):
             cost = sum(item.content.size + _HEADER_COST for item in batch)
             is_tiny = cost < len(batch) * TINY_FILE
-            if is_tiny and self._are_untouched(batch):
+            if is_tiny and small_files.are_untouched(batch):
                 # Copying them is all Python, which on another thread would only contend with this one.
-                packed = self._pack_batch(batch)
+                packed = small_files.pack(batch)
                 pool.then(partial(self._append_batch, packed), _held_by(packed))
                 continue
             if is_tiny:
                 # They are read one at a time, so only the results are held, and such files are text as a rule.
                 cost //= 4
-            pack = partial(self._pack_batch, batch)
-            pool.submit(pack, self._append_batch, cost, weigh=_held_by, mostly_python=is_tiny)
-
-    def _are_untouched(self, batch: list[Item]) -> bool:
-        store = self._store
-        return store is not None and all(store.untouched(item.stamp) for item in batch)
-
-    def _pack_batch(self, batch: list[Item]) -> list[_Packed]:
-        reader_of = cache(lambda archive: ReadAhead(archive.source))
-        previous = self._store.reader() if self._store else None
-        packed = []
-        for item in batch:
-            if isinstance(item.content, Zipped):
-                packed.append(_copy_small(item, item.content, reader_of(item.content.archive)))
+            if is_tiny and small_files.workers:
+                pack = partial(small_files.pack_with_worker, batch)
+                pool.submit(pack, self._append_batch, cost, weigh=_held_by, on=small_files.workers.threads)
             else:
-                packed.append(self._pack(item, previous))
-        return packed
+                pack = partial(small_files.pack, batch)
+                pool.submit(pack, self._append_batch, cost, weigh=_held_by, mostly_python=is_tiny)
 
-    def _pack(self, item: Item, previous: Source | None) -> _Packed:
-        store = self._store
-        if store and (reused := _reuse_small(item, store, store.untouched(item.stamp), previous)):
-            return reused
-        data = item.content.read()
-        item.digest = record_hash(hashlib.sha256(data).digest())
-        if store and (reused := _reuse_small(item, store, store.find(item.digest), previous)):
-            return reused
-        if self._packing.compressor:
-            deflated = self._packing.compressor.compress(data)
-            if deflated is not None:
-                member = item.member(zf.DEFLATED, crc32(data), len(deflated))
-                return _Packed(item, member, deflated, crc32(deflated))
-        return _Packed(item, item.member(zf.STORED, crc32(data), len(data)), data)
-
-    def _append_batch(self, batch: list[_Packed]) -> None:
+    def _append_batch(self, batch: list[Packed]) -> None:
         pieces: list[bytes] = []
+        reusable = []
         offset = self._sink.position
         for packed in batch:
             member = packed.member
@@ -173,8 +127,10 @@ class ZipWriter:
             pieces += (header, packed.data)
             offset += len(header) + len(packed.data)
             self._directory.append(self._headers.central(member))
-            if packed.data_crc is not None:
-                self._remember(packed.item, member, offset, packed.data_crc)
+            if self._store and packed.data_crc is not None:
+                reusable.append(_stored(packed.item, member, offset, packed.data_crc))
+        if self._store:
+            self._store.remember(reusable)
         self._sink.append(b"".join(pieces))
         self._progress.advance(sum(packed.member.size for packed in batch))
 
@@ -242,24 +198,8 @@ class ZipWriter:
         member.packed_size = end - member.offset - len(self._headers.local(member))
         self._sink.overwrite(member.offset, self._headers.local(member))
         self._directory.append(self._headers.central(member))
-        self._remember(item, member, end, self._packed_crc)
-
-    def _remember(self, item: Item, member: zf.Member, end: int, packed_crc: int) -> None:
-        """Tell the store about a member whose bytes end at `end`."""
-        if self._store is None:
-            return
-        offset = end - member.packed_size
-        stored = Stored(
-            item.digest,
-            member.size,
-            member.method,
-            member.crc,
-            offset,
-            member.packed_size,
-            packed_crc,
-            item.stamp,
-        )
-        self._store.remember(stored)
+        if self._store:
+            self._store.remember([_stored(item, member, end, self._packed_crc)])
 
     def _reuse_large(self, item: Item, stored: Stored) -> bool:
         """Copy a member from the store. If it proves damaged, take it back out and return False."""
@@ -289,29 +229,20 @@ class ZipWriter:
         self._progress.advance(member.size)
 
 
-def _held_by(batch: list[_Packed]) -> int:
+def _stored(item: Item, member: zf.Member, end: int, packed_crc: int) -> Stored:
+    """What the store is to know of a member whose bytes end at `end`."""
+    offset = end - member.packed_size
+    return Stored(
+        item.digest,
+        member.size,
+        member.method,
+        member.crc,
+        offset,
+        member.packed_size,
+        packed_crc,
+        item.stamp,
+    )
+
+
+def _held_by(batch: list[Packed]) -> int:
     return sum(len(packed.data) + _HEADER_COST for packed in batch)
-
-
-def _copy_small(item: Item, content: Zipped, source: Source) -> _Packed:
-    old = content.member
-    item.digest = content.digest()
-    data = source.read_at(content.archive.data_offset(old, source), old.packed_size)
-    method = old.method
-    if not data:
-        # Some writers call an empty file deflated, though no bytes at all are not a deflate stream.
-        method = zf.STORED
-    return _Packed(item, item.member(method, old.crc, len(data)), data)
-
-
-def _reuse_small(
-    item: Item, store: MemberStore, stored: Stored | None, previous: Source | None
-) -> _Packed | None:
-    if stored is None or previous is None:
-        return None
-    data = store.read(stored, previous)
-    if not data:
-        return None
-    item.digest = stored.digest
-    store.hits += 1
-    return _Packed(item, item.member(stored.method, stored.crc, len(data)), data, stored.packed_crc)

@@ -156,8 +156,8 @@ def load_checked(path: Path, header: str) -> Any:
     return None
 
 
-def save_checked(path: Path, header: str, state: object) -> None:
-    body = json.dumps(state, check_circular=False).encode()
+def save_checked(path: Path, header: str, json_text: str) -> None:
+    body = json_text.encode()
     write_atomically(path, b"%s\n%d\n%s" % (header.encode(), zlib.crc32(body), body))
 
 

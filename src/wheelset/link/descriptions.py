@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -60,7 +61,7 @@ class Descriptions:
         if any(self._is_news(stamp, binary) for stamp, binary in self._current.items()):
             stored = {stamp: to_json(binary) for stamp, binary in self._current.items()}
             with suppress(OSError):
-                storage.save_checked(self._path, _HEADER, stored)
+                storage.save_checked(self._path, _HEADER, json.dumps(stored))
 
     def _is_news(self, stamp: str, binary: Binary) -> bool:
         assert isinstance(binary.exports, RecalledExports)

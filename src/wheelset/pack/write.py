@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from wheelset.archive import codecs
+from wheelset.archive.item import Item
 from wheelset.archive.wheelfile import write_wheel
-from wheelset.archive.writer import Item, Packing, ZipWriter
+from wheelset.archive.writer import Packing, ZipWriter
 from wheelset.config.settings import Settings
 from wheelset.host import report
 from wheelset.host.storage import Outputs

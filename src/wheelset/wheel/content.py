@@ -88,14 +88,7 @@ class OnDisk(Content):
     def read(self) -> bytes:
         if self.size > 64 * BLOCK:
             return super().read()
-        # Most files are small, and this takes half the time of a buffered file object.
-        handle = os.open(self.path, _READ)
-        try:
-            data = os.read(handle, self.size + 1)
-            self._check_unchanged(handle, len(data))
-        finally:
-            os.close(handle)
-        return data
+        return read_unchanged(self.path, self.size, self.stat.st_mtime_ns)
 
     def blocks(self) -> Iterator[bytes]:
         with open(self.path, "rb") as file:
@@ -107,7 +100,8 @@ class OnDisk(Content):
                     break
                 total += len(block)
                 yield block
-            self._check_unchanged(file.fileno(), total)
+            if (total, os.fstat(file.fileno()).st_mtime_ns) != (self.size, self.stat.st_mtime_ns):
+                raise _changed(self.path)
 
     def read_at(self, offset: int, count: int) -> bytes:
         pieces = []
@@ -121,11 +115,21 @@ class OnDisk(Content):
             os.close(handle)
         return b"".join(pieces)
 
-    def _check_unchanged(self, handle: int, total: int) -> None:
-        if total != self.size or os.fstat(handle).st_mtime_ns != self.stat.st_mtime_ns:
-            raise WheelsetError(
-                f"{self.path} changed while it was being packed", "build again once nothing writes to it"
-            )
+
+def read_unchanged(path: str, size: int, mtime_ns: int) -> bytes:
+    """A small file, which must still have this size and date. It takes half the time of a buffered file object."""
+    handle = os.open(path, _READ)
+    try:
+        data = os.read(handle, size + 1)
+        if (len(data), os.fstat(handle).st_mtime_ns) != (size, mtime_ns):
+            raise _changed(path)
+    finally:
+        os.close(handle)
+    return data
+
+
+def _changed(path: str) -> WheelsetError:
+    return WheelsetError(f"{path} changed while it was being packed", "build again once nothing writes to it")
 
 
 class Overlaid(Content):
