@@ -88,7 +88,7 @@ class OrderedPool:
     ) -> None:
         """Queue a job that holds `cost` bytes until its result is consumed, or until `weigh` has sized that.
 
-        `on` has threads that run it in place of the pool's.
+        With `on`, that executor runs the job, and the pool's own threads stay free.
         """
         queued = _Job(job, consume, cost, weigh)
         self._enqueue(queued)
@@ -121,7 +121,7 @@ class OrderedPool:
         wait([job.result for job in self._queue])
 
     def consume_finished(self) -> None:
-        """Consume what needs no waiting for."""
+        """Consume results up to the first job that has not ended."""
         while self._queue and self._queue[0].result.done():
             self._consume_one()
 

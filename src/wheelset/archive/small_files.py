@@ -18,7 +18,7 @@ from wheelset.wheel.content import OnDisk
 
 # With fewer, a worker's start would take as long as its work.
 _FEWEST_FILES_PER_WORKER = 1500
-# The writer makes headers about ten times as fast as one worker packs.
+# More would only wait for the calling thread, which makes every header.
 _MOST_WORKERS = 8
 
 

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from wheelset.host import report, utf8
 
@@ -63,10 +63,15 @@ class Workers:
 
 def _ask(process: subprocess.Popen[bytes], function: Callable[..., T], args: tuple[object, ...]) -> T:
     assert process.stdin and process.stdout
-    pickle.dump((function, args), process.stdin)
-    process.stdin.flush()
+    _send((function, args), process.stdin)
     result: T = pickle.load(process.stdout)
     return result
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    # Earlier protocols copy a bytearray twice.
+    pickle.dump(message, pipe, protocol=5)
+    pipe.flush()
 
 
 def serve(callers_file: str) -> None:
@@ -77,5 +82,4 @@ def serve(callers_file: str) -> None:
     with suppress(EOFError):
         while True:
             function, args = pickle.load(sys.stdin.buffer)
-            pickle.dump(function(*args), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            _send(function(*args), sys.stdout.buffer)

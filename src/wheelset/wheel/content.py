@@ -100,8 +100,7 @@ class OnDisk(Content):
                     break
                 total += len(block)
                 yield block
-            if (total, os.fstat(file.fileno()).st_mtime_ns) != (self.size, self.stat.st_mtime_ns):
-                raise _changed(self.path)
+            _check_unchanged(self.path, file.fileno(), total, self.size, self.stat.st_mtime_ns)
 
     def read_at(self, offset: int, count: int) -> bytes:
         pieces = []
@@ -121,15 +120,17 @@ def read_unchanged(path: str, size: int, mtime_ns: int) -> bytes:
     handle = os.open(path, _READ)
     try:
         data = os.read(handle, size + 1)
-        if (len(data), os.fstat(handle).st_mtime_ns) != (size, mtime_ns):
-            raise _changed(path)
+        _check_unchanged(path, handle, len(data), size, mtime_ns)
     finally:
         os.close(handle)
     return data
 
 
-def _changed(path: str) -> WheelsetError:
-    return WheelsetError(f"{path} changed while it was being packed", "build again once nothing writes to it")
+def _check_unchanged(path: str, handle: int, bytes_read: int, size: int, mtime_ns: int) -> None:
+    if bytes_read != size or os.fstat(handle).st_mtime_ns != mtime_ns:
+        raise WheelsetError(
+            f"{path} changed while it was being packed", "build again once nothing writes to it"
+        )
 
 
 class Overlaid(Content):
