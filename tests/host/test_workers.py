@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 from support import ROOT
-from support.commands import source_env
+from support.commands import run, source_env
 from support.stopping import is_running, wait_for
 
 from wheelset.host.workers import Workers
@@ -38,6 +38,20 @@ def test_each_thread_keeps_a_process_of_its_own(workers):
 
 def test_more_bytes_pass_than_a_pipe_holds(workers):
     assert workers.call(bytes.upper, b"a\r\n" * 2_000_000) == b"A\r\n" * 2_000_000
+
+
+def test_a_signal_does_not_cut_an_answer_short_where_output_is_unbuffered(tmp_path):
+    (tmp_path / "ticking.py").write_text(
+        "import signal\n"
+        "def answer():\n"
+        "    signal.signal(signal.SIGALRM, lambda *_: None)\n"
+        "    signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)\n"
+        "    return bytes(50_000_000)\n"
+    )
+    code = "import ticking, wheelset.host.workers as w; print(len(w.Workers(1).call(ticking.answer)))"
+    env = source_env({"PYTHONPATH": tmp_path, "PYTHONUNBUFFERED": "1"})
+
+    assert run(sys.executable, "-c", code, env=env, timeout=30).stdout == "50000000\n"
 
 
 def test_a_worker_has_the_callers_import_path(workers, tmp_path, monkeypatch):

@@ -79,7 +79,8 @@ def serve(callers_file: str) -> None:
     # An import hook may have given the caller another wheelset than the one on its path.
     if callers_file != __file__:
         return
-    with suppress(EOFError):
+    # Under PYTHONUNBUFFERED, a signal such as Ctrl-Z would cut a write to sys.stdout short.
+    with open(sys.stdout.fileno(), "wb") as answers, suppress(EOFError):
         while True:
             function, args = pickle.load(sys.stdin.buffer)
-            _send(function(*args), sys.stdout.buffer)
+            _send(function(*args), answers)
